@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(tidemark VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "An embedded state store for stream processors")
+
+option(TIDEMARK_BUILD_TOOLS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TIDEMARK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TIDEMARK_BUILD_BENCH "Build the benchmarks" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_compile_options(-Wall -Wextra -Werror)
+endif()
+
+find_package(absl REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(TIDEMARK_CODECS REQUIRED IMPORTED_TARGET liblz4 libzstd)
+
+# From the top layer down. A layer includes only those after it.
+set(TIDEMARK_LAYERS admin engine compaction read buffer sst iterator journal version cache storage base)
+list(TRANSFORM TIDEMARK_LAYERS APPEND "/*.cc" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+add_library(tidemark ${sources})
+add_library(tidemark::tidemark ALIAS tidemark)
+target_compile_features(tidemark PUBLIC cxx_std_20)
+target_include_directories(tidemark PUBLIC include PRIVATE .)
+target_link_libraries(tidemark
+  PUBLIC absl::status absl::statusor
+  PRIVATE absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::time
+          PkgConfig::TIDEMARK_CODECS Threads::Threads)
+set_source_files_properties(base/library_version.cc PROPERTIES
+  COMPILE_DEFINITIONS TIDEMARK_VERSION="${PROJECT_VERSION}")
+
+# The library together with its private headers, for the project's own programs.
+add_library(tidemark_internal INTERFACE)
+target_include_directories(tidemark_internal INTERFACE .)
+target_link_libraries(tidemark_internal INTERFACE tidemark absl::strings absl::str_format
+                      absl::flat_hash_map absl::flat_hash_set absl::time Threads::Threads)
+
+if(TIDEMARK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,16 @@
+// Users' bytes as text that is safe on a terminal, in a log and in an error message.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tidemark::internal {
+
+// Bare if the bytes match [A-Za-z0-9_./:@+-]+. Otherwise in double quotes, with \", \\, and \xNN
+// for control characters and for what is not UTF-8.
+std::string Quote(std::string_view bytes);
+
+// Valid UTF-8 without control characters, using \\ and \xNN. For formats that do their own quoting.
+std::string Escape(std::string_view bytes);
+
+}  // namespace tidemark::internal

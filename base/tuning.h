@@ -1,0 +1,66 @@
+// Every size and threshold of the engine. Users set none of them: they are constants, or follow
+// from the memory budget. "Raw" bytes are those of keys and values, before compression.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace tidemark::internal {
+
+inline constexpr size_t kKiB = 1024;
+inline constexpr size_t kMiB = 1024 * kKiB;
+
+struct PrefetchSizes {
+  size_t hole_bytes;         // Needed bytes at most this far apart are fetched as one range.
+  size_t first_range_bytes;  // A plan's ranges start at this size, and double
+  size_t range_bytes;        // up to this one.
+  size_t ranges_ahead;       // For each file that is being read.
+};
+
+struct Tuning {
+  static Tuning ForBudget(size_t memory_bytes) {
+    Tuning tuning;
+    tuning.spill_bytes = std::min(memory_bytes / 6, 128 * kMiB);
+    tuning.flush_bytes = std::min(tuning.spill_bytes, tuning.flush_bytes);
+    tuning.write_bytes = std::min(memory_bytes / 128, tuning.write_bytes);
+    return tuning;
+  }
+
+  // SSTs.
+  size_t block_bytes = 4 * kKiB;
+  size_t partition_blocks = 128;      // Blocks under one partition of index and filter.
+  size_t file_bytes = 64 * kMiB;      // Raw. A file is cut at the next chance.
+  size_t write_bytes = 512 * kKiB;    // Handed to storage at a time.
+  size_t tail_read_bytes = 2 * kMiB;  // Opening a file reads its partitions too, up to this.
+
+  // The write buffer.
+  size_t buffer_block_bytes = 64 * kKiB;
+  size_t spill_bytes = 32 * kMiB;          // A writer's unsealed rows spill at this size.
+  size_t flush_bytes = 16 * kMiB;          // A table's journal rows are flushed at this size.
+  size_t parallel_flush_bytes = 4 * kMiB;  // Raw. The least that is worth a thread and a file.
+
+  // Commits and the journal.
+  size_t large_commit_bytes = 2 * kMiB;  // Raw. From here on a table's rows skip the journal.
+  size_t record_row_bytes = 8 * kMiB;    // Raw. The most in one record, over all tables.
+  size_t journal_segment_bytes = 4 * kMiB;
+  size_t journal_bytes = 32 * kMiB;
+  size_t journal_reserve_bytes = 256 * kKiB;
+  size_t journal_objects = 48;  // On S3, where each record is an object.
+
+  // Compaction.
+  size_t max_depth = 8;
+  size_t max_expiring_depth = 12;  // In time tables, where merging delays the death of files.
+  size_t slowdown_depth = 20;
+  size_t stall_depth = 32;
+  size_t small_file_bytes = 2 * kMiB;     // Raw.
+  size_t slice_bytes = 64 * kMiB;         // Raw. One task of a merge.
+  size_t zstd_merge_bytes = 1024 * kMiB;  // Raw. What kAuto takes for a large merge.
+
+  // Reading.
+  size_t file_block_bytes = 64 * kKiB;
+  PrefetchSizes local_prefetch = {16 * kKiB, 16 * kKiB, 256 * kKiB, 2};
+  PrefetchSizes remote_prefetch = {512 * kKiB, 1 * kMiB, 4 * kMiB, 3};
+  size_t open_descriptors = 256;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,37 @@
+// Commits, and how long they are kept.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "tidemark/types.h"
+
+namespace tidemark {
+
+struct CommitOptions {
+  std::string metadata = {};          // Source offsets, say.
+  bool sync = true;                   // If false, survives the process but perhaps not the machine.
+  std::optional<WallTime> time = {};  // Default: now. Raised to the previous commit's if below it.
+};
+
+struct CommitInfo {
+  Epoch epoch = 0;
+  WallTime time = {};
+  std::string metadata = {};
+
+  bool operator==(const CommitInfo&) const = default;
+};
+
+// A commit is kept while either rule keeps it.
+struct Retention {
+  static constexpr uint64_t kAll = UINT64_MAX;  // Only AdvanceSafeEpoch lets go.
+  uint64_t commits = 2;                         // At least 1.
+  // If not 0, keeps the commits that are at most this much older than the last one.
+  std::chrono::seconds age{0};
+
+  bool operator==(const Retention&) const = default;
+};
+
+}  // namespace tidemark

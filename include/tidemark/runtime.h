@@ -1,0 +1,39 @@
+// Memory, caches and threads. Any number of stores can share one runtime.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "absl/status/statusor.h"
+
+namespace tidemark {
+
+namespace internal {
+struct Access;
+class Resources;
+}  // namespace internal
+
+inline constexpr size_t kMinMemoryBytes = size_t{8} << 20;
+
+struct RuntimeOptions {
+  // Buffers, caches, indexes, filters and prefetch together. At least kMinMemoryBytes.
+  size_t memory_bytes = size_t{256} << 20;
+  unsigned background_threads = 0;  // For flushes, and as many for merges. 0: by the cores.
+};
+
+// Thread-safe. Stores and their handles keep it alive.
+class Runtime {
+ public:
+  static absl::StatusOr<std::shared_ptr<Runtime>> Create(const RuntimeOptions& options = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+ private:
+  friend struct internal::Access;
+  explicit Runtime(std::unique_ptr<internal::Resources> resources);
+
+  std::unique_ptr<internal::Resources> resources_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,93 @@
+// A store: named tables that are committed together, in a directory or under s3://bucket/prefix.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "tidemark/commit.h"
+#include "tidemark/options.h"
+#include "tidemark/snapshot.h"
+#include "tidemark/stats.h"
+#include "tidemark/table.h"
+#include "tidemark/writer.h"
+
+namespace tidemark {
+
+namespace internal {
+class Engine;
+}  // namespace internal
+
+struct MergeSource {
+  std::string location;
+  VnodeSet vnodes = VnodeSet::All();
+};
+
+// Thread-safe. Destroying it closes it.
+class Store {
+ public:
+  static absl::StatusOr<std::unique_ptr<Store>> Open(std::string_view location,
+                                                     const Options& options = {});
+  // Makes a new store from disjoint vnodes of stores whose last commits have the same epoch.
+  // `metadata` may be left out only if the sources agree on theirs. Of `options`, the runtime, the
+  // log and the S3 settings apply.
+  static absl::Status Merge(std::string_view location, std::span<const MergeSource> sources,
+                            std::optional<std::string> metadata = std::nullopt,
+                            const Options& options = {});
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
+
+  // Durable at once, and part of no epoch. Succeeds if the table is there with the same options.
+  absl::Status CreateTable(std::string_view name, const TableOptions& options = {});
+  absl::Status DropTable(std::string_view name);  // It must have no open writer.
+  std::vector<TableInfo> ListTables() const;      // By name.
+  // The vnodes that the store holds in every table: All(), except in an export or a merge.
+  VnodeSet HeldVnodes() const;
+
+  absl::StatusOr<Writer> NewWriter(std::string_view table, const WriterOptions& options = {});
+
+  // Makes all that is sealed at or below `epoch` durable and visible, in all tables or in none.
+  // `epoch` is above the last commit, done or under way, and no open writer can still seal it.
+  absl::Status Commit(Epoch epoch, const CommitOptions& options = {});
+  // Dropping the future neither waits nor cancels. Close waits for commits under way.
+  [[nodiscard]] std::future<absl::Status> CommitAsync(Epoch epoch, CommitOptions options = {});
+  // Calls `done` once, on this thread or another. It must not wait for the store, or destroy it.
+  void CommitAsync(Epoch epoch, CommitOptions options, std::function<void(absl::Status)> done);
+  CommitInfo LastCommit() const;
+  std::vector<CommitInfo> ListCommits() const;  // The retained ones, oldest first.
+
+  absl::StatusOr<Snapshot> NewSnapshot(std::optional<Epoch> epoch = std::nullopt) const;
+  absl::StatusOr<Epoch> EpochAt(WallTime time) const;  // The last commit at or before `time`.
+
+  absl::Status SetRetention(const Retention& retention);  // Stored; applies at once.
+  Retention GetRetention() const;
+  absl::Status AdvanceSafeEpoch(Epoch epoch);  // Up to the last commit; a lower one does nothing.
+  Epoch SafeEpoch() const;
+  // Back to a retained commit, durably, watermarks included. There must be no open writer.
+  absl::Status Rollback(Epoch epoch);
+
+  absl::Status Flush();  // Moves committed rows from the journal to SSTs.
+  // Flushes, then leaves one run that holds only what a retained epoch needs.
+  absl::Status Compact(std::string_view table);
+  // Until no background work is running or due, deletions included. Fails if that work fails.
+  absl::Status WaitForIdle();
+  absl::Status Refresh();  // Read-only stores: catches up with the writer.
+  Stats GetStats() const;
+  absl::Status Close();
+
+ private:
+  friend struct internal::Access;
+  explicit Store(std::shared_ptr<internal::Engine> engine);
+
+  std::shared_ptr<internal::Engine> engine_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,79 @@
+// The one durable order of a store's changes: numbered records, and manifests that sum them up.
+// Payloads are opaque here.
+//
+// Records are numbered without gaps. A manifest with number N stands for all records up to N. It
+// also says which is the oldest record that must still be kept, since records carry rows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace tidemark::internal {
+
+using RecordNumber = uint64_t;
+
+inline constexpr uint64_t kMaxPayloadBytes = uint64_t{1} << 30;
+
+struct JournalEntry {
+  RecordNumber number = 0;
+  std::string payload;
+  std::string file;  // Where it lies, for messages.
+};
+
+struct JournalContents {
+  JournalEntry manifest;
+  // Without gaps, from the manifest's `keep_from` or earlier to the last whole record. Those up to
+  // the manifest's number are already part of it.
+  std::vector<JournalEntry> records;
+  std::string torn_tail;  // If an incomplete write was passed over: a line for the log.
+};
+
+struct AppendOptions {
+  bool sync = true;
+  // Lets the record use the room that is set aside, so that a full disk can still be emptied.
+  bool use_reserve = false;
+};
+
+// Append and Sync are called one at a time, and so is Checkpoint, but it runs beside them. The rest
+// is thread-safe. Destroying the journal gives up the store.
+class Journal {
+ public:
+  virtual ~Journal() = default;
+
+  // Takes no lock and writes nothing; works beside a live writer, any number of times. NOT_FOUND if
+  // there is no store. DATA_LOSS names the damaged file, and never gives way to an older state.
+  virtual absl::StatusOr<JournalContents> Read() = 0;
+
+  // Becomes the only writer, and makes all that it returns durable. Where there is no store, it
+  // makes one with `first_manifest` as number 0, or else fails with NOT_FOUND and leaves no trace.
+  // FAILED_PRECONDITION if the store is locked or of a newer format, or the location holds other
+  // things. Only after this may the calls below be made.
+  virtual absl::StatusOr<JournalContents> OpenForWriting(
+      std::optional<std::string_view> first_manifest) = 0;
+
+  // Writes the next record. After UNKNOWN (it may be there, and may not last) or ABORTED (there is
+  // a later owner), every write fails the same way. After any other error the record is not there,
+  // and the call can be repeated.
+  virtual absl::Status Append(std::string_view payload, const AppendOptions& options) = 0;
+  // Makes all records durable. Free if they are. Fails as Append does.
+  virtual absl::Status Sync() = 0;
+
+  // Writes the manifest for record `number`, which is synced and not below the last manifest's.
+  // Then frees older manifests, and what it can of the records below `keep_from`, which is at most
+  // `number` + 1. A failure leaves the store as good as it was.
+  virtual absl::Status Checkpoint(std::string_view payload, RecordNumber number,
+                                  RecordNumber keep_from) = 0;
+  // If the journal has grown too long: the `keep_from`, or more, that would mend that.
+  virtual std::optional<RecordNumber> WantedCut() const = 0;
+
+  // ABORTED if there is a later owner. Called after choosing files to delete, before deleting them.
+  virtual absl::Status ConfirmOwner() = 0;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,76 @@
+// Named, write-once files under one location: a directory, or a prefix in a bucket.
+//
+// Names are relative, like "sst/<id>.sst". Errors carry the status that a user should see and name
+// the file: NOT_FOUND for a missing one, DATA_LOSS for one that ends too soon, RESOURCE_EXHAUSTED
+// for lack of room, PERMISSION_DENIED, and UNAVAILABLE for the rest.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace tidemark::internal {
+
+// kNever asks only for bytes that are in memory, ours or the kernel's.
+enum class Blocking : uint8_t { kAllowed, kNever };
+
+// What a Blocking::kNever call gives instead of waiting. It costs no allocation.
+inline absl::Status WouldBlock() { return {absl::StatusCode::kDeadlineExceeded, ""}; }
+inline bool IsWouldBlock(const absl::Status& status) {
+  return status.code() == absl::StatusCode::kDeadlineExceeded;
+}
+
+// Thread-safe. May outlive its Storage.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+  // Fills all of `out`.
+  virtual absl::Status Read(uint64_t offset, std::span<char> out, Blocking blocking) = 0;
+};
+
+// For one thread at a time. If it is destroyed unfinished, the caller removes the name.
+class WritableFile {
+ public:
+  virtual ~WritableFile() = default;
+  virtual absl::Status Append(std::string_view bytes) = 0;  // Callers append large pieces.
+  // Makes the contents durable. The name is durable after Storage::SyncFolder.
+  virtual absl::Status Finish() = 0;
+};
+
+struct StoredFile {
+  std::string name;  // Without its folder.
+  uint64_t size = 0;
+};
+
+// Thread-safe.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  // For messages: the location and `name` together, as safe text.
+  virtual std::string Describe(std::string_view name) const = 0;
+  // Whether a request costs milliseconds, whatever its size.
+  virtual bool is_remote() const = 0;
+
+  // Does no I/O: the first read finds out whether the file is there.
+  virtual std::unique_ptr<ReadableFile> NewReader(std::string_view name) = 0;
+  virtual absl::StatusOr<std::unique_ptr<WritableFile>> Create(std::string_view name) = 0;
+  virtual absl::Status SyncFolder(std::string_view folder) = 0;
+  // Sorted by name. A missing folder is empty.
+  virtual absl::StatusOr<std::vector<StoredFile>> List(std::string_view folder) = 0;
+  // A missing file is no error.
+  virtual absl::Status Remove(std::span<const std::string> names) = 0;
+};
+
+inline constexpr std::string_view kSstFolder = "sst";
+inline constexpr std::string_view kJournalFolder = "journal";
+inline constexpr std::string_view kManifestFolder = "manifest";
+
+}  // namespace tidemark::internal

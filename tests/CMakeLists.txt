@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+
+# Tests are compiled without optimisation, which halves their build; the library keeps its own.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(tidemark_test_support ${support_sources})
+target_link_libraries(tidemark_test_support PUBLIC tidemark_internal GTest::gtest GTest::gmock)
+target_compile_definitions(tidemark_test_support PUBLIC TIDEMARK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program for each folder: tests/base/*_test.cc make base_test. A folder with a CMakeLists.txt
+# calls this itself, and adds what else it needs.
+function(tidemark_add_test_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cc)
+  if(sources)
+    add_executable(${folder}_test ${sources})
+    target_link_libraries(${folder}_test PRIVATE tidemark_test_support GTest::gtest_main)
+    add_test(NAME ${folder} COMMAND ${folder}_test)
+  endif()
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM folders support)
+foreach(folder IN LISTS folders)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  else()
+    tidemark_add_test_folder(${folder})
+  endif()
+endforeach()

@@ -61,6 +61,8 @@ struct Tuning {
   PrefetchSizes local_prefetch = {16 * kKiB, 16 * kKiB, 256 * kKiB, 2};
   PrefetchSizes remote_prefetch = {512 * kKiB, 1 * kMiB, 4 * kMiB, 3};
   size_t open_descriptors = 256;
+
+  bool check_versions = false;  // Runs CheckVersion on every new version, not only in recovery.
 };
 
 }  // namespace tidemark::internal

@@ -1,0 +1,74 @@
+// One limit on the memory of a runtime, and who holds how much of it.
+//
+// A charge never fails. The block cache takes whatever the others leave, and gives it back as they
+// grow; the others keep to shares of their own. Thread-safe.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+namespace tidemark::internal {
+
+enum class MemoryUse : uint8_t { kWriteBuffer, kBlocks, kOpenFiles, kPrefetch, kCompaction };
+
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(size_t limit) : limit_(limit) {}
+
+  size_t limit() const { return limit_; }
+  size_t used(MemoryUse use) const {
+    return used_[static_cast<size_t>(use)].load(std::memory_order_relaxed);
+  }
+  size_t used() const {
+    size_t sum = 0;
+    for (const auto& part : used_) sum += part.load(std::memory_order_relaxed);
+    return sum;
+  }
+  bool exceeded() const { return used() > limit_; }
+
+  // `reclaim` is called, on the charging thread, after a charge that exceeds the limit.
+  void SetReclaimer(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
+
+  void Charge(MemoryUse use, size_t bytes) {
+    used_[static_cast<size_t>(use)].fetch_add(bytes, std::memory_order_relaxed);
+    if (reclaim_ && exceeded()) reclaim_();
+  }
+  void Release(MemoryUse use, size_t bytes) {
+    used_[static_cast<size_t>(use)].fetch_sub(bytes, std::memory_order_relaxed);
+  }
+
+ private:
+  const size_t limit_;
+  std::array<std::atomic<size_t>, 5> used_{};
+  std::function<void()> reclaim_;
+};
+
+// Bytes that count against a budget for as long as this lives.
+class MemoryCharge {
+ public:
+  MemoryCharge(MemoryBudget& budget, MemoryUse use, size_t bytes = 0) : budget_(budget), use_(use) {
+    Set(bytes);
+  }
+  MemoryCharge(const MemoryCharge&) = delete;
+  MemoryCharge& operator=(const MemoryCharge&) = delete;
+  ~MemoryCharge() { Set(0); }
+
+  size_t bytes() const { return bytes_; }
+  void Add(size_t bytes) { Set(bytes_ + bytes); }
+  void Set(size_t bytes) {
+    if (bytes > bytes_) budget_.Charge(use_, bytes - bytes_);
+    if (bytes < bytes_) budget_.Release(use_, bytes_ - bytes);
+    bytes_ = bytes;
+  }
+
+ private:
+  MemoryBudget& budget_;
+  const MemoryUse use_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,22 @@
+// Versions and deltas as bytes. metadata.proto is the schema.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "version/delta.h"
+#include "version/version.h"
+
+namespace tidemark::internal {
+
+std::string EncodeVersion(const Version& version);
+std::string EncodeDelta(const Delta& delta);
+// What the table's watermarks take up in an encoded version.
+size_t EncodedSize(const TableWatermarks& watermarks);
+
+// Both give DATA_LOSS for malformed bytes. A decoded version has passed CheckVersion.
+absl::StatusOr<Version> DecodeVersion(std::string_view bytes);
+absl::StatusOr<Delta> DecodeDelta(std::string_view bytes);
+
+}  // namespace tidemark::internal

@@ -1,0 +1,275 @@
+// The numbers are the field numbers of metadata.proto.
+#include <algorithm>
+
+#include "base/status.h"
+#include "version/check.h"
+#include "version/codec.h"
+#include "version/wire.h"
+
+namespace tidemark::internal {
+namespace {
+
+using wire::In;
+using wire::Require;
+
+constexpr uint64_t kLastVnode = kMaxVnodeCount - 1;
+constexpr size_t kMaxSamples = 1024;
+
+VnodeSet DecodeVnodes(In in) {
+  VnodeSet vnodes;
+  while (in.Next()) {
+    if (in.tag() == 1) {
+      const std::vector<uint64_t> numbers = in.Numbers(kMaxVnodeCount);
+      Require(numbers.size() % 2 == 0, "a range of vnodes has no end");
+      uint32_t at = 0;
+      for (size_t i = 0; i < numbers.size(); ++i) {
+        Require(numbers[i] <= kMaxVnodeCount - at, "a vnode is too large");
+        const uint32_t begin = std::exchange(at, at + static_cast<uint32_t>(numbers[i]));
+        if (i % 2 == 1) vnodes.Add(begin, at);
+      }
+    } else if (in.tag() == 2) {
+      const std::string_view bitmap = in.Bytes(kMaxVnodeCount / 8);
+      for (uint32_t vnode = 0; vnode < bitmap.size() * 8; ++vnode) {
+        if ((static_cast<uint8_t>(bitmap[vnode / 8]) >> vnode % 8 & 1) != 0)
+          vnodes.Add(vnode, vnode + 1);
+      }
+    }
+  }
+  return vnodes;
+}
+
+Watermark DecodeGroup(In in) {
+  Watermark group{VnodeSet(), {}};
+  while (in.Next()) {
+    if (in.tag() == 1) group.vnodes = DecodeVnodes(in.Message());
+    if (in.tag() == 2) group.bound = std::string(in.Bytes(kMaxKeyBytes));
+    if (in.tag() == 3) group.bound = in.Signed();
+  }
+  Require(!group.vnodes.empty(), "a watermark has no vnode");
+  return group;
+}
+
+EpochWatermarks DecodeEpochWatermarks(In in) {
+  EpochWatermarks watermarks;
+  while (in.Next()) {
+    if (in.tag() == 1) watermarks.epoch = in.Number();
+    if (in.tag() == 2) watermarks.groups.push_back(DecodeGroup(in.Message()));
+  }
+  return watermarks;
+}
+
+RowSample DecodeSample(In in) {
+  RowSample sample;
+  while (in.Next()) {
+    if (in.tag() == 1) sample.vnode = static_cast<Vnode>(in.Number(kLastVnode));
+    if (in.tag() == 2) sample.key = in.Bytes(RowSample::kKeyBytes);
+    if (in.tag() == 3) sample.raw_bytes = in.Number();
+    if (in.tag() == 4) sample.epoch = in.Number();
+    if (in.tag() == 5) sample.newer_epoch = in.Number();
+    if (in.tag() == 6) sample.time = in.Signed();
+    if (in.tag() == 7) sample.is_delete = in.Number() != 0;
+  }
+  return sample;
+}
+
+FileId DecodeFileId(In in) {
+  FileId id;
+  while (in.Next()) {
+    if (in.tag() == 1) id.session = in.Number();
+    if (in.tag() == 2) id.number = in.Number();
+  }
+  return id;
+}
+
+FileEntry DecodeEntry(In in) {
+  FileEntry entry;
+  entry.min_time = entry.max_time = 0;
+  while (in.Next()) {
+    if (in.tag() == 1) entry.vnodes = DecodeVnodes(in.Message());
+    if (in.tag() == 2) entry.min_key = in.Bytes(kMaxKeyBytes);
+    if (in.tag() == 3) entry.max_key = in.Bytes(kMaxKeyBytes);
+    if (in.tag() == 4) entry.min_epoch = in.Number();
+    if (in.tag() == 5) entry.max_epoch = in.Number();
+    if (in.tag() == 6) entry.min_time = in.Signed();
+    if (in.tag() == 7) entry.max_time = in.Signed();
+    if (in.tag() == 8) entry.sequence = in.Number(INT64_MAX);
+    if (in.tag() == 9) entry.is_spill = in.Number() != 0;
+  }
+  Require(!entry.vnodes.empty(), "a file has no vnode");
+  return entry;
+}
+
+std::vector<VnodeUsage> DecodeUsage(const std::vector<uint64_t>& numbers) {
+  Require(numbers.size() % 3 == 0, "a vnode's usage is cut short");
+  std::vector<VnodeUsage> vnodes;
+  uint64_t at = 0;
+  for (size_t i = 0; i < numbers.size(); i += 3) {
+    Require(numbers[i] <= kLastVnode - at, "a vnode is too large");
+    at += numbers[i];
+    vnodes.push_back({static_cast<Vnode>(at), numbers[i + 1], numbers[i + 2]});
+  }
+  return vnodes;
+}
+
+void DecodeFile(In in, FileList& files) {
+  const auto file = std::make_shared<FileInfo>();
+  std::vector<FileEntry> entries;
+  while (in.Next()) {
+    if (in.tag() == 1) file->id = DecodeFileId(in.Message());
+    if (in.tag() == 2) file->bytes = in.Number(INT64_MAX);
+    if (in.tag() == 3) file->tail_bytes = in.Number();
+    if (in.tag() == 4) file->checksum = in.Number();
+    if (in.tag() == 5) file->vnodes = DecodeUsage(in.Numbers(size_t{3} * kMaxVnodeCount));
+    if (in.tag() == 6) file->samples.push_back(DecodeSample(in.Message()));
+    if (in.tag() == 7) entries.push_back(DecodeEntry(in.Message()));
+    Require(file->samples.size() <= kMaxSamples, "a file has too many samples");
+  }
+  for (FileEntry& entry : entries) {
+    entry.file = file;
+    files.push_back(Share(std::move(entry)));
+  }
+}
+
+TableInfo DecodeTableInfo(In in) {
+  TableInfo table{"", {.vnode_count = 0}};
+  while (in.Next()) {
+    if (in.tag() == 1) table.name = in.Bytes();
+    if (in.tag() == 2) table.options.vnode_count = static_cast<uint32_t>(in.Number(UINT32_MAX));
+    if (in.tag() == 3) table.options.watermark = static_cast<WatermarkKind>(in.Number(INT32_MAX));
+    if (in.tag() == 4) table.options.prefix_length = static_cast<uint32_t>(in.Number(UINT32_MAX));
+    if (in.tag() == 5) table.options.compression = static_cast<Compression>(in.Number(INT32_MAX));
+  }
+  Require(CheckTableInfo(table.name, table.options).ok(), "a table's name or options are invalid");
+  return table;
+}
+
+std::shared_ptr<TableVersion> DecodeTable(const In& message) {
+  std::shared_ptr<TableVersion> table;
+  for (In in = message; in.Next();) {
+    if (in.tag() == 2)
+      table = std::make_shared<TableVersion>(TableId{}, DecodeTableInfo(in.Message()));
+  }
+  Require(table != nullptr, "a table has no name");
+  FileList files;
+  for (In in = message; in.Next();) {
+    if (in.tag() == 1) table->id = TableId{in.Number()};
+    if (in.tag() == 3) {
+      const EpochWatermarks step = DecodeEpochWatermarks(in.Message());
+      Require(step.epoch > table->watermarks.last_moved(), "watermarks are out of order");
+      for (const Watermark& group : step.groups) {
+        Require(Suits(group.bound, table->options.watermark), "a watermark is of the wrong kind");
+      }
+      table->watermarks.Append(step.epoch, step.groups);
+    }
+    if (in.tag() == 4) DecodeFile(in.Message(), files);
+    if (in.tag() == 5) table->next_sequence = in.Number(INT64_MAX);
+    if (in.tag() == 6) table->flushed_through = in.Number();
+  }
+  SortNewestFirst(files);
+  table->files = std::make_shared<const FileList>(std::move(files));
+  return table;
+}
+
+CommitInfo DecodeCommit(In in) {
+  CommitInfo commit;
+  while (in.Next()) {
+    if (in.tag() == 1) commit.epoch = in.Number();
+    if (in.tag() == 2) {
+      const std::chrono::nanoseconds nanos(in.Number(INT64_MAX));
+      commit.time = WallTime(std::chrono::duration_cast<WallTime::duration>(nanos));
+    }
+    if (in.tag() == 3) commit.metadata = in.Bytes(kMaxMetadataBytes);
+  }
+  return commit;
+}
+
+Retention DecodeRetention(In in) {
+  Retention retention{.commits = 0};
+  while (in.Next()) {
+    if (in.tag() == 1) retention.commits = in.Number();
+    if (in.tag() == 2) retention.age = std::chrono::seconds(in.Number(INT64_MAX));
+  }
+  return retention;
+}
+
+EpochRows DecodeEpochRows(In in) {
+  EpochRows rows;
+  while (in.Next()) {
+    if (in.tag() == 1) rows.epoch = in.Number();
+    if (in.tag() == 2) rows.encoded = in.Bytes();
+  }
+  return rows;
+}
+
+TableDelta DecodeTableDelta(In in) {
+  TableDelta delta;
+  while (in.Next()) {
+    if (in.tag() == 1) delta.table = TableId{in.Number()};
+    if (in.tag() == 2) delta.watermarks.push_back(DecodeEpochWatermarks(in.Message()));
+    if (in.tag() == 3) delta.removed.push_back(DecodeFileId(in.Message()));
+    if (in.tag() == 4) DecodeFile(in.Message(), delta.added);
+    if (in.tag() == 5) delta.flushed_through = in.Number();
+    if (in.tag() == 6) delta.rows.push_back(DecodeEpochRows(in.Message()));
+  }
+  return delta;
+}
+
+Version DecodeWholeVersion(In in) {
+  Version version;
+  std::vector<std::shared_ptr<TableVersion>> tables;
+  while (in.Next()) {
+    if (in.tag() == 1) version.store_id = in.Number();
+    if (in.tag() == 2) version.number = in.Number();
+    if (in.tag() == 3) version.safe_epoch = in.Number();
+    if (in.tag() == 4) version.retention = DecodeRetention(in.Message());
+    if (in.tag() == 5) version.commits.PushBack(DecodeCommit(in.Message()));
+    if (in.tag() == 6) tables.push_back(DecodeTable(in.Message()));
+    if (in.tag() == 7) version.next_table_id = TableId{in.Number()};
+    if (in.tag() == 8) version.held_vnodes = DecodeVnodes(in.Message());
+    if (in.tag() == 9) version.exported_from = ExportOrigin{in.Number()};
+  }
+  for (auto& table : tables) {
+    table->watermarks.Fold(version.safe_epoch);
+    version.tables.push_back(std::move(table));
+  }
+  return version;
+}
+
+Delta DecodeWholeDelta(In in) {
+  Delta delta;
+  while (in.Next()) {
+    if (in.tag() == 1) delta.created_table = DecodeTableInfo(in.Message());
+    if (in.tag() == 2) delta.dropped_table = TableId{in.Number()};
+    if (in.tag() == 3) delta.rollback = in.Number();
+    if (in.tag() == 4) delta.commit = DecodeCommit(in.Message());
+    if (in.tag() == 5) delta.retention = DecodeRetention(in.Message());
+    if (in.tag() == 6) delta.tables.push_back(DecodeTableDelta(in.Message()));
+    if (in.tag() == 7) delta.safe_epoch = in.Number();
+  }
+  return delta;
+}
+
+template <typename T>
+absl::StatusOr<T> Catching(T (*decode)(In), std::string_view bytes) {
+  try {
+    return decode(In(bytes));
+  } catch (const protozero::exception& error) {
+    return DataLoss("malformed metadata: ", error.what());
+  } catch (const std::runtime_error& error) {
+    return DataLoss("malformed metadata: ", error.what());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Version> DecodeVersion(std::string_view bytes) {
+  TM_ASSIGN_OR_RETURN(Version version, Catching(DecodeWholeVersion, bytes));
+  TM_RETURN_IF_ERROR(CheckVersion(version));
+  return version;
+}
+
+absl::StatusOr<Delta> DecodeDelta(std::string_view bytes) {
+  return Catching(DecodeWholeDelta, bytes);
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,68 @@
+#include "version/file_entry.h"
+
+#include <algorithm>
+#include <charconv>
+#include <tuple>
+
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "storage/storage.h"
+
+namespace tidemark::internal {
+
+std::optional<FileId> FileId::FromFileName(std::string_view name) {
+  constexpr size_t kSessionDigits = 16;
+  if (name.size() <= kSessionDigits) return std::nullopt;
+  FileId id;
+  std::from_chars(name.data(), name.data() + kSessionDigits, id.session, 16);
+  std::from_chars(name.data() + kSessionDigits + 1, name.data() + name.size(), id.number);
+  return name == id.ToString() + ".sst" ? std::optional(id) : std::nullopt;
+}
+
+std::string FileId::ToString() const { return absl::StrFormat("%016x-%06d", session, number); }
+
+std::string FileId::Path() const { return Cat(kSstFolder, "/", ToString(), ".sst"); }
+
+bool FileEntry::Covers(const RowSample& sample) const {
+  const std::string_view lowest = std::string_view(min_key).substr(0, RowSample::kKeyBytes);
+  return vnodes.Contains(sample.vnode) && !KeyLess(sample.key, lowest);
+}
+
+bool FileEntry::Overlaps(const FileEntry& other) const {
+  return !KeyLess(max_key, other.min_key) && !KeyLess(other.max_key, min_key) &&
+         vnodes.Intersects(other.vnodes);
+}
+
+FileEntryPtr Share(FileEntry entry) {
+  double rows = 0;
+  double raw_bytes = 0;
+  double file_raw_bytes = 0;
+  for (const VnodeUsage& usage : entry.file->vnodes) {
+    file_raw_bytes += static_cast<double>(usage.raw_bytes);
+    if (!entry.vnodes.Contains(usage.vnode)) continue;
+    rows += static_cast<double>(usage.rows);
+    raw_bytes += static_cast<double>(usage.raw_bytes);
+  }
+  // Vnodes are counted exactly. What a raised `min_key` cuts off is told by the samples.
+  double sampled = 1;
+  double covered = 1;
+  for (const RowSample& sample : entry.file->samples) {
+    if (entry.vnodes.Contains(sample.vnode)) ++sampled;
+    if (entry.Covers(sample)) ++covered;
+  }
+  const auto whole = [](double value) { return static_cast<uint64_t>(std::min(value, 0x1p62)); };
+  const double part = covered / sampled;
+  const double share = raw_bytes * part / std::max(file_raw_bytes, 1.0);
+  entry.usage = {whole(rows * part), whole(raw_bytes * part),
+                 whole(static_cast<double>(entry.file->bytes) * share)};
+  return std::make_shared<const FileEntry>(std::move(entry));
+}
+
+void SortNewestFirst(FileList& files) {
+  std::ranges::sort(files, {}, [](const FileEntryPtr& entry) {
+    return std::tuple(~entry->sequence, entry->file->id, entry->vnodes.front(),
+                      std::string_view(entry->min_key));
+  });
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,99 @@
+// An SST as the version knows it: a rectangle of vnodes by keys, with bounds on epochs and times.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tidemark/vnode_set.h"
+#include "version/vnode_watermarks.h"
+
+namespace tidemark::internal {
+
+inline constexpr Epoch kMaxEpoch = UINT64_MAX;
+
+// Never used twice, as `session` is random for each opening of a store.
+struct FileId {
+  uint64_t session = 0;
+  uint64_t number = 0;
+
+  // From the name of a file in the SST folder, if it is one of ours.
+  static std::optional<FileId> FromFileName(std::string_view name);
+  std::string ToString() const;
+  std::string Path() const;  // "sst/<id>.sst"
+  auto operator<=>(const FileId&) const = default;
+};
+
+struct VnodeUsage {
+  Vnode vnode = 0;
+  uint64_t rows = 0;
+  uint64_t raw_bytes = 0;  // Keys and values, and one byte for each row.
+};
+
+// One of a file's rows, chosen by hash. A few dozen tell how much of the file is dead, unread.
+struct RowSample {
+  static constexpr size_t kKeyBytes = 128;
+
+  Vnode vnode = 0;
+  std::string key;  // Its first kKeyBytes.
+  uint64_t raw_bytes = 0;
+  Epoch epoch = 0;
+  Epoch newer_epoch = 0;  // Of the key's next newer version in the file; 0 if there is none.
+  EventTime time = 0;
+  bool is_delete = false;
+};
+
+// What is true of the whole file, whatever entries name it.
+struct FileInfo {
+  FileId id;
+  uint64_t bytes = 0;
+  uint64_t tail_bytes = 0;         // The partitions, the top index and the footer.
+  uint64_t checksum = 0;           // The footer's, which depends on those of all blocks.
+  std::vector<VnodeUsage> vnodes;  // Rising; only those with rows.
+  std::vector<RowSample> samples;
+};
+
+// How much of a file an entry stands for.
+struct Usage {
+  uint64_t rows = 0;
+  uint64_t raw_bytes = 0;
+  uint64_t bytes = 0;
+};
+
+// Only rows in `vnodes`, from `min_key` to `max_key` and up to `max_epoch` count. So narrowing an
+// entry removes rows and rewrites none: that is how rescaling, rollback and sliced merges work.
+struct FileEntry {
+  std::shared_ptr<const FileInfo> file;
+  VnodeSet vnodes;
+  std::string min_key;  // Regardless of vnode, like the next.
+  std::string max_key;
+  Epoch min_epoch = 0;
+  Epoch max_epoch = 0;            // Also the ceiling. It never rises.
+  EventTime min_time = kMaxTime;  // Of the puts; an entry that has none has min_time > max_time.
+  EventTime max_time = kMinTime;
+  // Of two entries that hold one key, that with the higher sequence has the newer versions.
+  uint64_t sequence = 0;
+  // The file was written before its epoch was known: all rows count as of `min_epoch`.
+  bool is_spill = false;
+  Usage usage = {};  // Not stored: Share works it out.
+
+  bool Covers(Vnode vnode, std::string_view key) const {
+    return !KeyLess(key, min_key) && !KeyLess(max_key, key) && vnodes.Contains(vnode);
+  }
+  bool Covers(const RowSample& sample) const;
+  bool Overlaps(const FileEntry& other) const;
+};
+
+using FileEntryPtr = std::shared_ptr<const FileEntry>;
+// Newest first: by falling sequence, then by file and place.
+using FileList = std::vector<FileEntryPtr>;
+
+// Fills in `usage`, and makes the entry immutable.
+FileEntryPtr Share(FileEntry entry);
+void SortNewestFirst(FileList& files);
+
+}  // namespace tidemark::internal

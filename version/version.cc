@@ -1,0 +1,106 @@
+#include "version/version.h"
+
+#include <algorithm>
+
+#include "absl/time/time.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace tidemark::internal {
+namespace {
+
+std::string TimeText(WallTime time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromChrono(time), absl::UTCTimeZone());
+}
+
+}  // namespace
+
+Version Version::Empty(uint64_t store_id) {
+  Version version;
+  version.store_id = store_id;
+  version.commits.PushBack({});
+  return version;
+}
+
+const TableVersion* Version::FindTable(TableId id) const {
+  const auto it = std::ranges::lower_bound(tables, id, {}, &TableVersion::id);
+  return it != tables.end() && (*it)->id == id ? it->get() : nullptr;
+}
+
+const TableVersion* Version::FindTable(std::string_view name) const {
+  const auto it = std::ranges::find(tables, name, &TableVersion::name);
+  return it != tables.end() ? it->get() : nullptr;
+}
+
+absl::StatusOr<const TableVersion*> Version::TableNamed(std::string_view name) const {
+  if (const TableVersion* table = FindTable(name)) return table;
+  return NotFound("there is no table ", Quote(name.substr(0, kMaxTableNameBytes)));
+}
+
+VnodeSet Version::VnodesOf(const TableVersion& table) const {
+  return held_vnodes & VnodeSet::Range(0, table.options.vnode_count);
+}
+
+absl::Status Version::CheckReadable(Epoch epoch) const {
+  if (safe_epoch <= epoch && epoch <= committed_epoch()) return absl::OkStatus();
+  return OutOfRange("epoch ", epoch, " is not retained; readable epochs are ", safe_epoch, " to ",
+                    committed_epoch());
+}
+
+absl::StatusOr<const CommitInfo*> Version::CommitAt(Epoch epoch) const {
+  const size_t i =
+      PartitionPoint(0, commits.size(), [&](size_t c) { return commits[c].epoch < epoch; });
+  if (i < commits.size() && commits[i].epoch == epoch) return &commits[i];
+  return OutOfRange("epoch ", epoch, " is not a retained commit; there are ", commits.size(),
+                    ", from ", commits.front().epoch, " to ", committed_epoch());
+}
+
+absl::StatusOr<Epoch> Version::EpochAt(WallTime time) const {
+  const size_t end =
+      PartitionPoint(0, commits.size(), [&](size_t c) { return commits[c].time <= time; });
+  if (end > 0) return commits[end - 1].epoch;
+  return OutOfRange("no commit at or before ", TimeText(time),
+                    " is retained; retained commits are from ", TimeText(commits.front().time),
+                    " to ", TimeText(commits.back().time));
+}
+
+Epoch Version::SafeEpochUnder(const Retention& rule, const CommitInfo* next) const {
+  const size_t count = commits.size() + (next != nullptr ? 1 : 0);
+  if (count <= rule.commits) return safe_epoch;
+  const auto commit = [&](size_t i) -> const CommitInfo& {
+    return i < commits.size() ? commits[i] : *next;
+  };
+  size_t oldest = count - rule.commits;
+  if (rule.age.count() > 0) {
+    // Times rise from 0, so no difference overflows.
+    oldest = PartitionPoint(0, oldest, [&](size_t i) {
+      return std::chrono::ceil<std::chrono::seconds>(commit(count - 1).time - commit(i).time) >
+             rule.age;
+    });
+  }
+  return oldest == 0 ? safe_epoch : commit(oldest).epoch;
+}
+
+absl::Status CheckTableInfo(std::string_view name, const TableOptions& options) {
+  if (name.empty() || name.size() > kMaxTableNameBytes) {
+    return InvalidArgument("a table name has 1 to ", kMaxTableNameBytes, " bytes, not ",
+                           name.size());
+  }
+  if (options.vnode_count == 0 || options.vnode_count > kMaxVnodeCount) {
+    return InvalidArgument("a table has 1 to ", kMaxVnodeCount, " vnodes, not ",
+                           options.vnode_count);
+  }
+  if (options.prefix_length > kMaxKeyBytes) {
+    return InvalidArgument("a prefix has at most ", kMaxKeyBytes, " bytes, like a key, not ",
+                           options.prefix_length);
+  }
+  if (static_cast<unsigned>(options.watermark) > static_cast<unsigned>(WatermarkKind::kTime)) {
+    return InvalidArgument(static_cast<int>(options.watermark), " is no kind of watermark");
+  }
+  if (static_cast<unsigned>(options.compression) > static_cast<unsigned>(Compression::kZstd)) {
+    return InvalidArgument(static_cast<int>(options.compression), " is no kind of compression");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tidemark::internal

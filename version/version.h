@@ -1,0 +1,81 @@
+// All that a store is, but for its rows. Plain data: immutable once shared, and free of I/O.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tidemark/commit.h"
+#include "tidemark/table.h"
+#include "version/file_entry.h"
+#include "version/history.h"
+#include "version/table_watermarks.h"
+
+namespace tidemark::internal {
+
+// Never used twice in a store, so a new table under an old name is another table.
+enum class TableId : uint64_t {};
+
+// The number of the journal record that made a version.
+using VersionNumber = uint64_t;
+
+struct TableVersion {
+  TableVersion(TableId table_id, TableInfo info)
+      : id(table_id),
+        name(std::move(info.name)),
+        options(info.options),
+        watermarks(options.watermark) {}
+
+  TableId id;
+  std::string name;
+  TableOptions options;
+  TableWatermarks watermarks;  // Folded at the safe epoch.
+  std::shared_ptr<const FileList> files = std::make_shared<const FileList>();
+  uint64_t next_sequence = 1;
+  // The table's rows in journal records up to this one are in `files`, or are needed no more.
+  VersionNumber flushed_through = 0;
+};
+
+// Where an export came from. Any change to the store's contents clears it.
+struct ExportOrigin {
+  uint64_t store_id = 0;
+};
+
+struct Version {
+  // An empty store, whose only commit is epoch 0.
+  static Version Empty(uint64_t store_id);
+
+  Epoch committed_epoch() const { return commits.back().epoch; }
+  const TableVersion* FindTable(TableId id) const;
+  const TableVersion* FindTable(std::string_view name) const;
+  absl::StatusOr<const TableVersion*> TableNamed(std::string_view name) const;  // Or NOT_FOUND.
+  // The vnodes of `table` that the store holds.
+  VnodeSet VnodesOf(const TableVersion& table) const;
+
+  // Each gives OUT_OF_RANGE, with the range that is retained.
+  absl::Status CheckReadable(Epoch epoch) const;
+  absl::StatusOr<const CommitInfo*> CommitAt(Epoch epoch) const;
+  absl::StatusOr<Epoch> EpochAt(WallTime time) const;
+
+  // The safe epoch that `rule` gives, after the commit `next` if there is one.
+  Epoch SafeEpochUnder(const Retention& rule, const CommitInfo* next = nullptr) const;
+
+  uint64_t store_id = 0;  // Random.
+  VersionNumber number = 0;
+  Epoch safe_epoch = 0;
+  Retention retention;
+  History<CommitInfo> commits;  // Those at or above the safe epoch. Never empty.
+  std::vector<std::shared_ptr<const TableVersion>> tables;  // By id.
+  TableId next_table_id{1};
+  VnodeSet held_vnodes = VnodeSet::All();
+  std::optional<ExportOrigin> exported_from;
+};
+
+// INVALID_ARGUMENT for a name or options past a limit.
+absl::Status CheckTableInfo(std::string_view name, const TableOptions& options);
+
+}  // namespace tidemark::internal

@@ -1,0 +1,83 @@
+// Local files, at the level of system calls. All local I/O goes through here, so a simulated file
+// system can put the real storage and journal code through any failure.
+//
+// Each function is one call of the kernel's, with its errors, except that EINTR is retried.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "storage/storage.h"
+
+namespace tidemark::internal {
+
+// A value of errno.
+using Errno = std::errc;
+inline constexpr Errno kNoError{};
+
+template <typename T>
+struct [[nodiscard]] SystemResult {
+  bool ok() const { return error == kNoError; }
+
+  T value = {};
+  Errno error = kNoError;
+};
+
+enum class OpenMode : uint8_t {
+  kRead,
+  kWrite,        // Of a file that exists.
+  kWriteDirect,  // The same, past the page cache. EINVAL where that cannot be done.
+  kCreate,       // For writing. EEXIST if the name is taken.
+  kFolder,       // For Sync and TryLock.
+};
+
+// Direct writes begin and end at multiples of this, in the file and in memory.
+inline constexpr size_t kDirectAlignment = 4096;
+
+// An open descriptor, which no child program inherits. Thread-safe.
+class File {
+ public:
+  virtual ~File() = default;
+
+  // May read less than was asked, and reads nothing at the end of the file. With Blocking::kNever,
+  // EAGAIN if the bytes are not in memory; a file system that cannot tell reads them anyway.
+  virtual SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) = 0;
+  // May write less than was asked.
+  virtual SystemResult<size_t> Write(uint64_t offset, std::string_view bytes) = 0;
+  // Takes room on the disk, and extends the file with zeros if need be. May be EOPNOTSUPP.
+  [[nodiscard]] virtual Errno Allocate(uint64_t offset, uint64_t size) = 0;
+  virtual SystemResult<uint64_t> Size() = 0;
+  // A hint that promises nothing.
+  virtual void StartWriteBack(uint64_t offset, uint64_t size) = 0;
+  // Makes a file's bytes and size durable, or a folder's names. After a failure, bytes written
+  // earlier may stay readable and yet never reach the disk, even if a later Sync succeeds.
+  [[nodiscard]] virtual Errno Sync() = 0;
+  // Exclusive, until this is destroyed. EWOULDBLOCK if another descriptor holds it.
+  [[nodiscard]] virtual Errno TryLock() = 0;
+};
+
+// Thread-safe.
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  virtual SystemResult<std::unique_ptr<File>> Open(const std::string& path, OpenMode mode) = 0;
+  // In no order, without "." and "..". An entry that vanishes meanwhile is left out.
+  virtual SystemResult<std::vector<StoredFile>> List(const std::string& folder) = 0;
+  [[nodiscard]] virtual Errno MakeFolder(const std::string& path) = 0;
+  [[nodiscard]] virtual Errno Remove(const std::string& path) = 0;
+  // Replaces `to`, atomically.
+  [[nodiscard]] virtual Errno Rename(const std::string& from, const std::string& to) = 0;
+  // A second name for the same file. EEXIST if it is taken, EXDEV across file systems.
+  [[nodiscard]] virtual Errno Link(const std::string& from, const std::string& to) = 0;
+};
+
+std::shared_ptr<FileSystem> NewPosixFileSystem();
+
+}  // namespace tidemark::internal

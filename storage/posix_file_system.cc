@@ -1,0 +1,168 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+
+#include "storage/file_system.h"
+
+namespace tidemark::internal {
+namespace {
+
+Errno LastError() { return static_cast<Errno>(errno); }
+
+template <typename Call>
+auto Uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+template <typename Call>
+Errno ErrorOf(Call call) {
+  return Uninterrupted(call) < 0 ? LastError() : kNoError;
+}
+
+template <typename Call>
+SystemResult<size_t> CountOf(Call call) {
+  const ssize_t count = Uninterrupted(call);
+  if (count < 0) return {.error = LastError()};
+  return {.value = static_cast<size_t>(count)};
+}
+
+off_t Offset(uint64_t value) { return static_cast<off_t>(value); }
+
+class PosixFile final : public File {
+ public:
+  PosixFile(int descriptor, OpenMode mode) : descriptor_(descriptor), mode_(mode) {}
+  PosixFile(const PosixFile&) = delete;
+  PosixFile& operator=(const PosixFile&) = delete;
+  ~PosixFile() override {
+    // A forked child shares the lock, and would keep it past our close. Nor may it release ours.
+    if (locker_ != 0 && locker_ == getpid()) flock(descriptor_, LOCK_UN);
+    close(descriptor_);
+  }
+
+  SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
+    if (blocking == Blocking::kNever && knows_nowait_.load(std::memory_order_relaxed)) {
+      const iovec piece{out.data(), out.size()};
+      const auto result =
+          CountOf([&] { return preadv2(descriptor_, &piece, 1, Offset(offset), RWF_NOWAIT); });
+      // Linux 5.9 and 5.10 may report the end of the file too early, so that is asked again.
+      if (result.value > 0 || result.error == Errno::operation_would_block) return result;
+      if (!result.ok()) knows_nowait_.store(false, std::memory_order_relaxed);
+    }
+    return CountOf([&] { return pread(descriptor_, out.data(), out.size(), Offset(offset)); });
+  }
+
+  SystemResult<size_t> Write(uint64_t offset, std::string_view bytes) override {
+    return CountOf([&] { return pwrite(descriptor_, bytes.data(), bytes.size(), Offset(offset)); });
+  }
+
+  Errno Allocate(uint64_t offset, uint64_t size) override {
+    return ErrorOf([&] { return fallocate(descriptor_, 0, Offset(offset), Offset(size)); });
+  }
+
+  SystemResult<uint64_t> Size() override {
+    struct stat status{};
+    if (fstat(descriptor_, &status) != 0) return {.error = LastError()};
+    return {.value = static_cast<uint64_t>(status.st_size)};
+  }
+
+  void StartWriteBack(uint64_t offset, uint64_t size) override {
+    sync_file_range(descriptor_, Offset(offset), Offset(size), SYNC_FILE_RANGE_WRITE);
+  }
+
+  Errno Sync() override {
+    if (mode_ != OpenMode::kFolder) return ErrorOf([&] { return fdatasync(descriptor_); });
+    // Some file systems have no such operation on a folder, and nothing more can be done there.
+    const Errno error = ErrorOf([&] { return fsync(descriptor_); });
+    return error == Errno::invalid_argument ? kNoError : error;
+  }
+
+  Errno TryLock() override {
+    const Errno error = ErrorOf([&] { return flock(descriptor_, LOCK_EX | LOCK_NB); });
+    if (error == kNoError) locker_ = getpid();
+    return error;
+  }
+
+ private:
+  const int descriptor_;
+  const OpenMode mode_;
+  std::atomic<bool> knows_nowait_ = true;
+  std::atomic<pid_t> locker_ = 0;
+};
+
+int FlagsOf(OpenMode mode) {
+  switch (mode) {
+    case OpenMode::kRead:
+      return O_RDONLY | O_NONBLOCK;  // A pipe in a file's place must not hang us.
+    case OpenMode::kWrite:
+      return O_WRONLY;
+    case OpenMode::kWriteDirect:
+      return O_WRONLY | O_DIRECT;
+    case OpenMode::kCreate:
+      return O_WRONLY | O_CREAT | O_EXCL;
+    case OpenMode::kFolder:
+      break;
+  }
+  return O_RDONLY | O_DIRECTORY;
+}
+
+struct FolderCloser {
+  void operator()(DIR* folder) const { closedir(folder); }
+};
+
+class PosixFileSystem final : public FileSystem {
+ public:
+  SystemResult<std::unique_ptr<File>> Open(const std::string& path, OpenMode mode) override {
+    const int descriptor =
+        Uninterrupted([&] { return open(path.c_str(), FlagsOf(mode) | O_CLOEXEC, 0666); });
+    if (descriptor < 0) return {.error = LastError()};
+    return {.value = std::make_unique<PosixFile>(descriptor, mode)};
+  }
+
+  SystemResult<std::vector<StoredFile>> List(const std::string& folder) override {
+    const std::unique_ptr<DIR, FolderCloser> stream(opendir(folder.c_str()));
+    if (stream == nullptr) return {.error = LastError()};
+    std::vector<StoredFile> files;
+    while (true) {
+      errno = 0;
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream.
+      const dirent* entry = readdir(stream.get());
+      if (entry == nullptr) return {.value = std::move(files), .error = LastError()};
+      const std::string_view name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      struct stat status{};
+      if (fstatat(dirfd(stream.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        files.push_back({std::string(name), static_cast<uint64_t>(status.st_size)});
+      } else if (errno != ENOENT) {
+        return {.error = LastError()};
+      }
+    }
+  }
+
+  Errno MakeFolder(const std::string& path) override {
+    return ErrorOf([&] { return mkdir(path.c_str(), 0777); });
+  }
+  Errno Remove(const std::string& path) override {
+    return ErrorOf([&] { return unlink(path.c_str()); });
+  }
+  Errno Rename(const std::string& from, const std::string& to) override {
+    return ErrorOf([&] { return rename(from.c_str(), to.c_str()); });
+  }
+  Errno Link(const std::string& from, const std::string& to) override {
+    return ErrorOf([&] { return link(from.c_str(), to.c_str()); });
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<FileSystem> NewPosixFileSystem() { return std::make_shared<PosixFileSystem>(); }
+
+}  // namespace tidemark::internal

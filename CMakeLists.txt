@@ -5,27 +5,43 @@ project(tidemark VERSION 0.1.0 LANGUAGES CXX
 option(TIDEMARK_BUILD_TOOLS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_BENCH "Build the benchmarks" OFF)
+option(TIDEMARK_BUILD_FUZZERS "Build the fuzz targets, which need clang" OFF)
+set(TIDEMARK_SANITIZE "" CACHE STRING "Sanitizers for all code, like address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_STANDARD 20)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_compile_options(-Wall -Wextra -Werror)
+  if(TIDEMARK_SANITIZE)
+    add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
+  endif()
 endif()
 
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(TIDEMARK_CODECS REQUIRED IMPORTED_TARGET liblz4 libzstd)
+find_path(TIDEMARK_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(TIDEMARK_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # From the top layer down. A layer includes only those after it.
 set(TIDEMARK_LAYERS admin engine compaction read buffer sst iterator journal version cache storage base)
 list(TRANSFORM TIDEMARK_LAYERS APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-add_library(tidemark ${sources})
+add_library(tidemark STATIC ${sources})
 add_library(tidemark::tidemark ALIAS tidemark)
 target_compile_features(tidemark PUBLIC cxx_std_20)
-target_include_directories(tidemark PUBLIC include PRIVATE .)
+target_include_directories(tidemark PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_include_directories(tidemark SYSTEM
+  PRIVATE ${TIDEMARK_XXHASH_INCLUDE_DIR} ${TIDEMARK_PROTOZERO_INCLUDE_DIR})
+# It goes into shared libraries too, and its own calls stay as direct as in a program.
+set_target_properties(tidemark PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+target_compile_options(tidemark PRIVATE -fno-semantic-interposition)
+if(TIDEMARK_BUILD_FUZZERS)
+  target_compile_options(tidemark PRIVATE -fsanitize=fuzzer-no-link)
+endif()
 target_link_libraries(tidemark
   PUBLIC absl::status absl::statusor
   PRIVATE absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::time

@@ -7,14 +7,14 @@
 namespace tidemark::internal {
 namespace {
 
-constexpr std::string_view kMagic = "TIDEMANI";
-constexpr size_t kChecksumBytes = sizeof(uint64_t);
-constexpr size_t kLastingBytes = kMagic.size() + sizeof(uint32_t) + kChecksumBytes;
+constexpr std::string_view kManifestMagic = "TIDEMANI";
+constexpr size_t kManifestChecksumBytes = sizeof(uint64_t);
+constexpr size_t kLastingBytes = kManifestMagic.size() + sizeof(uint32_t) + kManifestChecksumBytes;
 
 }  // namespace
 
 std::string EncodeManifestFile(const ManifestHeader& header, std::string_view payload) {
-  std::string bytes(kMagic);
+  std::string bytes(kManifestMagic);
   bytes.reserve(kManifestFrameBytes + payload.size());
   AppendFixed(bytes, kFormatVersion);
   AppendFixed(bytes, uint32_t{0});
@@ -29,8 +29,9 @@ std::string EncodeManifestFile(const ManifestHeader& header, std::string_view pa
 
 absl::StatusOr<ManifestFile> DecodeManifestFile(std::string_view bytes, std::string_view file) {
   if (bytes.size() < kLastingBytes) return DataLoss(file, " is cut short");
-  if (!bytes.starts_with(kMagic)) return DataLoss(file, " is not a manifest: wrong magic number");
-  const std::string_view covered = bytes.substr(0, bytes.size() - kChecksumBytes);
+  if (!bytes.starts_with(kManifestMagic))
+    return DataLoss(file, " is not a manifest: wrong magic number");
+  const std::string_view covered = bytes.substr(0, bytes.size() - kManifestChecksumBytes);
   if (Hash(covered) != LoadFixed<uint64_t>(&bytes[covered.size()])) {
     return DataLoss(file, " is damaged: wrong checksum");
   }
@@ -45,7 +46,8 @@ absl::StatusOr<ManifestFile> DecodeManifestFile(std::string_view bytes, std::str
     return DataLoss(file, " is damaged: it ends at record ", header.number,
                     " but keeps the journal from ", header.keep_from);
   }
-  return ManifestFile{header, std::string(covered.substr(kManifestFrameBytes - kChecksumBytes))};
+  return ManifestFile{header,
+                      std::string(covered.substr(kManifestFrameBytes - kManifestChecksumBytes))};
 }
 
 absl::Status CheckStoredFormat(uint32_t format, std::string_view file) {

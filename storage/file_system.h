@@ -31,14 +31,10 @@ struct [[nodiscard]] SystemResult {
 
 enum class OpenMode : uint8_t {
   kRead,
-  kWrite,        // Of a file that exists.
-  kWriteDirect,  // The same, past the page cache. EINVAL where that cannot be done.
-  kCreate,       // For writing. EEXIST if the name is taken.
-  kFolder,       // For Sync and TryLock.
+  kWrite,   // Of a file that exists.
+  kCreate,  // For writing. EEXIST if the name is taken.
+  kFolder,  // For Sync and TryLock.
 };
-
-// Direct writes begin and end at multiples of this, in the file and in memory.
-inline constexpr size_t kDirectAlignment = 4096;
 
 // An open descriptor, which no child program inherits. Thread-safe.
 class File {

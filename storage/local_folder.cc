@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
 #include "base/status.h"
@@ -68,6 +69,18 @@ SystemResult<size_t> WriteFully(File& file, uint64_t offset, std::string_view by
     done += count;
   }
   return {done};
+}
+
+absl::StatusOr<LocalFolder> LocalFolder::At(std::string_view location,
+                                            std::shared_ptr<DescriptorCache> descriptors) {
+  if (location.empty() || location.find('\0') != std::string_view::npos) {
+    return InvalidArgument(Quote(location), " is not a path");
+  }
+  if (location.starts_with('/')) return LocalFolder(std::move(descriptors), location);
+  std::error_code error;
+  const std::string current = std::filesystem::current_path(error);
+  TM_RETURN_IF_ERROR(FileError(static_cast<Errno>(error.value()), "find", location));
+  return LocalFolder(std::move(descriptors), Cat(current, current == "/" ? "" : "/", location));
 }
 
 LocalFolder::LocalFolder(std::shared_ptr<DescriptorCache> descriptors, std::string_view path)

@@ -28,6 +28,9 @@ SystemResult<size_t> WriteFully(File& file, uint64_t offset, std::string_view by
 // Thread-safe, and cheap to copy. Names are relative; the empty name is the directory itself.
 class LocalFolder {
  public:
+  // For a user's location. A relative one is fixed now, so the host may change its directory later.
+  static absl::StatusOr<LocalFolder> At(std::string_view location,
+                                        std::shared_ptr<DescriptorCache> descriptors);
   LocalFolder(std::shared_ptr<DescriptorCache> descriptors, std::string_view path);
 
   const std::shared_ptr<DescriptorCache>& descriptors() const { return descriptors_; }

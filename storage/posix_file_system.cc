@@ -104,8 +104,6 @@ int FlagsOf(OpenMode mode) {
       return O_RDONLY | O_NONBLOCK;  // A pipe in a file's place must not hang us.
     case OpenMode::kWrite:
       return O_WRONLY;
-    case OpenMode::kWriteDirect:
-      return O_WRONLY | O_DIRECT;
     case OpenMode::kCreate:
       return O_WRONLY | O_CREAT | O_EXCL;
     case OpenMode::kFolder:

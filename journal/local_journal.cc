@@ -1,0 +1,343 @@
+#include "journal/local_journal.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "journal/local_layout.h"
+#include "journal/manifest_file.h"
+
+namespace tidemark::internal {
+namespace {
+
+using Fill = SegmentWriter::Fill;
+
+constexpr int kLocalReadAttempts = 100;
+constexpr uint64_t kPageBytes = 4 * kKiB;
+constexpr uint64_t kMaxGrowthBytes = 1 * kMiB;
+// Above this, writing zeros ahead of a record costs more than it saves in the record's sync.
+constexpr uint64_t kZeroAheadRecordBytes = 64 * kKiB;
+
+absl::Status CheckPayloadSize(std::string_view what, std::string_view payload) {
+  if (payload.size() <= kMaxPayloadBytes) return absl::OkStatus();
+  return InvalidArgument(what, " of ", payload.size(), " bytes is over the limit of ",
+                         kMaxPayloadBytes);
+}
+
+template <typename Segments>
+uint64_t SizeOfSegments(const Segments& segments) {
+  uint64_t size = 0;
+  for (const SegmentInfo& segment : segments) size += segment.size;
+  return size;
+}
+
+}  // namespace
+
+LocalJournal::LocalJournal(LocalFolder folder, std::shared_ptr<Random> random, const Tuning& tuning)
+    : folder_(std::move(folder)), random_(std::move(random)), tuning_(tuning) {}
+
+LocalJournal::~LocalJournal() {
+  for (const SegmentInfo& spare : spares_) {
+    folder_.Remove(SegmentName(spare.sequence)).IgnoreError();
+  }
+}
+
+absl::StatusOr<JournalContents> LocalJournal::Read() {
+  absl::Status last;
+  for (int attempt = 0; attempt < kLocalReadAttempts; ++attempt) {
+    auto state = ReadLocalJournal(folder_);
+    if (state.ok()) return std::move(state->contents);
+    if (!absl::IsDataLoss(state.status()) || state.status() == last) return state.status();
+    last = state.status();
+  }
+  return Unavailable("the journal of ", folder_.Describe(), " changes faster than it can be read");
+}
+
+absl::StatusOr<JournalContents> LocalJournal::OpenForWriting(
+    std::optional<std::string_view> first_manifest) {
+  if (!first_manifest) {
+    TM_RETURN_IF_ERROR(Lock());
+    TM_ASSIGN_OR_RETURN(LocalJournalState state, ReadLocalJournal(folder_));
+    return Recover(std::move(state));
+  }
+  TM_ASSIGN_OR_RETURN(std::optional<JournalContents> existing, Claim());
+  if (existing) return *std::move(existing);
+  TM_RETURN_IF_ERROR(Install(*first_manifest));
+  JournalContents contents;
+  contents.manifest = {0, std::string(*first_manifest), folder_.Describe(kCurrentManifest)};
+  return contents;
+}
+
+absl::StatusOr<std::optional<JournalContents>> LocalJournal::Claim() {
+  TM_RETURN_IF_ERROR(folder_.MakeWithParents());
+  TM_RETURN_IF_ERROR(Lock());
+  auto state = ReadLocalJournal(folder_);
+  if (state.ok()) return Recover(*std::move(state));
+  if (!absl::IsNotFound(state.status())) return state.status();
+  creating_ = true;
+  TM_RETURN_IF_ERROR(BeginCreation(folder_));
+  return std::nullopt;
+}
+
+absl::Status LocalJournal::Install(std::string_view first_manifest) {
+  TM_RETURN_IF_ERROR(CheckPayloadSize("a manifest", first_manifest));
+  TM_ASSIGN_OR_RETURN(const auto existing, ListSegments(folder_));
+  const SegmentId id{random_->Next(), existing.empty() ? 1 : existing.back() + 1};
+  next_number_ = 1;
+  synced_ = 0;
+  repairs_.clear();
+  TM_ASSIGN_OR_RETURN(writer_, PrepareSegment(id));
+  const ManifestHeader header{.store_id = id.store_id, .first_segment = id.sequence};
+  TM_RETURN_IF_ERROR(
+      PutManifest(folder_, EncodeManifestFile(header, first_manifest),
+                  creating_ ? ManifestRole::kEndsCreation : ManifestRole::kReplaces));
+  creating_ = false;
+  store_id_ = id.store_id;
+  segments_ = {{id.sequence, next_number_, writer_->size()}};
+  RemoveLeftovers();
+  return absl::OkStatus();
+}
+
+absl::Status LocalJournal::Lock() {
+  if (lock_ != nullptr) return absl::OkStatus();
+  auto directory = folder_.Open("", OpenMode::kFolder);
+  if (absl::IsNotFound(directory.status())) {
+    return NotFound("there is no store at ", folder_.Describe());
+  }
+  TM_RETURN_IF_ERROR(directory.status());
+  const Errno error = (*directory)->TryLock();
+  if (error == Errno::operation_would_block) {
+    return FailedPrecondition(folder_.Describe(), " is locked by another writer; close that one, ",
+                              "or open the store read-only");
+  }
+  TM_RETURN_IF_ERROR(FileError(error, "lock", folder_.Path()));
+  lock_ = *std::move(directory);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
+  store_id_ = state.manifest.store_id;
+  segments_.assign(state.segments.begin(), state.segments.end());
+  next_number_ = state.next_number;
+  synced_ = next_number_ - 1;
+  const SegmentInfo& last = segments_.back();
+  const std::string name = SegmentName(last.sequence);
+  TM_ASSIGN_OR_RETURN(auto file, folder_.Open(name, OpenMode::kWrite));
+  writer_.emplace(std::move(file), folder_.Path(name), SegmentId{store_id_, last.sequence},
+                  last.size, state.end);
+
+  // The last writer may have been killed between any step and its sync.
+  TM_RETURN_IF_ERROR(folder_.SyncFolder(kManifestFolder));
+  RemoveLeftovers();
+  repairs_ = std::move(state.repairs);
+  // Where even overwriting takes room, a full disk must not keep the store from opening.
+  if (absl::Status status = Repair(); !status.ok() && !absl::IsResourceExhausted(status)) {
+    return status;
+  }
+  TM_RETURN_IF_ERROR(writer_->Sync());
+  // Some ways of copying a store leave out an empty folder.
+  if (!folder_.Open(kSstFolder, OpenMode::kFolder).ok()) {
+    TM_RETURN_IF_ERROR(folder_.MakeFolder(kSstFolder));
+    TM_RETURN_IF_ERROR(folder_.SyncFolder(""));
+  }
+  return std::move(state.contents);
+}
+
+absl::Status LocalJournal::Repair() {
+  for (auto write = repairs_.begin(); write != repairs_.end();) {
+    const uint64_t sequence = write->sequence;
+    const std::string name = SegmentName(sequence);
+    TM_ASSIGN_OR_RETURN(const auto file, folder_.Open(name, OpenMode::kWrite));
+    for (; write != repairs_.end() && write->sequence == sequence; ++write) {
+      const Errno error = WriteFully(*file, write->offset, write->bytes).error;
+      TM_RETURN_IF_ERROR(FileError(error, "write", folder_.Path(name)));
+    }
+    TM_RETURN_IF_ERROR(FileError(file->Sync(), "sync", folder_.Path(name)));
+  }
+  repairs_.clear();
+  return absl::OkStatus();
+}
+
+// They do no harm, and the next open tries again.
+void LocalJournal::RemoveLeftovers() {
+  folder_.Remove(kNextManifest).IgnoreError();
+  for (const uint64_t sequence : ListSegments(folder_).value_or(std::vector<uint64_t>())) {
+    if (sequence < segments_.front().sequence || sequence > segments_.back().sequence) {
+      folder_.Remove(SegmentName(sequence)).IgnoreError();
+    }
+  }
+}
+
+absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions& options) {
+  TM_RETURN_IF_ERROR(Failure());
+  TM_RETURN_IF_ERROR(CheckPayloadSize("a journal record", payload));
+  TM_RETURN_IF_ERROR(Repair());
+  const uint64_t record_bytes = RecordBytes(payload.size());
+  if (absl::Status status = MakeRoom(record_bytes, tuning_.journal_reserve_bytes); !status.ok()) {
+    if (!options.use_reserve || !absl::IsResourceExhausted(status)) return status;
+    TM_RETURN_IF_ERROR(
+        Grow(writer_->end() + record_bytes + SegmentWriter::kLinkRoom, Fill::kZeros));
+  }
+  TM_RETURN_IF_ERROR(Write(RecordKind::kPayload, payload));
+  ++next_number_;
+  appended_bytes_ += record_bytes;
+  return options.sync ? SyncSegment() : absl::OkStatus();
+}
+
+absl::Status LocalJournal::Sync() {
+  TM_RETURN_IF_ERROR(Failure());
+  return synced_ + 1 == next_number_ ? absl::OkStatus() : SyncSegment();
+}
+
+absl::Status LocalJournal::MakeRoom(uint64_t record_bytes, uint64_t reserve) {
+  const uint64_t room = record_bytes + SegmentWriter::kLinkRoom + reserve;
+  if (writer_->end() + room <= writer_->size()) return absl::OkStatus();
+  if (writer_->end() + room > tuning_.journal_segment_bytes &&
+      writer_->end() > kSegmentHeaderBytes) {
+    TM_RETURN_IF_ERROR(MoveToNextSegment());
+  }
+  const uint64_t needed = writer_->end() + room;
+  if (needed <= writer_->size()) return absl::OkStatus();
+
+  // In step with what has been written, so that a quiet store stays small.
+  const uint64_t step = std::min(appended_bytes_, kMaxGrowthBytes);
+  const uint64_t ample = std::min<uint64_t>((needed + step + kPageBytes) / kPageBytes * kPageBytes,
+                                            tuning_.journal_segment_bytes);
+  const Fill fill = record_bytes > kZeroAheadRecordBytes ? Fill::kAllocate : Fill::kZeros;
+  if (ample > needed) {
+    absl::Status status = Grow(ample, fill);
+    if (!absl::IsResourceExhausted(status)) return status;
+  }
+  return Grow(needed, fill);
+}
+
+absl::Status LocalJournal::Grow(uint64_t size, Fill fill) {
+  if (size <= writer_->size()) return absl::OkStatus();
+  TM_RETURN_IF_ERROR(writer_->Grow(size, fill));
+  TM_RETURN_IF_ERROR(SyncSegment());
+  const std::lock_guard lock(mutex_);
+  segments_.back().size = writer_->size();
+  return absl::OkStatus();
+}
+
+absl::Status LocalJournal::MoveToNextSegment() {
+  // The file may have been cut within its spare room.
+  TM_RETURN_IF_ERROR(Grow(writer_->end() + SegmentWriter::kLinkRoom, Fill::kZeros));
+  const SegmentId id{store_id_, writer_->id().sequence + 1};
+  TM_ASSIGN_OR_RETURN(SegmentWriter next, PrepareSegment(id));
+  TM_RETURN_IF_ERROR(Write(RecordKind::kLink, {}));
+  if (const absl::Status status = writer_->Sync(); !status.ok()) return FailForGood(status);
+  synced_ = next_number_ - 1;
+  writer_ = std::move(next);
+  const std::lock_guard lock(mutex_);
+  segments_.push_back({id.sequence, next_number_, writer_->size()});
+  return absl::OkStatus();
+}
+
+// Gives a durable segment that holds the reserve, and no record.
+absl::StatusOr<SegmentWriter> LocalJournal::PrepareSegment(SegmentId id) {
+  std::optional<SegmentInfo> spare;
+  if (const std::lock_guard lock(mutex_); !spares_.empty()) {
+    spare = spares_.back();
+    spares_.pop_back();
+  }
+  const std::string name = SegmentName(id.sequence);
+  const auto prepare = [&]() -> absl::StatusOr<SegmentWriter> {
+    if (spare && !folder_.Rename(SegmentName(spare->sequence), name).ok()) {
+      folder_.Remove(SegmentName(spare->sequence)).IgnoreError();
+      spare.reset();
+    }
+    if (!spare) TM_RETURN_IF_ERROR(folder_.Remove(name));
+    TM_ASSIGN_OR_RETURN(auto file,
+                        folder_.Open(name, spare ? OpenMode::kWrite : OpenMode::kCreate));
+    SegmentWriter segment(std::move(file), folder_.Path(name), id, spare ? spare->size : 0,
+                          kSegmentHeaderBytes);
+    TM_RETURN_IF_ERROR(
+        segment.Grow(kSegmentHeaderBytes + SegmentWriter::kLinkRoom + tuning_.journal_reserve_bytes,
+                     Fill::kZeros));
+    TM_RETURN_IF_ERROR(segment.WriteHeader(next_number_));
+    TM_RETURN_IF_ERROR(segment.Sync());
+    TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
+    return segment;
+  };
+  auto segment = prepare();
+  if (!segment.ok()) folder_.Remove(name).IgnoreError();
+  return segment;
+}
+
+absl::Status LocalJournal::Write(RecordKind kind, std::string_view payload) {
+  absl::Status status =
+      writer_->Write({.kind = kind, .number = next_number_, .synced = synced_, .payload = payload});
+  return absl::IsUnknown(status) ? FailForGood(status) : status;
+}
+
+absl::Status LocalJournal::SyncSegment() {
+  absl::Status status = writer_->Sync();
+  if (status.ok()) synced_ = next_number_ - 1;
+  // The kernel may have dropped records that were waiting, and will not say so again.
+  return synced_ + 1 == next_number_ ? status : FailForGood(status);
+}
+
+absl::Status LocalJournal::Checkpoint(std::string_view payload, RecordNumber number,
+                                      RecordNumber keep_from) {
+  TM_RETURN_IF_ERROR(Failure());
+  TM_RETURN_IF_ERROR(CheckPayloadSize("a manifest", payload));
+  ManifestHeader header{.store_id = store_id_, .number = number, .keep_from = keep_from};
+  {
+    const std::lock_guard lock(mutex_);
+    const auto after =
+        std::ranges::upper_bound(segments_, keep_from, {}, &SegmentInfo::first_number);
+    TM_CHECK(after != segments_.begin() && keep_from <= number + 1);
+    header.first_segment = std::prev(after)->sequence;
+  }
+  TM_RETURN_IF_ERROR(
+      PutManifest(folder_, EncodeManifestFile(header, payload), ManifestRole::kReplaces));
+  for (const SegmentInfo& segment : Cut(header.first_segment)) {
+    folder_.Remove(SegmentName(segment.sequence)).IgnoreError();
+  }
+  return absl::OkStatus();
+}
+
+// Makes spares of the segments before `first_segment`, and gives those that are not worth keeping.
+std::vector<SegmentInfo> LocalJournal::Cut(uint64_t first_segment) {
+  const std::lock_guard lock(mutex_);
+  std::vector<SegmentInfo> unwanted;
+  for (; segments_.front().sequence < first_segment; segments_.pop_front()) {
+    const SegmentInfo& segment = segments_.front();
+    (segment.size > tuning_.journal_segment_bytes ? unwanted : spares_).push_back(segment);
+  }
+  // Leaves room for the last segment to grow.
+  const uint64_t live = SizeOfSegments(segments_) + tuning_.journal_segment_bytes;
+  while (!spares_.empty() && live + SizeOfSegments(spares_) > tuning_.journal_bytes) {
+    unwanted.push_back(spares_.back());
+    spares_.pop_back();
+  }
+  return unwanted;
+}
+
+std::optional<RecordNumber> LocalJournal::WantedCut() const {
+  const std::lock_guard lock(mutex_);
+  uint64_t size = SizeOfSegments(segments_);
+  if (segments_.size() < 2 || size <= tuning_.journal_bytes / 4 * 3) return std::nullopt;
+  size_t first = 0;
+  while (first + 1 < segments_.size() && size > tuning_.journal_bytes / 2) {
+    size -= segments_[first++].size;
+  }
+  return segments_[first].first_number;
+}
+
+absl::Status LocalJournal::ConfirmOwner() { return Failure(); }
+
+absl::Status LocalJournal::Failure() const {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+absl::Status LocalJournal::FailForGood(const absl::Status& cause) {
+  const std::lock_guard lock(mutex_);
+  failure_ = Unknown(cause.message(), "; the last records may or may not be durable: reopen the ",
+                     "store and read its last commit");
+  return failure_;
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,54 @@
+// The segment that records are written to.
+//
+// A record goes only where the file already has durable room. That makes its sync about twice as
+// fast, since the file system has nothing of its own to write; a disk that fills up fails the
+// growing, not a record; and a file that ends within a record is known to have been cut.
+//
+// For one thread at a time.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "journal/segment_format.h"
+#include "storage/file_system.h"
+
+namespace tidemark::internal {
+
+class SegmentWriter {
+ public:
+  // How new room is made. Zeros cost a write now, and make each small sync there cheaper.
+  enum class Fill : uint8_t { kZeros, kAllocate };
+
+  // Past the last record there is always room for a link and the zeros that close it.
+  static constexpr uint64_t kLinkRoom = RecordBytes(0) + kRecordHeadBytes;
+
+  // `size` is that of the file, and `end` is where the next record goes.
+  SegmentWriter(std::unique_ptr<File> file, std::string path, SegmentId id, uint64_t size,
+                uint64_t end);
+
+  SegmentId id() const { return id_; }
+  uint64_t size() const { return size_; }
+  uint64_t end() const { return end_; }
+
+  absl::Status WriteHeader(RecordNumber first_number);
+  // The room counts from the next Sync on.
+  absl::Status Grow(uint64_t size, Fill fill);
+  // Takes no offset from `record`. UNKNOWN if the record may be there though the write failed.
+  absl::Status Write(SegmentRecord record);
+  absl::Status Sync();
+
+ private:
+  std::unique_ptr<File> file_;
+  std::string path_;
+  SegmentId id_;
+  uint64_t size_;
+  uint64_t grown_size_;
+  uint64_t end_;
+  std::string buffer_;
+};
+
+}  // namespace tidemark::internal

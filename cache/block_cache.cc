@@ -1,0 +1,139 @@
+#include "cache/block_cache.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tidemark::internal {
+namespace {
+
+constexpr uint8_t kMaxUses = 3;
+constexpr size_t kSmallQueueDivisor = 10;
+constexpr size_t kBytesPerGhost = 4096;
+constexpr size_t kMaxGhostsPerShard = size_t{1} << 18;
+
+}  // namespace
+
+BlockCache::BlockCache(MemoryBudget& budget) : budget_(budget) {
+  for (Shard& shard : shards_) {
+    shard.ghosts.resize(
+        std::min(budget.limit() / kBytesPerGhost / kShards + 1, kMaxGhostsPerShard));
+  }
+  budget.SetReclaimer([this] { Trim(); });
+}
+
+void BlockCache::NoteUse(const BlockRef& block) {
+  if (block.header_->uses < kMaxUses) ++block.header_->uses;
+}
+
+BlockRef BlockCache::Find(BlockKey key) {
+  Shard& shard = ShardOf(key);
+  const std::lock_guard lock(shard.mutex);
+  const auto it = shard.blocks.find(key);
+  if (it == shard.blocks.end() || !it->second) return {};
+  // The reader's next steps are in these lines, and they can arrive while the header does.
+  for (size_t at = 64; at < 640; at += 64) __builtin_prefetch(it->second.data() + at);
+  NoteUse(it->second);
+  return it->second;
+}
+
+BlockRef BlockCache::Peek(BlockKey key) {
+  Shard& shard = ShardOf(key);
+  const std::lock_guard lock(shard.mutex);
+  const auto it = shard.blocks.find(key);
+  return it == shard.blocks.end() ? BlockRef() : it->second;
+}
+
+void BlockCache::Insert(BlockKey key, BlockRef block, Admission admission) {
+  Shard& shard = ShardOf(key);
+  const std::lock_guard lock(shard.mutex);
+  const auto [it, is_new] = shard.blocks.try_emplace(key, std::move(block));
+  if (is_new) Enqueue(shard, key, it->second, admission);
+}
+
+absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
+    BlockKey key, Admission admission, Blocking blocking,
+    absl::FunctionRef<absl::StatusOr<BlockRef>()> load) {
+  Shard& shard = ShardOf(key);
+  std::unique_lock lock(shard.mutex);
+  while (true) {
+    const auto [it, is_new] = shard.blocks.try_emplace(key);
+    if (is_new) break;
+    if (it->second) {
+      NoteUse(it->second);
+      return it->second;
+    }
+    if (blocking == Blocking::kNever) return WouldBlock();
+    shard.loaded.wait(lock);
+  }
+  lock.unlock();
+  absl::StatusOr<BlockRef> block = load();
+  lock.lock();
+  if (block.ok()) {
+    shard.blocks[key] = *block;
+    Enqueue(shard, key, *block, admission);
+  } else {
+    shard.blocks.erase(key);
+  }
+  shard.loaded.notify_all();
+  return block;
+}
+
+void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission) {
+  const size_t hash = KeyHash()(key);
+  const bool came_back =
+      shard.ghosts[hash % shard.ghosts.size()] == static_cast<uint32_t>(hash >> 24);
+  Queue& queue = admission == Admission::kProtected || came_back ? shard.main : shard.small;
+  queue.push_back(key);
+  bytes_ += block.charge();
+  if (&queue == &shard.small) small_bytes_ += block.charge();
+}
+
+bool BlockCache::EvictOne(Shard& shard) {
+  BlockRef victim;  // Freed after the lock is released.
+  const std::lock_guard lock(shard.mutex);
+  while (true) {
+    // The queues are weighed over all shards: one shard's would be swayed by a single large block.
+    const bool from_small = small_bytes_ * kSmallQueueDivisor >= bytes();
+    Queue& queue = from_small ? shard.small : shard.main;
+    if (queue.empty()) return false;
+    const BlockKey key = queue.front();
+    const auto it = shard.blocks.find(key);
+    const size_t charge = it->second.charge();
+    queue.pop_front();
+    if (from_small) small_bytes_ -= charge;
+    if (uint8_t& uses = it->second.header_->uses; uses > 0) {
+      --uses;
+      shard.main.push_back(key);
+      continue;
+    }
+    const size_t hash = KeyHash()(key);
+    if (from_small) shard.ghosts[hash % shard.ghosts.size()] = static_cast<uint32_t>(hash >> 24);
+    bytes_ -= charge;
+    victim = std::move(it->second);
+    shard.blocks.erase(it);
+    return true;
+  }
+}
+
+void BlockCache::Trim() {
+  for (size_t in_vain = 0; in_vain < 2 * kShards && bytes() > 0 && budget_.exceeded();) {
+    in_vain = EvictOne(shards_[next_victim_++ % kShards]) ? 0 : in_vain + 1;
+  }
+}
+
+void BlockCache::EraseFile(CacheFileId file) {
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    for (Queue* queue : {&shard.small, &shard.main}) {
+      std::erase_if(*queue, [&](BlockKey key) {
+        if (key.file != file) return false;
+        const size_t charge = shard.blocks.extract(key).mapped().charge();
+        bytes_ -= charge;
+        if (queue == &shard.small) small_bytes_ -= charge;
+        return true;
+      });
+    }
+  }
+}
+
+}  // namespace tidemark::internal

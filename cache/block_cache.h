@@ -1,0 +1,92 @@
+// The blocks that a runtime keeps in memory, in whatever part of the budget nothing else needs.
+//
+// Eviction is S3-FIFO. A new block waits in a small queue, and reaches the main queue only if it is
+// used again, or comes back soon after its eviction. So a scan displaces little but its own blocks.
+// Thread-safe.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "base/hash.h"
+#include "cache/block.h"
+#include "storage/storage.h"
+
+namespace tidemark::internal {
+
+// Stands for one open file, and never for another.
+enum class CacheFileId : uint64_t {};
+
+struct BlockKey {
+  CacheFileId file;
+  uint64_t place;
+
+  bool operator==(const BlockKey&) const = default;
+};
+
+enum class Admission : uint8_t {
+  kProbation,  // Into the small queue.
+  kProtected,  // Straight into the main queue: indexes, and blocks known to be hot.
+};
+
+class BlockCache {
+ public:
+  // Becomes the budget's reclaimer.
+  explicit BlockCache(MemoryBudget& budget);
+
+  CacheFileId NewFileId() { return CacheFileId{next_file_.fetch_add(1)}; }
+
+  BlockRef Find(BlockKey key);  // Null if it is not there.
+  BlockRef Peek(BlockKey key);  // The same, but does not count as a use.
+  void Insert(BlockKey key, BlockRef block, Admission admission);
+  // Finds the block, or calls `load` and inserts it. One load of a block runs at a time; if it
+  // fails, whoever waited for it tries for themselves.
+  absl::StatusOr<BlockRef> FindOrLoad(BlockKey key, Admission admission, Blocking blocking,
+                                      absl::FunctionRef<absl::StatusOr<BlockRef>()> load);
+  void EraseFile(CacheFileId file);
+
+  size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
+  // Whether `size` more bytes would fit if blocks were evicted for them.
+  bool CanMakeRoom(size_t size) const { return budget_.used() + size <= budget_.limit() + bytes(); }
+
+ private:
+  static constexpr size_t kShards = 16;
+
+  struct KeyHash {
+    size_t operator()(BlockKey key) const {
+      return Mix(static_cast<uint64_t>(key.file) * 0x9e3779b97f4a7c15 + key.place);
+    }
+  };
+  using Queue = std::deque<BlockKey>;
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    absl::flat_hash_map<BlockKey, BlockRef, KeyHash> blocks;  // Null while it is being loaded.
+    std::condition_variable loaded;
+    Queue small;
+    Queue main;
+    std::vector<uint32_t> ghosts;  // Hashes of keys that left the small queue unused.
+  };
+
+  Shard& ShardOf(BlockKey key) { return shards_[(KeyHash()(key) >> 56) % kShards]; }
+  static void NoteUse(const BlockRef& block);
+  void Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission);
+  bool EvictOne(Shard& shard);
+  void Trim();
+
+  MemoryBudget& budget_;
+  std::array<Shard, kShards> shards_;
+  std::atomic<uint64_t> next_file_ = 1;
+  std::atomic<size_t> next_victim_ = 0;
+  std::atomic<size_t> bytes_ = 0;
+  std::atomic<size_t> small_bytes_ = 0;
+};
+
+}  // namespace tidemark::internal

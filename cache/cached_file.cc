@@ -1,0 +1,100 @@
+#include "cache/cached_file.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/status.h"
+#include "cache/prefetch_ranges.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Sets a file block's key apart from that of the decoded block at the same offset.
+constexpr uint64_t kFileBlockBit = uint64_t{1} << 63;
+
+}  // namespace
+
+CachedFile::CachedFile(std::shared_ptr<IoContext> io, std::string name, uint64_t size,
+                       CacheFileId cache_id)
+    : io_(std::move(io)),
+      name_(std::move(name)),
+      size_(size),
+      cache_id_(cache_id),
+      file_(io_->storage->NewReader(name_)) {}
+
+absl::Status CachedFile::Read(Extent extent, Blocking blocking, PrefetchRanges* ranges,
+                              Consumer consume) {
+  if (ranges != nullptr) {
+    const absl::StatusOr<std::optional<std::string_view>> bytes = ranges->Take(extent, blocking);
+    if (!bytes.ok()) return bytes.status();
+    if (const std::optional<std::string_view>& found = *bytes) {
+      Count(io_->stats().cache.range_hits);
+      return consume(*found);
+    }
+  }
+  if (absl::Status status = ReadAlone(extent, Blocking::kNever, consume); !IsWouldBlock(status)) {
+    return status;
+  }
+  BlockRef block;
+  if (const std::optional<std::string_view> bytes = FromFileBlock(extent, blocking, block)) {
+    Count(io_->stats().cache.file_block_hits);
+    return consume(*bytes);
+  }
+  return blocking == Blocking::kNever ? WouldBlock() : ReadAlone(extent, blocking, consume);
+}
+
+absl::Status CachedFile::ReadAlone(Extent extent, Blocking blocking, Consumer consume) {
+  std::array<char, 16 * kKiB> small;
+  std::unique_ptr<char[]> large;
+  if (extent.size > small.size()) large = std::make_unique_for_overwrite<char[]>(extent.size);
+  const std::span<char> bytes(large ? large.get() : small.data(), extent.size);
+  TM_RETURN_IF_ERROR(Fetch(extent.offset, bytes, blocking));
+  Count(io_->stats().cache.misses);
+  return consume({bytes.data(), bytes.size()});
+}
+
+void CachedFile::WarmFileBlock(Extent extent) {
+  BlockRef block;
+  FromFileBlock(extent, Blocking::kAllowed, block);
+}
+
+std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blocking blocking,
+                                                          BlockRef& block) {
+  const uint64_t block_bytes = io_->tuning.file_block_bytes;
+  if (block_bytes == 0) return std::nullopt;
+  const uint64_t end = size_ - (size_ - extent.end()) / block_bytes * block_bytes;
+  const uint64_t begin = end - std::min(end, block_bytes);
+  if (extent.offset < begin) return std::nullopt;
+
+  const BlockKey key{cache_id_, begin | kFileBlockBit};
+  // Peeked, since a reader that goes through its blocks one by one does not make it hot.
+  block = io_->cache.Peek(key);
+  if (!block) {
+    if (blocking == Blocking::kNever || !io_->cache.CanMakeRoom(end - begin)) return std::nullopt;
+    const auto fetch = [&]() -> absl::StatusOr<BlockRef> {
+      BlockRef fetched(io_->budget, end - begin);
+      Count(io_->stats().cache.file_block_fetches);
+      const absl::Status status = Fetch(begin, fetched.mutable_bytes(), blocking);
+      if (status.ok()) return fetched;
+      Count(io_->stats().cache.failed_fetches);
+      return status;
+    };
+    block = io_->cache.FindOrLoad(key, Admission::kProbation, blocking, fetch).value_or(BlockRef());
+    if (!block) return std::nullopt;
+  }
+  return block.bytes().substr(extent.offset - begin, extent.size);
+}
+
+absl::Status CachedFile::Fetch(uint64_t offset, std::span<char> out, Blocking blocking) {
+  const bool timed = blocking == Blocking::kAllowed;
+  const Duration start = timed ? io_->clock.Steady() : Duration();
+  TM_RETURN_IF_ERROR(file_->Read(offset, out, blocking));
+  StorageStats& stats = io_->stats().storage;
+  Count(stats.reads);
+  Count(stats.bytes_read, out.size());
+  if (timed) Observe(stats.read_latency, io_->clock.Steady() - start);
+  return absl::OkStatus();
+}
+
+}  // namespace tidemark::internal

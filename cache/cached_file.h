@@ -1,0 +1,65 @@
+// The raw bytes of one file, from the nearest place that has them: the reader's prefetch ranges,
+// the kernel's cache, a file block, or storage.
+//
+// File blocks have a fixed size and are aligned to the end of the file, where its index lies. All
+// readers share them, with one fetch for each. Thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "cache/io_context.h"
+
+namespace tidemark::internal {
+
+class PrefetchRanges;
+
+struct Extent {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+
+  uint64_t end() const { return offset + size; }
+  bool Contains(const Extent& other) const {
+    return offset <= other.offset && other.size <= size &&
+           other.offset - offset <= size - other.size;
+  }
+};
+
+class CachedFile {
+ public:
+  using Consumer = absl::FunctionRef<absl::Status(std::string_view bytes)>;
+
+  CachedFile(std::shared_ptr<IoContext> io, std::string name, uint64_t size, CacheFileId cache_id);
+
+  // Calls `consume` with the bytes of `extent`, which lies in the file. `ranges` may be null. Only
+  // a failure of storage for these very bytes fails the read.
+  absl::Status Read(Extent extent, Blocking blocking, PrefetchRanges* ranges, Consumer consume);
+  // The same, in one request of its own whatever is cached.
+  absl::Status ReadAlone(Extent extent, Blocking blocking, Consumer consume);
+  // Fetches the file block that holds `extent`, if one does.
+  void WarmFileBlock(Extent extent);
+  // One request to storage.
+  absl::Status Fetch(uint64_t offset, std::span<char> out, Blocking blocking);
+
+  IoContext& io() const { return *io_; }
+  const std::string& name() const { return name_; }
+  uint64_t size() const { return size_; }
+  CacheFileId cache_id() const { return cache_id_; }
+
+ private:
+  // The bytes of `extent`, kept alive by `block`. Nothing if the read has to fall through.
+  std::optional<std::string_view> FromFileBlock(Extent extent, Blocking blocking, BlockRef& block);
+
+  const std::shared_ptr<IoContext> io_;
+  const std::string name_;
+  const uint64_t size_;
+  const CacheFileId cache_id_;
+  const std::unique_ptr<ReadableFile> file_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/counters.h"
+#include "base/executor.h"
+#include "base/memory_budget.h"
+#include "base/tuning.h"
+#include "cache/block_cache.h"
+#include "storage/storage.h"
+
+namespace tidemark::internal {
+
+// What reading and writing one store's SSTs takes. Fetches in flight share it, and so may outlive
+// the store. The references are to a runtime, which ends its threads before it ends any of them.
+struct IoContext {
+  MemoryBudget& budget;
+  BlockCache& cache;
+  Executor& executor;
+  Clock& clock;
+  const Tuning& tuning;
+  std::shared_ptr<Storage> storage;
+  // If set: whether a file that is missing was collected by another process, and so is no loss.
+  std::function<bool(std::string_view name)> was_collected = {};
+  Counters counters = {};
+
+  Stats& stats() { return counters.Local(); }
+  const PrefetchSizes& prefetch_sizes() const {
+    return storage->is_remote() ? tuning.remote_prefetch : tuning.local_prefetch;
+  }
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,104 @@
+#include "cache/prefetch_ranges.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+namespace tidemark::internal {
+namespace {
+
+constexpr size_t kBudgetDivisor = 4;  // All ranges together get this part of the budget,
+constexpr size_t kRoomDivisor = 16;   // and one range this part of what is left of that.
+
+}  // namespace
+
+class PrefetchRanges::Range {
+ public:
+  enum class State : uint8_t { kQueued, kFetching, kFetched, kFailed };
+
+  Range(std::shared_ptr<CachedFile> file, Extent extent)
+      : file_(std::move(file)),
+        extent_(extent),
+        charge_(file_->io().budget, MemoryUse::kPrefetch, extent.size),
+        bytes_(std::make_unique_for_overwrite<char[]>(extent.size)) {}
+
+  const Extent& extent() const { return extent_; }
+  State state() const { return state_.load(std::memory_order_acquire); }
+  std::string_view View(Extent part) const {
+    return {&bytes_[part.offset - extent_.offset], part.size};
+  }
+
+  bool FetchWithoutWaiting() {
+    if (!file_->Fetch(extent_.offset, {bytes_.get(), extent_.size}, Blocking::kNever).ok())
+      return false;
+    state_ = State::kFetched;
+    return true;
+  }
+
+  // Does nothing if another thread has begun.
+  void Fetch() {
+    State queued = State::kQueued;
+    if (!state_.compare_exchange_strong(queued, State::kFetching)) return;
+    const bool ok =
+        file_->Fetch(extent_.offset, {bytes_.get(), extent_.size}, Blocking::kAllowed).ok();
+    if (!ok) Count(file_->io().stats().cache.failed_fetches);
+    const std::lock_guard lock(mutex_);
+    state_ = ok ? State::kFetched : State::kFailed;
+    done_.notify_all();
+  }
+
+  void Await() {
+    Fetch();
+    std::unique_lock lock(mutex_);
+    done_.wait(lock, [&] { return state() != State::kFetching; });
+  }
+
+ private:
+  const std::shared_ptr<CachedFile> file_;
+  const Extent extent_;
+  const MemoryCharge charge_;
+  const std::unique_ptr<char[]> bytes_;
+  std::atomic<State> state_ = State::kQueued;
+  std::mutex mutex_;
+  std::condition_variable done_;
+};
+
+size_t PrefetchRanges::Room() const {
+  const MemoryBudget& budget = file_->io().budget;
+  const size_t share = budget.limit() / kBudgetDivisor;
+  return (share - std::min(share, budget.used(MemoryUse::kPrefetch))) / kRoomDivisor;
+}
+
+bool PrefetchRanges::Add(Extent extent) {
+  const auto& range = ranges_.emplace_back(std::make_shared<Range>(file_, extent));
+  Count(file_->io().stats().cache.range_fetches);
+  if (range->FetchWithoutWaiting()) return true;
+  // A range that is given up before its turn is never fetched.
+  file_->io().executor.Post(Lane::kRead, [weak = std::weak_ptr(range)] {
+    if (const auto wanted = weak.lock()) wanted->Fetch();
+  });
+  return false;
+}
+
+std::optional<size_t> PrefetchRanges::RangesAfter(Extent extent) const {
+  for (size_t i = 0; i < ranges_.size(); ++i) {
+    if (ranges_[i]->extent().Contains(extent)) return ranges_.size() - i - 1;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::optional<std::string_view>> PrefetchRanges::Take(Extent extent,
+                                                                     Blocking blocking) {
+  const std::optional<size_t> after = RangesAfter(extent);
+  if (!after) return std::nullopt;
+  ranges_.erase(ranges_.begin(), ranges_.end() - static_cast<ptrdiff_t>(*after + 1));
+  Range& range = *ranges_.front();
+  if (range.state() < Range::State::kFetched) {
+    if (blocking == Blocking::kNever) return WouldBlock();
+    range.Await();
+  }
+  if (range.state() == Range::State::kFailed) return std::nullopt;
+  return range.View(extent);
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,42 @@
+// The ranges of one file that one reader has asked for ahead of time, in the order it reads them.
+//
+// For one thread at a time. A fetch in flight owns its memory, so this can be destroyed at any time
+// and waits for nothing.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "cache/cached_file.h"
+
+namespace tidemark::internal {
+
+class PrefetchRanges {
+ public:
+  explicit PrefetchRanges(std::shared_ptr<CachedFile> file) : file_(std::move(file)) {}
+
+  // The largest range that the budget allows now. It leaves room for other readers.
+  size_t Room() const;
+  // Reads the range on the spot if that takes no waiting, and then returns true. Otherwise starts
+  // its fetch in the background.
+  bool Add(Extent extent);
+  // Waits for the range that covers `extent`, and frees those before it. The view lasts until the
+  // next call. Gives nothing if no range covers it or the fetch failed; its only error is
+  // WouldBlock.
+  absl::StatusOr<std::optional<std::string_view>> Take(Extent extent, Blocking blocking);
+  // How many ranges follow the one that covers `extent`, if one does.
+  std::optional<size_t> RangesAfter(Extent extent) const;
+  bool empty() const { return ranges_.empty(); }
+  void Clear() { ranges_.clear(); }
+
+ private:
+  class Range;
+
+  const std::shared_ptr<CachedFile> file_;
+  std::vector<std::shared_ptr<Range>> ranges_;
+};
+
+}  // namespace tidemark::internal

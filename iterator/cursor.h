@@ -1,0 +1,111 @@
+// Sorted rows of one vnode, from one source, a batch at a time.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "base/keys.h"
+#include "tidemark/types.h"
+
+namespace tidemark::internal {
+
+// One version of a key, with borrowed bytes.
+struct RowView {
+  std::string_view key;
+  std::string_view value;
+  Epoch epoch;
+  EventTime time;
+  bool is_delete;
+  bool is_hot;  // Readers have asked for it in the block cache.
+
+  size_t raw_bytes() const { return key.size() + value.size() + 1; }
+};
+
+// Which rows a cursor yields. Keys rise, or fall if `reverse`.
+struct Selection {
+  KeyRange keys = {};
+  Epoch after_epoch = 0;         // Only versions above this,
+  Epoch max_epoch = UINT64_MAX;  // and at or below this.
+  bool reverse = false;
+  bool all_versions = false;  // Newest first, and never in reverse. Otherwise just the newest.
+};
+
+struct Batch {
+  std::span<const RowView> rows = {};
+  // Of two sources that hold one key, that with the higher rank has the newer versions.
+  uint64_t rank = 0;
+};
+
+// For one thread at a time.
+class Cursor {
+ public:
+  virtual ~Cursor() = default;
+
+  // Starts, in the background, whatever the first Next would have to wait for.
+  virtual void Warm() {}
+  // The next rows; none at the end. They last until the next call.
+  virtual absl::Status Next(Batch& batch) = 0;
+};
+
+// Room for a cursor's rows. Batches start small, since most scans end early, and then grow.
+class BatchBuffer {
+ public:
+  static constexpr size_t kMaxRows = 16;
+
+  // User-provided, so that the rows are left uninitialised.
+  BatchBuffer() {}  // NOLINT(modernize-use-equals-default)
+
+  void Restart(size_t first_rows) { next_capacity_ = std::clamp<size_t>(first_rows, 1, kMaxRows); }
+  void Clear() {
+    size_ = 0;
+    capacity_ = next_capacity_;
+    next_capacity_ = std::min(2 * capacity_, kMaxRows);
+  }
+  void Add(const RowView& row) { std::construct_at(&storage_.rows[size_++], row); }
+  bool empty() const { return size_ == 0; }
+  size_t room() const { return capacity_ - size_; }
+  std::span<const RowView> rows() const { return {storage_.rows, size_}; }
+
+ private:
+  union Storage {
+    Storage() {}  // NOLINT(modernize-use-equals-default)
+    RowView rows[kMaxRows];
+  };
+
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+  size_t next_capacity_ = kMaxRows;
+  Storage storage_;
+};
+
+// Fills `out` from sorted `rows` in [begin, end), whose versions of a key lie together, newest
+// first; and moves the edge that it takes from. `Rows` has key(i), epoch(i), row(i), and
+// has_versions(), which is false if no key can occur twice.
+template <typename Rows>
+void SelectRows(const Rows& rows, const Selection& selection, size_t& begin, size_t& end,
+                BatchBuffer& out) {
+  const auto same_key = [&](size_t i) {
+    return rows.has_versions() && KeyEqual(rows.key(i), rows.key(i - 1));
+  };
+  while (begin < end && out.room() > 0) {
+    size_t first = begin;  // The versions to choose from are [first, last).
+    size_t last = end;
+    if (selection.all_versions) {
+      last = ++begin;
+    } else if (selection.reverse) {
+      for (--end; end > begin && same_key(end);) --end;
+      first = end;
+    } else {
+      for (++begin; begin < end && same_key(begin);) ++begin;
+      last = begin;
+    }
+    while (first < last && rows.epoch(first) > selection.max_epoch) ++first;
+    if (first < last && rows.epoch(first) > selection.after_epoch) out.Add(rows.row(first));
+  }
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,118 @@
+#include "sst/block_walker.h"
+
+#include "base/status.h"
+
+namespace tidemark::internal {
+
+void BlockWalker::Start(SstReader& reader, const BlockQuery& query) {
+  reader_ = &reader;
+  query_ = query;
+  partitions_ = WindowOf(reader.top());
+  blocks_ = {};
+  resume_after_.reset();
+}
+
+void BlockWalker::StartAfter(SstReader& reader, const BlockQuery& query, Place place) {
+  Start(reader, query);
+  query_.filter_hash.reset();
+  resume_after_ = place;
+  if (query.selection.reverse) {
+    partitions_.end = place.partition + 1;
+  } else {
+    partitions_.begin = place.partition;
+  }
+}
+
+BlockWalker::Window BlockWalker::WindowOf(const Index& index) const {
+  // Going forward, the end is found by running into it, which spares short scans a search.
+  const KeyRange& keys = query_.selection.keys;
+  return {index.CountEndingBefore(query_.vnode, keys.lower),
+          query_.selection.reverse ? index.CountStartingBefore(query_.vnode, keys.upper)
+                                   : index.size()};
+}
+
+void BlockWalker::Pop(Window& window) const {
+  if (query_.selection.reverse) {
+    --window.end;
+  } else {
+    ++window.begin;
+  }
+}
+
+std::optional<size_t> BlockWalker::Peek(const Index& index, Window& window,
+                                        BlockHandle& handle) const {
+  for (; window.begin < window.end; Pop(window)) {
+    const size_t i = query_.selection.reverse ? window.end - 1 : window.begin;
+    if (!index.StartsBefore(i, query_.vnode, query_.selection.keys.upper)) break;
+    handle = index[i];
+    if (HasEpochs(handle) && (HasTimes(handle) || MayHideVersions(index, i))) return i;
+  }
+  window = {};
+  return std::nullopt;
+}
+
+bool BlockWalker::HasEpochs(const BlockHandle& handle) const {
+  const Selection& selection = query_.selection;
+  if (handle.min_epoch > selection.max_epoch) return false;
+  if (selection.after_epoch > 0 && handle.max_epoch <= selection.after_epoch) return false;
+  return selection.all_versions || handle.newer_epoch == 0 ||
+         handle.newer_epoch > selection.max_epoch;
+}
+
+// A reader of all versions would take those in the next block for the newest.
+bool BlockWalker::MayHideVersions(const Index& index, size_t i) const {
+  return query_.selection.all_versions &&
+         (&index != &index_ || i + 1 == index.size() || index[i + 1].newer_epoch != 0);
+}
+
+bool BlockWalker::HasTimes(const BlockHandle& handle) const {
+  if (handle.max_time >= query_.min_time) return true;
+  if (!query_.shielded) return false;
+  const auto [first, last] = *query_.shielded;
+  return !(handle.last_vnode == query_.vnode && KeyLess(handle.last_key, first)) &&
+         !(handle.first_vnode == query_.vnode && KeyLess(last, handle.first_key));
+}
+
+absl::StatusOr<bool> BlockWalker::NextPartition(Blocking blocking) {
+  // If any key has the prefix, the first one in range does, and so its partition's filter knows.
+  const size_t first = partitions_.begin;
+  const std::optional<size_t> next = Peek(reader_->top(), partitions_, handle_);
+  if (!next) return false;
+  TM_ASSIGN_OR_RETURN(partition_, reader_->ReadPartition(*next, blocking));
+  if (query_.filter_hash && *next == first) {
+    ReadStats& stats = reader_->io().stats().read;
+    Count(stats.filter_probes);
+    if (!partition_.filter().MayContain(*query_.filter_hash)) {
+      Count(stats.filter_rejections);
+      partitions_ = {};
+      return false;
+    }
+  }
+  query_.filter_hash.reset();
+  Pop(partitions_);
+  place_.partition = *next;
+  index_ = partition_.index();
+  blocks_ = WindowOf(index_);
+  if (resume_after_ && resume_after_->partition == *next) {
+    if (query_.selection.reverse) {
+      blocks_.end = resume_after_->block;
+    } else {
+      blocks_.begin = resume_after_->block + 1;
+    }
+  }
+  return true;
+}
+
+absl::StatusOr<bool> BlockWalker::Next(Blocking blocking) {
+  while (true) {
+    if (const std::optional<size_t> next = Peek(index_, blocks_, handle_)) {
+      Pop(blocks_);
+      place_.block = *next;
+      return true;
+    }
+    TM_ASSIGN_OR_RETURN(const bool more, NextPartition(blocking));
+    if (!more) return false;
+  }
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,56 @@
+// How an SST lies in its file.
+//
+//   data block … | partition … | top index | footer
+//
+// Each part but the footer is a frame:
+//
+//   payload | u32 decoded size | u8 codec | u64 XXH3 of the bytes before it
+//
+// The checksum is seeded with the file's id and the frame's offset, so bytes that are whole but in
+// the wrong place do not pass. Only data blocks are compressed.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/byte_buffer.h"
+#include "cache/block.h"
+#include "cache/cached_file.h"
+#include "version/file_entry.h"
+
+namespace tidemark::internal {
+
+enum class Codec : uint8_t { kNone = 0, kLz4 = 1, kZstd = 2 };
+
+inline constexpr size_t kFrameTrailerBytes = 13;
+// No compressed frame decodes to more: the largest row, and a full block before it.
+inline constexpr size_t kMaxDecodedBytes = kMaxValueBytes + 4 * kMiB;
+
+// Appends `decoded` as the frame at `offset`, and returns its checksum. Where compression would
+// save little, it is left out.
+uint64_t AppendFrame(std::string_view decoded, Codec codec, FileId file, uint64_t offset,
+                     ByteBuffer& out);
+// DATA_LOSS does not name the file.
+absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64_t offset,
+                                     MemoryBudget& budget);
+Codec CodecOf(std::string_view frame);  // Of a frame that decodes.
+
+// The fields in this order, with u64 for each but `prefix_length`; then u64 XXH3 of them, u32 the
+// format version, and the 8 bytes "TDMK-SST".
+struct Footer {
+  static constexpr size_t kBytes = 64;
+
+  FileId id;
+  uint64_t partitions_offset = 0;
+  uint64_t top_offset = 0;
+  uint64_t content_hash = 0;  // Made of the checksums of all frames.
+  uint32_t prefix_length = 0;
+
+  uint64_t Checksum() const;
+  void AppendTo(ByteBuffer& out) const;
+  // From the last kBytes of a file. DATA_LOSS, or FAILED_PRECONDITION for a newer format.
+  static absl::StatusOr<Footer> Parse(std::string_view bytes, uint64_t file_size);
+};
+
+}  // namespace tidemark::internal

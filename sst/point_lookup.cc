@@ -1,0 +1,49 @@
+#include "sst/point_lookup.h"
+
+#include "base/status.h"
+
+namespace tidemark::internal {
+
+absl::Status PointLookup::Prepare(SstReader& reader, Vnode vnode, std::string_view key,
+                                  KeyHash hash, Blocking blocking) {
+  TM_RETURN_IF_ERROR(reader.Open(blocking));
+  reader_ = &reader;
+  vnode_ = vnode;
+  key_ = key;
+  hash_ = hash;
+  place_ = reader.top().CountEndingBefore(vnode, key);
+  if (place_ == reader.top().size()) return absl::OkStatus();
+  TM_ASSIGN_OR_RETURN(partition_, reader.ReadPartition(place_, blocking));
+  partition_.filter().Prefetch(hash);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocking blocking,
+                                                         DataBlock& pin) {
+  // Goes past the first block only for a key whose versions fill several.
+  while (true) {
+    const Index index = partition_.index();
+    for (size_t i = index.CountEndingBefore(vnode_, key_); i < index.size(); ++i) {
+      const BlockHandle handle = index[i];
+      if (handle.first_vnode != vnode_ || KeyLess(key_, handle.first_key)) return std::nullopt;
+      if (handle.min_epoch > max_epoch) continue;
+      BlockRef bytes = reader_->FindBlock(handle.extent, CacheUse::kFill);
+      if (!bytes) {
+        TM_ASSIGN_OR_RETURN(bytes,
+                            reader_->LoadBlock(handle.extent, CacheUse::kFill, blocking, nullptr));
+      }
+      pin = DataBlock(std::move(bytes));
+      const size_t first = pin.LowerBound(key_);
+      for (size_t row = first; row < pin.size(); ++row) {
+        if (!KeyEqual(pin.key(row), key_)) return std::nullopt;
+        if (pin.epoch(row) > max_epoch) continue;
+        pin.MarkHot(row);
+        return pin.row(row);
+      }
+    }
+    if (++place_ == reader_->top().size()) return std::nullopt;
+    TM_ASSIGN_OR_RETURN(partition_, reader_->ReadPartition(place_, blocking));
+  }
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,202 @@
+#include "sst/sst_builder.h"
+
+#include <utility>
+
+#include "base/status.h"
+
+namespace tidemark::internal {
+namespace {
+
+// A key's versions may make a block this many times its size before they go on in the next one.
+constexpr size_t kVersionsFactor = 4;
+constexpr size_t kPartitionKeyBytes = 32 * kKiB;
+
+// `from` holds higher vnodes than `into`, or later keys of the same one.
+void Widen(FileEntry& into, const FileEntry& from) {
+  if (into.vnodes.empty()) {
+    into = from;
+    return;
+  }
+  into.vnodes.Add(from.vnodes.front(), from.vnodes.front() + 1U);
+  if (KeyLess(from.min_key, into.min_key)) into.min_key = from.min_key;
+  if (KeyLess(into.max_key, from.max_key)) into.max_key = from.max_key;
+  into.min_epoch = std::min(into.min_epoch, from.min_epoch);
+  into.max_epoch = std::max(into.max_epoch, from.max_epoch);
+  into.min_time = std::min(into.min_time, from.min_time);
+  into.max_time = std::max(into.max_time, from.max_time);
+}
+
+// `block` holds the next keys of the entry's one vnode.
+void Extend(FileEntry& entry, const BlockHandle& block) {
+  if (entry.vnodes.empty()) {
+    entry.vnodes.Add(block.first_vnode, block.first_vnode + 1U);
+    entry.min_key = block.first_key;
+    entry.min_epoch = block.min_epoch;
+  }
+  entry.max_key = block.last_key;
+  entry.min_epoch = std::min(entry.min_epoch, block.min_epoch);
+  entry.max_epoch = std::max(entry.max_epoch, block.max_epoch);
+  entry.min_time = std::min(entry.min_time, block.min_time);
+  entry.max_time = std::max(entry.max_time, block.max_time);
+}
+
+}  // namespace
+
+SstBuilder::SstBuilder(IoContext& io, std::unique_ptr<WritableFile> file, const SstOptions& options)
+    : io_(io),
+      file_(std::move(file)),
+      options_(options),
+      block_bytes_(io.tuning.block_bytes),
+      charge_(io.budget, MemoryUse::kCompaction) {}
+
+bool SstBuilder::MustCutBefore(Vnode vnode, bool repeats_key) const {
+  if (block_.size() == kMaxBlockRows) return true;
+  if (repeats_key) return block_raw_bytes_ >= kVersionsFactor * block_bytes_;
+  return block_raw_bytes_ >= block_bytes_ || vnode != block_handle_.first_vnode ||
+         block_handle_.newer_epoch != 0;
+}
+
+void SstBuilder::Add(Vnode vnode, const RowView& row, bool repeats_key) {
+  if (block_.size() > 0 && MustCutBefore(vnode, repeats_key)) [[unlikely]]
+    FinishBlock();
+  const bool starts_block = block_.size() == 0;
+  if (starts_block) {
+    block_handle_.first_vnode = block_handle_.last_vnode = vnode;
+    block_handle_.newer_epoch = repeats_key ? last_epoch_ : 0;
+  }
+  if (!repeats_key || starts_block) {
+    if (const size_t length = options_.prefix_length; length > 0 && row.key.size() > length) {
+      const std::string_view prefix = row.key.substr(0, length);
+      if (starts_block || !block_.LastString(DataBlock::kKey).starts_with(prefix)) {
+        hashes_.push_back(HashKey(vnode, prefix));
+      }
+    }
+    last_hash_ = HashKey(vnode, row.key);
+    hashes_.push_back(last_hash_);
+  }
+  sampler_.Offer(vnode, row, last_hash_, repeats_key ? last_epoch_ : 0);
+
+  last_epoch_ = row.epoch;
+  block_handle_.min_epoch = std::min(block_handle_.min_epoch, row.epoch);
+  block_handle_.max_epoch = std::max(block_handle_.max_epoch, row.epoch);
+  // A delete has no time. It repeats its neighbour's, which keeps the column narrow.
+  if (!row.is_delete) {
+    last_time_ = row.time;
+    block_handle_.min_time = std::min(block_handle_.min_time, row.time);
+    block_handle_.max_time = std::max(block_handle_.max_time, row.time);
+  }
+  hot_rows_ |= static_cast<uint64_t>(row.is_hot) << block_.size() % 64;
+  block_.Add({row.epoch, BiasTime(last_time_), static_cast<uint64_t>(row.is_delete)},
+             {row.key, row.value});
+  block_raw_bytes_ += row.raw_bytes();
+  raw_bytes_ += row.raw_bytes();
+}
+
+void SstBuilder::FinishBlock() {
+  BlockHandle handle = std::exchange(block_handle_, {});
+  handle.rows = block_.size();
+  handle.extent.offset = offset();
+  scratch_.Clear();
+  // The builder keeps its bytes until its next row, so these views last through this function.
+  handle.first_key = block_.FirstString(DataBlock::kKey);
+  handle.last_key = block_.LastString(DataBlock::kKey);
+  block_.Finish(scratch_);
+  WriteFrame(scratch_.view(), options_.codec);
+  handle.extent.size = offset() - handle.extent.offset;
+
+  if (hot_rows_ != 0) {
+    BlockRef block(io_.budget, scratch_.size());
+    CopyBytes(block.mutable_bytes().data(), scratch_.view());
+    for (uint64_t rows = std::exchange(hot_rows_, 0); rows != 0; rows &= rows - 1) {
+      block.MarkHot(static_cast<size_t>(std::countr_zero(rows)));
+    }
+    io_.cache.Insert({options_.cache_id, handle.extent.offset}, std::move(block),
+                     Admission::kProtected);
+    Count(io_.stats().cache.refills);
+  }
+
+  if (usage_.empty() || usage_.back().vnode != handle.first_vnode) {
+    if (!usage_.empty()) Widen(earlier_vnodes_, std::exchange(last_vnode_, {}));
+    usage_.push_back({handle.first_vnode});
+  }
+  usage_.back().rows += handle.rows;
+  usage_.back().raw_bytes += std::exchange(block_raw_bytes_, 0);
+  Extend(last_vnode_, handle);
+
+  if (partition_.size() == 0) partition_handle_.first_vnode = handle.first_vnode;
+  partition_handle_.last_vnode = handle.last_vnode;
+  partition_handle_.Include(handle);
+  Index::Add(handle, partition_);
+  if (partition_.size() >= io_.tuning.partition_blocks ||
+      partition_.string_bytes() >= kPartitionKeyBytes) {
+    FinishPartition();
+  }
+}
+
+void SstBuilder::FinishPartition() {
+  Finished finished{"", std::exchange(partition_handle_, {}),
+                    std::string(partition_.FirstString(Index::kFirstKey)),
+                    std::string(partition_.LastString(Index::kLastKey))};
+  scratch_.Clear();
+  Partition::Build(hashes_, partition_, scratch_);
+  hashes_.clear();
+  finished.bytes = scratch_.view();
+  partition_bytes_ += finished.bytes.size();
+  partitions_.push_back(std::move(finished));
+  charge_.Set(partition_bytes_ + out_.capacity() + 2 * scratch_.capacity() +
+              hashes_.capacity() * sizeof(KeyHash));
+}
+
+void SstBuilder::WriteFrame(std::string_view decoded, Codec codec) {
+  content_hash_ = Mix(content_hash_ + AppendFrame(decoded, codec, options_.id, offset(), out_));
+  if (out_.size() >= io_.tuning.write_bytes) WriteOut();
+}
+
+void SstBuilder::WriteOut() {
+  if (status_.ok()) status_ = file_->Append(out_.view());
+  if (status_.ok()) Count(io_.stats().storage.bytes_written, out_.size());
+  written_ += out_.size();
+  out_.Clear();
+}
+
+absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_on) {
+  FinishBlock();
+  if (partition_.size() > 0) FinishPartition();
+
+  Footer footer{
+      .id = options_.id, .partitions_offset = offset(), .prefix_length = options_.prefix_length};
+  Index::Builder top;
+  for (auto& [bytes, handle, first_key, last_key] : partitions_) {
+    handle.extent.offset = offset();
+    WriteFrame(bytes, Codec::kNone);
+    handle.extent.size = offset() - handle.extent.offset;
+    handle.first_key = first_key;
+    handle.last_key = last_key;
+    Index::Add(handle, top);
+  }
+  footer.top_offset = offset();
+  scratch_.Clear();
+  top.Finish(scratch_);
+  WriteFrame(scratch_.view(), Codec::kNone);
+  footer.content_hash = content_hash_;
+  footer.AppendTo(out_);
+  WriteOut();
+  TM_RETURN_IF_ERROR(status_);
+  TM_RETURN_IF_ERROR(file_->Finish());
+  Count(io_.stats().storage.files_written);
+
+  std::vector<FileEntry> entries;
+  if (last_vnode_goes_on) {
+    entries.push_back(std::move(last_vnode_));
+  } else {
+    Widen(earlier_vnodes_, last_vnode_);
+  }
+  if (!earlier_vnodes_.vnodes.empty()) entries.push_back(std::move(earlier_vnodes_));
+  const auto info = std::make_shared<const FileInfo>(
+      FileInfo{options_.id, written_, written_ - footer.partitions_offset, footer.Checksum(),
+               std::move(usage_), sampler_.Finish()});
+  for (FileEntry& entry : entries) entry.file = info;
+  return entries;
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,186 @@
+#include "sst/sst_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Whether every part that `index` names lies inside `area`, each after the one before.
+bool LiesIn(const Index& index, Extent area) {
+  for (size_t i = 0; i < index.size(); ++i) {
+    const Extent part = index.extent(i);
+    if (part.size < kFrameTrailerBytes || !area.Contains(part)) return false;
+    area = {part.end(), area.end() - part.end()};
+  }
+  return true;
+}
+
+}  // namespace
+
+SstReader::SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const FileInfo> info)
+    : file_(std::move(file)), info_(std::move(info)), charge_(io().budget, MemoryUse::kOpenFiles) {}
+
+SstReader::SstReader(std::shared_ptr<IoContext> io, std::shared_ptr<const FileInfo> info,
+                     CacheFileId cache_id)
+    : SstReader(std::make_shared<CachedFile>(std::move(io), info->id.Path(), info->bytes, cache_id),
+                info) {}
+
+absl::StatusOr<std::shared_ptr<SstReader>> SstReader::OpenLoose(std::shared_ptr<IoContext> io,
+                                                                std::string name, uint64_t size) {
+  const std::string described = io->storage->Describe(name);
+  if (size < Footer::kBytes) return DataLoss(described, ": it is too short for an SST");
+  const CacheFileId cache_id = io->cache.NewFileId();
+  auto file = std::make_shared<CachedFile>(std::move(io), std::move(name), size, cache_id);
+  std::string bytes(Footer::kBytes, '\0');
+  TM_RETURN_IF_ERROR(file->Fetch(size - bytes.size(), bytes, Blocking::kAllowed));
+  const absl::StatusOr<Footer> footer = Footer::Parse(bytes, size);
+  if (!footer.ok()) return WithContext(footer.status(), described);
+  const FileInfo info{footer->id,         size, size - footer->partitions_offset,
+                      footer->Checksum(), {},   {}};
+  std::shared_ptr<SstReader> reader(
+      new SstReader(std::move(file), std::make_shared<const FileInfo>(info)));
+  TM_RETURN_IF_ERROR(reader->Open(Blocking::kAllowed));
+  return reader;
+}
+
+absl::Status SstReader::OpenSlowly(Blocking blocking) {
+  std::unique_lock lock(mutex_);
+  if (opening_ && blocking == Blocking::kNever) return WouldBlock();
+  opened_.wait(lock, [&] { return !opening_; });
+  if (open_) return absl::OkStatus();
+  opening_ = true;
+  lock.unlock();
+  const absl::Status status = ReadTail(blocking);
+  lock.lock();
+  opening_ = false;
+  open_.store(status.ok(), std::memory_order_release);
+  opened_.notify_all();
+  lock.unlock();
+  return Explain(status);
+}
+
+absl::Status SstReader::ReadTail(Blocking blocking) {
+  const uint64_t size = info_->bytes;
+  if (size < Footer::kBytes) return DataLoss("it is too short for an SST");
+  // A small budget could not keep many partitions, so it does not read them ahead either.
+  const uint64_t most = std::min(io().tuning.tail_read_bytes, io().budget.limit() / 64);
+  const uint64_t tail_bytes = std::max<uint64_t>(std::min(info_->tail_bytes, most), Footer::kBytes);
+  const Extent tail{size - tail_bytes, tail_bytes};
+  return file_->ReadAlone(tail, blocking, [&](std::string_view bytes) {
+    const auto part = [&](Extent extent) {
+      return bytes.substr(extent.offset - tail.offset, extent.size);
+    };
+    TM_ASSIGN_OR_RETURN(footer_,
+                        Footer::Parse(part({size - Footer::kBytes, Footer::kBytes}), size));
+    if (footer_.id != info_->id || footer_.Checksum() != info_->checksum) {
+      return DataLoss("it is not the file that the manifest describes");
+    }
+    const Extent top{footer_.top_offset, size - Footer::kBytes - footer_.top_offset};
+    if (!tail.Contains(top)) {
+      return file_->ReadAlone(top, blocking,
+                              [&](std::string_view frame) { return ParseTop(frame); });
+    }
+    TM_RETURN_IF_ERROR(ParseTop(part(top)));
+    for (size_t i = 0; i < top_.size(); ++i) {
+      const Extent extent = top_.extent(i);
+      if (!tail.Contains(extent)) continue;
+      // One that is damaged fails only the reads that need it.
+      if (auto partition = DecodePartition(part(extent), extent.offset); partition.ok()) {
+        io().cache.Insert({file_->cache_id(), extent.offset}, *std::move(partition),
+                          Admission::kProtected);
+      }
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status SstReader::ParseTop(std::string_view frame) {
+  TM_ASSIGN_OR_RETURN(const BlockRef block,
+                      DecodeFrame(frame, info_->id, footer_.top_offset, io().budget));
+  const size_t size = block.bytes().size();
+  if (!Index::Table::IsWellFormed(block.bytes(), size))
+    return DataLoss("its top index is malformed");
+  top_bytes_.reserve(size + BlockRef::kSlack);
+  top_bytes_.assign(block.bytes()).append(BlockRef::kSlack, '\0');
+  charge_.Set(sizeof(*this) + top_bytes_.size());
+  top_ = Index(std::string_view(top_bytes_).substr(0, size));
+  if (!LiesIn(top_, {footer_.partitions_offset, footer_.top_offset - footer_.partitions_offset})) {
+    return DataLoss("its top index points outside the partitions");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BlockRef> SstReader::DecodePartition(std::string_view frame, uint64_t offset) const {
+  TM_ASSIGN_OR_RETURN(BlockRef block, DecodeFrame(frame, info_->id, offset, io().budget));
+  if (!Partition::IsWellFormed(block.bytes()) ||
+      !LiesIn(Partition(block).index(), {0, footer_.partitions_offset})) {
+    return DataLoss("the partition at byte ", offset, " is malformed");
+  }
+  return block;
+}
+
+absl::StatusOr<Partition> SstReader::ReadPartition(size_t index, Blocking blocking) {
+  const Extent extent = top_.extent(index);
+  const BlockKey key{file_->cache_id(), extent.offset};
+  if (BlockRef block = io().cache.Find(key)) [[likely]] {
+    Count(io().stats().cache.index_hits);
+    return Partition(std::move(block));
+  }
+  absl::StatusOr<BlockRef> block = io().cache.FindOrLoad(
+      key, Admission::kProtected, blocking, [&]() -> absl::StatusOr<BlockRef> {
+        BlockRef decoded;
+        TM_RETURN_IF_ERROR(file_->Read(extent, blocking, nullptr, [&](std::string_view frame) {
+          TM_ASSIGN_OR_RETURN(decoded, DecodePartition(frame, extent.offset));
+          return absl::OkStatus();
+        }));
+        Count(io().stats().cache.index_misses);
+        return decoded;
+      });
+  if (!block.ok()) return Explain(block.status());
+  return Partition(*std::move(block));
+}
+
+BlockRef SstReader::FindBlock(Extent extent, CacheUse use) {
+  const BlockKey key{file_->cache_id(), extent.offset};
+  BlockRef block = use == CacheUse::kFill ? io().cache.Find(key) : io().cache.Peek(key);
+  if (block) Count(io().stats().cache.block_hits);
+  return block;
+}
+
+absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Blocking blocking,
+                                              PrefetchRanges* ranges) {
+  const auto load = [&]() -> absl::StatusOr<BlockRef> {
+    BlockRef block;
+    TM_RETURN_IF_ERROR(file_->Read(extent, blocking, ranges, [&](std::string_view frame) {
+      TM_ASSIGN_OR_RETURN(block, DecodeFrame(frame, info_->id, extent.offset, io().budget));
+      if (DataBlock::Table::IsWellFormed(block.bytes(), kMaxBlockRows)) return absl::OkStatus();
+      return DataLoss("the block at byte ", extent.offset, " is malformed");
+    }));
+    Count(io().stats().cache.block_misses);
+    return block;
+  };
+  absl::StatusOr<BlockRef> block =
+      use == CacheUse::kBypass ? load()
+                               : io().cache.FindOrLoad({file_->cache_id(), extent.offset},
+                                                       Admission::kProbation, blocking, load);
+  if (!block.ok()) return Explain(block.status());
+  return block;
+}
+
+absl::Status SstReader::Explain(const absl::Status& status) const {
+  if (status.ok() || IsWouldBlock(status)) return status;
+  const std::string name = io().storage->Describe(file_->name());
+  if (absl::IsNotFound(status)) {
+    if (io().was_collected && io().was_collected(file_->name())) {
+      return OutOfRange("the writer has collected ", name, "; refresh, and take a new snapshot");
+    }
+    return DataLoss(name, " is missing");
+  }
+  const bool named = std::string(status.message()).find(name) != std::string::npos;
+  return named ? status : WithContext(status, name);
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,77 @@
+// Reads one SST through the caches. Thread-safe.
+//
+// Making one does no I/O. Its top index stays in memory from the first use; partitions and data
+// blocks are the block cache's to evict. Errors name the file.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "cache/cached_file.h"
+#include "sst/data_block.h"
+#include "sst/format.h"
+#include "sst/partition.h"
+
+namespace tidemark::internal {
+
+// What a read does to the block cache.
+enum class CacheUse : uint8_t {
+  kFill,    // A block that is found counts as used, and one that is not is inserted.
+  kBypass,  // Neither: for merges and long scans.
+};
+
+class SstReader {
+ public:
+  // The file must be the one that `info` describes: its size, and its footer's checksum.
+  SstReader(std::shared_ptr<IoContext> io, std::shared_ptr<const FileInfo> info,
+            CacheFileId cache_id);
+  // For a file that no version describes. Takes its word for its id and the rest.
+  static absl::StatusOr<std::shared_ptr<SstReader>> OpenLoose(std::shared_ptr<IoContext> io,
+                                                              std::string name, uint64_t size);
+
+  // Takes one read, unless the file's index is unusually large. The calls below need it.
+  absl::Status Open(Blocking blocking) {
+    return open_.load(std::memory_order_acquire) ? absl::OkStatus() : OpenSlowly(blocking);
+  }
+  const Footer& footer() const { return footer_; }
+  const Index& top() const { return top_; }
+
+  absl::StatusOr<Partition> ReadPartition(size_t index, Blocking blocking);
+  // A well-formed DataBlock's bytes, or null.
+  BlockRef FindBlock(Extent extent, CacheUse use);
+  // The same, from storage if need be. `ranges` may be null.
+  absl::StatusOr<BlockRef> LoadBlock(Extent extent, CacheUse use, Blocking blocking,
+                                     PrefetchRanges* ranges);
+
+  const FileInfo& info() const { return *info_; }
+  const std::shared_ptr<CachedFile>& file() const { return file_; }
+  IoContext& io() const { return file_->io(); }
+
+ private:
+  SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const FileInfo> info);
+
+  absl::Status OpenSlowly(Blocking blocking);
+  absl::Status ReadTail(Blocking blocking);
+  absl::Status ParseTop(std::string_view frame);
+  absl::StatusOr<BlockRef> DecodePartition(std::string_view frame, uint64_t offset) const;
+  absl::Status Explain(const absl::Status& status) const;
+
+  std::atomic<bool> open_ = false;
+  const std::shared_ptr<CachedFile> file_;
+  const std::shared_ptr<const FileInfo> info_;
+  // Written by the one thread that opens the file.
+  Index top_;
+  Footer footer_;
+  std::string top_bytes_;
+  MemoryCharge charge_;
+
+  std::mutex mutex_;
+  std::condition_variable opened_;
+  bool opening_ = false;
+};
+
+}  // namespace tidemark::internal

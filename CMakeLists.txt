@@ -1,11 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
-project(tidemark VERSION 0.1.0 LANGUAGES CXX
+project(tidemark VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "An embedded state store for stream processors")
 
 option(TIDEMARK_BUILD_TOOLS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TIDEMARK_BUILD_C_API "Build the shared library of the C API" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_BENCH "Build the benchmarks" OFF)
 option(TIDEMARK_BUILD_FUZZERS "Build the fuzz targets, which need clang" OFF)
+option(TIDEMARK_INSTALL "Add the rules for installing" ${PROJECT_IS_TOP_LEVEL})
 set(TIDEMARK_SANITIZE "" CACHE STRING "Sanitizers for all code, like address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -58,4 +60,8 @@ target_link_libraries(tidemark_internal INTERFACE tidemark absl::strings absl::s
 if(TIDEMARK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(CMAKE_UNITY_BUILD)
+  include(cmake/unity.cmake)
 endif()

@@ -40,7 +40,7 @@ need() {
 # Installs a conda-forge package into $CACHE/NAME, unless it is there. Fails without micromamba.
 need_conda() {
   local prefix=$CACHE/$1 package=$2
-  compgen -G "$prefix/conda-meta/$package-[0-9]*.json" >/dev/null && return
+  compgen -G "$prefix/conda-meta/${package%%=*}-[0-9]*.json" >/dev/null && return
   command -v micromamba >/dev/null || return 1
   say "installing $package from conda-forge into $prefix"
   micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$package" >&2
@@ -61,7 +61,7 @@ need_minio() {
 need_rocksdb() {
   if [[ -n ${TIDEMARK_ROCKSDB_ROOT:-} ]]; then
     return
-  elif need_conda rocksdb rocksdb; then
+  elif need_conda rocksdb rocksdb=11.8; then
     export TIDEMARK_ROCKSDB_ROOT=$CACHE/rocksdb
   else
     need librocksdb-dev

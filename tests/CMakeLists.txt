@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Tests are compiled without optimisation, which halves their build; the library keeps its own.
 add_compile_options(-O0)

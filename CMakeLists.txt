@@ -51,6 +51,8 @@ target_link_libraries(tidemark
 set_source_files_properties(base/library_version.cc PROPERTIES
   COMPILE_DEFINITIONS TIDEMARK_VERSION="${PROJECT_VERSION}")
 
+include(cmake/s3.cmake)
+
 # The library together with its private headers, for the project's own programs.
 add_library(tidemark_internal INTERFACE)
 target_include_directories(tidemark_internal INTERFACE .)

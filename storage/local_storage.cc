@@ -91,6 +91,16 @@ class LocalStorage final : public Storage {
     return status;
   }
 
+  absl::StatusOr<bool> Adopt(const Storage& source, const StoredPath& from,
+                             std::string_view name) override {
+    const auto* other = dynamic_cast<const LocalStorage*>(&source);
+    if (other == nullptr) return false;
+    FileSystem& file_system = folder_.descriptors()->file_system();
+    // Many things rule out a link. If a copy cannot be made either, that gives the error.
+    return &other->folder_.descriptors()->file_system() == &file_system &&
+           file_system.Link(other->folder_.Path(from.name), folder_.Path(name)) == kNoError;
+  }
+
  private:
   const LocalFolder folder_;
 };

@@ -49,6 +49,11 @@ struct StoredFile {
   uint64_t size = 0;
 };
 
+struct StoredPath {
+  std::string name;  // With its folder.
+  uint64_t size = 0;
+};
+
 // Thread-safe.
 class Storage {
  public:
@@ -67,6 +72,13 @@ class Storage {
   virtual absl::StatusOr<std::vector<StoredFile>> List(std::string_view folder) = 0;
   // A missing file is no error.
   virtual absl::Status Remove(std::span<const std::string> names) = 0;
+
+  // Makes the new file `name` from one of `source`, without reading it: by a hard link, or a copy
+  // within the server. False, with nothing done, if there is no such way between the two.
+  virtual absl::StatusOr<bool> Adopt(const Storage& /*source*/, const StoredPath& /*from*/,
+                                     std::string_view /*name*/) {
+    return false;
+  }
 };
 
 inline constexpr std::string_view kSstFolder = "sst";

@@ -1,0 +1,12 @@
+# Stores under s3://. Without this, the library needs no libcurl, libcrypto or pugixml.
+option(TIDEMARK_WITH_S3 "Support stores on S3-compatible storage" ON)
+
+if(TIDEMARK_WITH_S3)
+  find_package(CURL REQUIRED)
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  find_package(pugixml REQUIRED)
+  file(GLOB s3_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/storage/s3/*.cc)
+  target_sources(tidemark PRIVATE ${s3_sources})
+  target_link_libraries(tidemark PRIVATE CURL::libcurl OpenSSL::Crypto pugixml::pugixml)
+  set_source_files_properties(engine/backend.cc PROPERTIES COMPILE_DEFINITIONS TIDEMARK_WITH_S3)
+endif()

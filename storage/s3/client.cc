@@ -1,0 +1,189 @@
+#include "storage/s3/client.h"
+
+#include <algorithm>
+#include <pugixml.hpp>
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace tidemark::internal {
+namespace {
+
+constexpr Duration kFirstPause = std::chrono::milliseconds(20);
+constexpr Duration kLongestPause = std::chrono::seconds(2);
+constexpr size_t kMaxServerText = 300;
+
+enum class Next : uint8_t { kReturn, kRetry, kRenewCredentials };
+
+// What to make of one attempt.
+struct Verdict {
+  absl::StatusCode status = absl::StatusCode::kOk;
+  Next next = Next::kReturn;
+  bool in_doubt = false;
+  std::string code = {};
+  std::string text = {};
+};
+
+// A server may echo the request, so what it says is cleared of our secrets.
+std::string ServerText(std::string_view text, const S3Credentials& credentials) {
+  std::string cleared(text);
+  for (const std::string& secret : {credentials.session_token, credentials.secret_access_key}) {
+    if (!secret.empty()) absl::StrReplaceAll({{secret, "(secret)"}}, &cleared);
+  }
+  return Escape(cleared.substr(0, kMaxServerText));
+}
+
+bool IsOneOf(std::string_view code, std::initializer_list<std::string_view> codes) {
+  return std::ranges::find(codes, code) != codes.end();
+}
+
+Verdict JudgeError(int http_status, std::string_view code) {
+  using absl::StatusCode;
+  if (IsOneOf(code, {"ExpiredToken", "TokenRefreshRequired", "InvalidToken", "InvalidTokenId",
+                     "InvalidAccessKeyId"})) {
+    return {StatusCode::kPermissionDenied, Next::kRenewCredentials};
+  }
+  if (http_status == 507 || IsOneOf(code, {"QuotaExceeded", "XMinioAdminBucketQuotaExceeded"})) {
+    return {StatusCode::kResourceExhausted};
+  }
+  if (http_status == 401 || http_status == 403 || code == "AccessDenied") {
+    return {StatusCode::kPermissionDenied};
+  }
+  if (http_status == 404 || IsOneOf(code, {"NoSuchKey", "NoSuchUpload"})) {
+    return {StatusCode::kNotFound};
+  }
+  if (http_status == 416) return {StatusCode::kDataLoss};
+  if (http_status == 501) return {StatusCode::kFailedPrecondition};
+  if (http_status / 100 == 3 ||
+      IsOneOf(code, {"AuthorizationHeaderMalformed", "InvalidBucketName"})) {
+    return {StatusCode::kInvalidArgument};
+  }
+  // S3's own 503 turns a request away. One from a gateway in between says nothing of its fate.
+  const bool turned_away =
+      http_status == 408 || http_status == 409 || http_status == 429 ||
+      (http_status == 503 && !code.empty()) ||
+      IsOneOf(code, {"RequestTimeout", "IncompleteBody", "BadDigest", "XAmzContentSHA256Mismatch"});
+  if (turned_away) return {StatusCode::kUnavailable, Next::kRetry};
+  if (http_status / 100 == 4) return {StatusCode::kUnavailable};
+  return {StatusCode::kUnavailable, Next::kRetry, /*in_doubt=*/true};
+}
+
+Verdict Judge(const S3Request& request, const HttpResponse& response,
+              const S3Credentials& credentials) {
+  if (response.failure != HttpFailure::kNone) {
+    return {.status = absl::StatusCode::kUnavailable,
+            .next = response.failure == HttpFailure::kUntrusted ? Next::kReturn : Next::kRetry,
+            .in_doubt = response.failure == HttpFailure::kNoReply,
+            .text = Cat("failed: ", ServerText(response.failure_text, credentials))};
+  }
+  const bool accepted = response.status / 100 == 2;
+  if (accepted && request.result.empty()) return {};
+
+  pugi::xml_document document;
+  const bool whole = document.load_buffer(response.body.data(), response.body.size());
+  const pugi::xml_node root = whole ? document.document_element() : pugi::xml_node();
+  // A batch delete reports errors inside its result, key by key.
+  const pugi::xml_node error =
+      std::string_view(root.name()) == "Error" ? root : root.child("Error");
+  if (accepted && root.name() == request.result && !error) return {};
+
+  const std::string_view code = error.child_value("Code");
+  Verdict verdict = JudgeError(response.status, code);
+  verdict.code = code;
+  verdict.text = Cat("answered ", response.status);
+  if (error) {
+    const std::string said = Cat(code, ": ", error.child_value("Message"));
+    verdict.text += Cat(" ", ServerText(said, credentials));
+  } else if (accepted) {
+    verdict.text += Cat(" without a whole ", request.result);
+  }
+  if (const std::string_view region = response.Header("x-amz-bucket-region");
+      !region.empty() && verdict.status == absl::StatusCode::kInvalidArgument) {
+    verdict.text += Cat("; the bucket's region is ", ServerText(region, credentials));
+  }
+  return verdict;
+}
+
+// Pauses that double, each between half its length and all of it, so that clients fall out of step.
+class Backoff {
+ public:
+  Backoff(Clock& clock, Random& random) : clock_(clock), random_(random) {}
+
+  // False once the deadline has passed.
+  bool Pause() {
+    const Duration now = clock_.Steady();
+    deadline_ = std::min(deadline_, now + kS3RetryDeadline);
+    if (now >= deadline_) return false;
+    const Duration half = pause_ / 2;
+    const Duration jitter(random_.Next() % static_cast<uint64_t>(half.count()));
+    clock_.Sleep(std::min(half + jitter, deadline_ - now));
+    pause_ = std::min(2 * pause_, kLongestPause);
+    return true;
+  }
+
+ private:
+  Clock& clock_;
+  Random& random_;
+  Duration pause_ = kFirstPause;
+  Duration deadline_ = Duration::max();
+};
+
+}  // namespace
+
+S3Client::S3Client(S3Address address, const S3Options& options, S3Context context)
+    : address_(std::move(address)),
+      context_(std::move(context)),
+      credentials_(options, context_.surroundings, context_.clock) {}
+
+std::string S3Client::Describe(std::string_view name) const {
+  std::string location = Cat("s3://", address_.bucket, "/", address_.prefix, name);
+  if (location.ends_with('/')) location.pop_back();
+  return Quote(location);
+}
+
+HttpRequest S3Client::Prepare(const S3Request& request) const {
+  std::string target = address_.bucket_path;
+  if (!request.name.empty()) target += EncodePath(Cat("/", address_.prefix, request.name));
+  if (target.empty()) target = "/";
+  if (!request.query.empty()) target += Cat("?", EncodeQuery(request.query));
+  HttpRequest http = {.method = request.method,
+                      .origin = Cat(address_.scheme, "://", address_.host),
+                      .target = std::move(target),
+                      .headers = request.headers,
+                      .body = request.body,
+                      .into = request.into,
+                      .ca_bundle = address_.ca_bundle,
+                      .slow = request.slow};
+  http.headers["host"] = address_.host;
+  return http;
+}
+
+S3Reply S3Client::Send(const S3Request& request) {
+  S3Reply reply;
+  Backoff backoff(*context_.clock, *context_.random);
+  bool renewed = false;
+  for (int attempts = 1;; ++attempts) {
+    const absl::StatusOr<CredentialCache::Credentials> credentials = credentials_.Get();
+    if (!credentials.ok()) return {credentials.status(), {}, {}, reply.in_doubt};
+    HttpRequest http = Prepare(request);
+    Sign(http, **credentials, address_.region, context_.clock->Now());
+    reply.http = context_.http->Send(http);
+
+    const Verdict verdict = Judge(request, reply.http, **credentials);
+    reply.in_doubt |= verdict.in_doubt || reply.http.sent_twice;
+    if (verdict.status == absl::StatusCode::kOk) return reply;
+    if (verdict.next == Next::kRetry && backoff.Pause()) continue;
+    if (verdict.next == Next::kRenewCredentials && !std::exchange(renewed, true)) {
+      credentials_.Expire(*credentials);
+      continue;
+    }
+    reply.code = verdict.code;
+    reply.status = {verdict.status, Cat(request.method, " to ", http.origin, " ", verdict.text,
+                                        attempts > 1 ? Cat(" (", attempts, " attempts)") : "")};
+    return reply;
+  }
+}
+
+}  // namespace tidemark::internal

@@ -15,6 +15,7 @@
 namespace tidemark::internal {
 
 class FileSystem;
+class HttpClient;
 
 struct Environment {
   std::shared_ptr<FileSystem> file_system = {};
@@ -25,6 +26,7 @@ struct Environment {
   std::function<std::shared_ptr<Storage>(std::shared_ptr<Storage>)> wrap_storage = {};
   // Default: what suits the memory budget. With one given, any budget is accepted.
   std::optional<Tuning> tuning = {};
+  std::shared_ptr<HttpClient> http = {};  // For S3. Default: connections of each store's own.
 };
 
 // Runtime::Create is this, with an empty environment.

@@ -3,6 +3,7 @@
 //
 // Records are numbered without gaps. A manifest with number N stands for all records up to N. It
 // also says which is the oldest record that must still be kept, since records carry rows.
+// A journal may add records of its own. Their payload is empty, which means that nothing changed.
 #pragma once
 
 #include <cstdint>
@@ -56,6 +57,14 @@ class Journal {
   // things. Only after this may the calls below be made.
   virtual absl::StatusOr<JournalContents> OpenForWriting(
       std::optional<std::string_view> first_manifest) = 0;
+
+  // Opening in two steps, for those who put files in place between them. Claim becomes the only
+  // writer, and gives the store that is there, if any. Until Install, the location holds that store
+  // or none, whatever files are added to it.
+  virtual absl::StatusOr<std::optional<JournalContents>> Claim() = 0;
+  // Atomically makes `first_manifest`, as number 0, all that the store is. After a failure, the
+  // store may be the old one or the new one.
+  virtual absl::Status Install(std::string_view first_manifest) = 0;
 
   // Writes the next record. After UNKNOWN (it may be there, and may not last) or ABORTED (there is
   // a later owner), every write fails the same way. After any other error the record is not there,

@@ -40,12 +40,8 @@ class LocalJournal final : public Journal {
                           RecordNumber keep_from) override;
   std::optional<RecordNumber> WantedCut() const override;
   absl::Status ConfirmOwner() override;
-
-  // In place of OpenForWriting, for a store whose first manifest names SSTs. Claim takes the lock,
-  // makes the folders, and gives the store that is there, if any. Install then puts a new store in
-  // its place, atomically: after a failure, either may be there. Neither touches an SST.
-  absl::StatusOr<std::optional<JournalContents>> Claim();
-  absl::Status Install(std::string_view first_manifest);
+  absl::StatusOr<std::optional<JournalContents>> Claim() override;
+  absl::Status Install(std::string_view first_manifest) override;
 
  private:
   absl::Status Lock();

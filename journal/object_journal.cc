@@ -1,0 +1,279 @@
+#include "journal/object_journal.h"
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+#include <utility>
+
+#include "base/status.h"
+#include "journal/manifest_file.h"
+#include "journal/object_layout.h"
+#include "journal/object_reader.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Each earlier writer can get in the way of the opening record once.
+constexpr int kMaxOpeningPuts = 32;
+
+class ObjectJournal final : public Journal {
+ public:
+  ObjectJournal(std::shared_ptr<ObjectStorage> storage, Executor& executor, Random& random,
+                const Tuning& tuning)
+      : storage_(std::move(storage)),
+        executor_(executor),
+        random_(random),
+        max_records_(tuning.journal_objects),
+        max_bytes_(tuning.journal_bytes) {}
+
+  absl::StatusOr<JournalContents> Read() override {
+    ObjectReader reader(*storage_, executor_);
+    TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
+    if (!found || !reader.HasStore()) return NoStore();
+    return std::move(reader).TakeContents();
+  }
+
+  absl::StatusOr<JournalContents> OpenForWriting(
+      std::optional<std::string_view> first_manifest) override {
+    TM_ASSIGN_OR_RETURN(std::optional<JournalContents> existing,
+                        TakeOver(first_manifest.has_value()));
+    if (existing) return *std::move(existing);
+    if (!first_manifest) return NoStore();
+    TM_RETURN_IF_ERROR(Repeatable(Install(*first_manifest)));
+    JournalContents contents;
+    contents.manifest = {0, std::string(*first_manifest),
+                         storage_->Describe(RecordName{origin_}.Path())};
+    return contents;
+  }
+
+  absl::StatusOr<std::optional<JournalContents>> Claim() override {
+    return TakeOver(/*may_create=*/true);
+  }
+
+  // As a record, since a manifest could arrive after a successor has built on the old store.
+  absl::Status Install(std::string_view first_manifest) override {
+    TM_ASSIGN_OR_RETURN(const RecordNumber number, PutRecord(ObjectKind::kInstall, first_manifest));
+    {
+      const std::lock_guard lock(mutex_);
+      origin_ = number;
+    }
+    Checkpoint(first_manifest, 0, 1).IgnoreError();  // It only tidies up.
+    return absl::OkStatus();
+  }
+
+  absl::Status Append(std::string_view payload, const AppendOptions& /*options*/) override {
+    return PutRecord(ObjectKind::kRecord, payload).status();
+  }
+
+  absl::Status Sync() override {
+    const std::lock_guard lock(mutex_);
+    return failure_;
+  }
+
+  absl::Status Checkpoint(std::string_view payload, RecordNumber number,
+                          RecordNumber keep_from) override {
+    std::unique_lock lock(mutex_);
+    TM_RETURN_IF_ERROR(failure_);
+    // What is below `keep_from_` may be gone.
+    const ManifestName name = {origin_ + number, std::max(origin_ + keep_from, keep_from_)};
+    TM_CHECK(name.number <= last_ && name.keep_from <= name.number + 1);
+    const ManifestHeader header = {store_id_, name.number, name.keep_from, origin_};
+    lock.unlock();
+    TM_RETURN_IF_ERROR(PutRepeatable(name.Path(), EncodeManifestFile(header, payload)).status());
+    lock.lock();
+    for (; keep_from_ < name.keep_from; ++keep_from_) sizes_.pop_front();
+    lock.unlock();
+    return RemoveWhatPrecedes(name);
+  }
+
+  std::optional<RecordNumber> WantedCut() const override {
+    const std::lock_guard lock(mutex_);
+    if (RecordsWithin(max_records_, max_bytes_) == sizes_.size()) return std::nullopt;
+    return std::max(last_ - RecordsWithin(max_records_ / 2, max_bytes_ / 2), origin_) + 1 - origin_;
+  }
+
+  absl::Status ConfirmOwner() override {
+    TM_RETURN_IF_ERROR(Sync());
+    return ListDeposedOwners().status();
+  }
+
+ private:
+  absl::Status NoStore() const { return NotFound("there is no store at ", storage_->Describe("")); }
+
+  // Makes every later write fail too.
+  absl::Status Stop(const absl::Status& status) {
+    const std::lock_guard lock(mutex_);
+    failure_.Update(status);
+    return failure_;
+  }
+
+  // For writes that do no harm if they arrive after all.
+  static absl::Status Repeatable(const absl::Status& status) {
+    return absl::IsUnknown(status) ? Unavailable(status.message()) : status;
+  }
+
+  absl::StatusOr<PutOutcome> PutRepeatable(const std::string& path, std::string_view bytes) {
+    absl::StatusOr<PutOutcome> outcome = storage_->PutIfAbsent(path, bytes);
+    TM_RETURN_IF_ERROR(Repeatable(outcome.status()));
+    return outcome;
+  }
+
+  absl::StatusOr<std::optional<JournalContents>> TakeOver(bool may_create) {
+    // What is going to be refused is refused before it can depose anyone.
+    ObjectReader reader(*storage_, executor_);
+    TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
+    if (!may_create && !(found && reader.HasStore())) return NoStore();
+    TM_RETURN_IF_ERROR(PutClaim());
+    if (!found) {
+      const ManifestHeader header = {random_.Next(), kReservation.number, kReservation.keep_from};
+      TM_RETURN_IF_ERROR(
+          PutRepeatable(kReservation.Path(), EncodeManifestFile(header, "")).status());
+    }
+    TM_RETURN_IF_ERROR(PutOpeningRecord(reader));
+
+    const std::lock_guard lock(mutex_);
+    origin_ = reader.Origin();
+    last_ = reader.last();
+    keep_from_ = reader.records().begin()->first;
+    for (const auto& [number, record] : reader.records()) sizes_.push_back(record.payload.size());
+    if (!reader.HasStore()) return std::nullopt;
+    return std::move(reader).TakeContents();
+  }
+
+  absl::Status PutClaim() {
+    TM_ASSIGN_OR_RETURN(const auto owners, ListNames<OwnerName>(*storage_, kOwnerFolder));
+    owner_ = {owners.empty() ? 1 : owners.back().generation + 1, random_.Next()};
+    const std::string path = owner_.Path();
+    const std::string bytes = EncodeObject({.kind = ObjectKind::kClaim, .token = owner_.token}, "");
+    TM_RETURN_IF_ERROR(PutRepeatable(path, bytes).status());
+    TM_ASSIGN_OR_RETURN(const PutOutcome again, PutRepeatable(path, bytes));
+    if (again == PutOutcome::kTaken) return absl::OkStatus();
+    // A successor may have deleted the claim between the two.
+    TM_RETURN_IF_ERROR(ListDeposedOwners().status());
+    storage_->Remove({&path, 1}).IgnoreError();
+    return FailedPrecondition("the server of ", storage_->Describe(""), " ignores If-None-Match, ",
+                              "so two writers could overwrite each other; use one that honours it");
+  }
+
+  // The fence: ABORTED unless our claim is the highest.
+  absl::StatusOr<std::vector<OwnerName>> ListDeposedOwners() {
+    TM_ASSIGN_OR_RETURN(auto owners, ListNames<OwnerName>(*storage_, kOwnerFolder));
+    if (owners.empty() || owners.back() != owner_) {
+      return Stop(Aborted("another process has taken over ", storage_->Describe(""),
+                          owners.empty() ? ", or deleted it" : ""));
+    }
+    owners.pop_back();
+    return owners;
+  }
+
+  absl::Status PutOpeningRecord(ObjectReader& reader) {
+    for (int attempt = 0; attempt < kMaxOpeningPuts; ++attempt) {
+      TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
+      // Or we might have read a successor's records, and would take its next number.
+      TM_RETURN_IF_ERROR(ConfirmOwner());
+      if (!found) return NoStore();
+      store_id_ = reader.manifest().store_id;
+      const ObjectHeader header = {ObjectKind::kRecord, store_id_, reader.last() + 1, owner_.token};
+      TM_ASSIGN_OR_RETURN(const PutOutcome outcome, PutRepeatable(RecordName{header.number}.Path(),
+                                                                  EncodeObject(header, "")));
+      if (outcome == PutOutcome::kCreated) {
+        reader.Add({header, ""});
+        return absl::OkStatus();
+      }
+    }
+    return Unavailable("the journal of ", storage_->Describe(""), " has no free number");
+  }
+
+  absl::StatusOr<RecordNumber> PutRecord(ObjectKind kind, std::string_view payload) {
+    if (payload.size() > kMaxPayloadBytes) {
+      return InvalidArgument("a record has at most ", kMaxPayloadBytes, " bytes, not ",
+                             payload.size());
+    }
+    std::unique_lock lock(mutex_);
+    TM_RETURN_IF_ERROR(failure_);
+    const RecordNumber number = last_ + 1;
+    lock.unlock();
+
+    const std::string path = RecordName{number}.Path();
+    const std::string bytes = EncodeObject({kind, store_id_, number, owner_.token}, payload);
+    const absl::StatusOr<PutOutcome> outcome = storage_->PutIfAbsent(path, bytes);
+    if (!outcome.ok()) {
+      return absl::IsUnknown(outcome.status()) ? Stop(outcome.status()) : outcome.status();
+    }
+    absl::Status status =
+        *outcome == PutOutcome::kTaken ? CheckHolds(path, bytes) : absl::OkStatus();
+    const absl::Status fence = ConfirmOwner();
+    if (absl::IsAborted(fence)) return fence;
+    status.Update(fence);
+    if (!status.ok()) {
+      return Stop(
+          Unknown("cannot tell whether ", storage_->Describe(path), " counts: ", status.message()));
+    }
+    lock.lock();
+    last_ = number;
+    sizes_.push_back(payload.size());
+    return number;
+  }
+
+  // A number that is taken may be our own put, whose reply was lost.
+  absl::Status CheckHolds(const std::string& path, std::string_view bytes) {
+    TM_ASSIGN_OR_RETURN(const std::string stored, storage_->Get(path));
+    return stored == bytes ? absl::OkStatus() : Unknown("it holds another record");
+  }
+
+  // Goes by listings, so that it also finds what earlier writers left, or put too late.
+  absl::Status RemoveWhatPrecedes(const ManifestName& newest) {
+    TM_ASSIGN_OR_RETURN(const auto records, ListNames<RecordName>(*storage_, kJournalFolder));
+    TM_ASSIGN_OR_RETURN(const auto manifests, ListNames<ManifestName>(*storage_, kManifestFolder));
+    TM_ASSIGN_OR_RETURN(const auto owners, ListDeposedOwners());
+    std::vector<std::string> garbage;
+    for (const RecordName& record : records) {
+      // The last record stays, so that a store that loses its manifest is not taken for none.
+      if (record.number < std::min(newest.keep_from, newest.number)) {
+        garbage.push_back(record.Path());
+      }
+    }
+    for (const ManifestName& manifest : manifests) {
+      if (manifest < newest) garbage.push_back(manifest.Path());
+    }
+    for (const OwnerName& owner : owners) garbage.push_back(owner.Path());
+    return storage_->Remove(garbage);
+  }
+
+  // How many of the newest records fit both limits.
+  size_t RecordsWithin(size_t max_count, uint64_t max_bytes) const {
+    size_t count = 0;
+    uint64_t bytes = 0;
+    for (auto size = sizes_.rbegin(); size != sizes_.rend() && count < max_count; ++size) {
+      bytes += *size;
+      if (bytes > max_bytes) break;
+      ++count;
+    }
+    return count;
+  }
+
+  const std::shared_ptr<ObjectStorage> storage_;
+  Executor& executor_;
+  Random& random_;
+  const size_t max_records_;
+  const uint64_t max_bytes_;
+  OwnerName owner_;  // This and the next are set while opening.
+  uint64_t store_id_ = 0;
+
+  mutable std::mutex mutex_;
+  absl::Status failure_;
+  RecordNumber origin_ = 0;  // The object that callers know as number 0. These three count objects.
+  RecordNumber last_ = 0;
+  RecordNumber keep_from_ = 1;
+  std::deque<uint64_t> sizes_;  // Of the payloads from `keep_from_` to `last_`.
+};
+
+}  // namespace
+
+std::unique_ptr<Journal> NewObjectJournal(std::shared_ptr<ObjectStorage> storage,
+                                          Executor& executor, Random& random,
+                                          const Tuning& tuning) {
+  return std::make_unique<ObjectJournal>(std::move(storage), executor, random, tuning);
+}
+
+}  // namespace tidemark::internal

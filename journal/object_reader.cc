@@ -1,0 +1,180 @@
+#include "journal/object_reader.h"
+
+#include <utility>
+
+#include "base/text.h"
+
+namespace tidemark::internal {
+namespace {
+
+constexpr int kMaxReadPasses = 100;
+constexpr size_t kRecordsAtOnce = 1024;  // So that a stray, huge number costs no memory.
+
+bool MayBeOurs(std::string_view folder, std::string_view name) {
+  if (folder == kSstFolder) return name.ends_with(".sst");
+  if (folder == kJournalFolder) return RecordName::Parse(name).has_value();
+  if (folder == kManifestFolder) return ManifestName::Parse(name).has_value();
+  return OwnerName::Parse(name).has_value();
+}
+
+}  // namespace
+
+absl::StatusOr<bool> ObjectReader::CatchUp() {
+  absl::StatusOr<std::optional<ManifestName>> listed_manifest;
+  absl::StatusOr<std::vector<RecordName>> listed_records;
+  executor_.ForEach(Lane::kRead, 2, [&](size_t i) {
+    if (i == 0) listed_records = ListNames<RecordName>(storage_, kJournalFolder);
+    if (i == 1) listed_manifest = NewestManifest();
+  });
+  TM_ASSIGN_OR_RETURN(std::optional<ManifestName> newest, listed_manifest);
+  if (!newest && listed_records.ok()) {
+    TM_ASSIGN_OR_RETURN(newest, LookCloser());
+    if (!newest) return false;
+    listed_records = ListNames<RecordName>(storage_, kJournalFolder);
+  }
+  TM_RETURN_IF_ERROR(listed_records.status());
+  const RecordNumber last_listed = listed_records->empty() ? 0 : listed_records->back().number;
+  if (Has(*newest) && last_listed == last()) return true;
+
+  for (int pass = 0; pass < kMaxReadPasses; ++pass) {
+    const ManifestName name = *newest;
+    const absl::Status fetched = Fetch(name, std::max(name.number, last_listed));
+    if (!fetched.ok() && !absl::IsDataLoss(fetched)) return fetched;
+    TM_ASSIGN_OR_RETURN(newest, NewestManifest());
+    if (newest == name) {
+      TM_RETURN_IF_ERROR(fetched);
+      return true;
+    }
+    if (!newest) {
+      TM_ASSIGN_OR_RETURN(newest, LookCloser());
+      if (!newest) return false;
+    }
+  }
+  return Unavailable("the journal of ", storage_.Describe(""),
+                     " is cut faster than it can be read");
+}
+
+RecordNumber ObjectReader::Origin() const {
+  RecordNumber origin = manifest().first_segment;
+  for (const auto& [number, record] : records_) {
+    if (record.header.kind == ObjectKind::kInstall) origin = std::max(origin, number);
+  }
+  return origin;
+}
+
+JournalContents ObjectReader::TakeContents() && {
+  const RecordNumber origin = Origin();
+  const auto take = [&](RecordNumber number) -> JournalEntry {
+    return {number - origin, std::move(records_.at(number).payload),
+            storage_.Describe(RecordName{number}.Path())};
+  };
+  JournalContents contents;
+  if (const ManifestName name = {manifest().number, manifest().keep_from}; name.number >= origin) {
+    contents.manifest = {name.number - origin, std::move(manifest_->payload),
+                         storage_.Describe(name.Path())};
+  } else {
+    contents.manifest = take(origin);
+  }
+  for (auto it = records_.upper_bound(origin); it != records_.end(); ++it) {
+    contents.records.push_back(take(it->first));
+  }
+  return contents;
+}
+
+absl::StatusOr<std::optional<ManifestName>> ObjectReader::NewestManifest() {
+  TM_ASSIGN_OR_RETURN(const auto names, ListNames<ManifestName>(storage_, kManifestFolder));
+  return names.empty() ? std::nullopt : std::optional(names.back());
+}
+
+// No manifest was listed. There may be no store, a damaged one, or one that was made just now.
+absl::StatusOr<std::optional<ManifestName>> ObjectReader::LookCloser() {
+  TM_ASSIGN_OR_RETURN(const std::vector<std::string> top, storage_.ListTop());
+  std::optional<std::string> foreign;
+  bool has_parts = false;
+  for (const std::string& folder : top) {
+    if (folder != kSstFolder && folder != kJournalFolder && folder != kManifestFolder &&
+        folder != kOwnerFolder) {
+      foreign = folder;
+      continue;
+    }
+    TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> files, storage_.List(folder));
+    for (const StoredFile& file : files) {
+      if (!MayBeOurs(folder, file.name)) foreign = Cat(folder, "/", file.name);
+    }
+    // Claims alone are what is left of an opening that went no further.
+    has_parts = has_parts || (!files.empty() && folder != kOwnerFolder);
+  }
+  if (!has_parts && !foreign) return std::nullopt;
+
+  TM_ASSIGN_OR_RETURN(const std::optional<ManifestName> newest, NewestManifest());
+  if (newest) return newest;
+  if (foreign) {
+    return FailedPrecondition(storage_.Describe(""),
+                              " is not a store, and holds other things, like ", Quote(*foreign),
+                              "; use an empty prefix");
+  }
+  return DataLoss(storage_.Describe(kManifestFolder),
+                  " holds no manifest, though other files of the store are there");
+}
+
+bool ObjectReader::Has(const ManifestName& name) const {
+  return manifest_ && name == ManifestName{manifest().number, manifest().keep_from};
+}
+
+absl::Status ObjectReader::Fetch(const ManifestName& name, RecordNumber last_record) {
+  RecordNumber next = std::max<RecordNumber>(name.keep_from, 1) - 1;
+  records_.erase(records_.begin(), records_.upper_bound(next));
+  do {
+    std::vector<RecordNumber> wanted;
+    while (next < last_record && wanted.size() < kRecordsAtOnce) {
+      if (!records_.contains(++next)) wanted.push_back(next);
+    }
+    absl::Status status;
+    std::vector<absl::StatusOr<RecordObject>> fetched(wanted.size());
+    executor_.ForEach(Lane::kRead, wanted.size() + 1, [&](size_t i) {
+      if (i > 0) {
+        fetched[i - 1] = FetchRecord(wanted[i - 1]);
+      } else if (!Has(name)) {
+        status = FetchManifest(name);
+      }
+    });
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      status.Update(fetched[i].status());
+      if (fetched[i].ok()) records_.emplace(wanted[i], *std::move(fetched[i]));
+    }
+    if (absl::IsNotFound(status)) return DataLoss(status.message());
+    TM_RETURN_IF_ERROR(status);
+  } while (next < last_record);
+
+  for (const auto& [number, record] : records_) {
+    if (record.header.store_id != manifest().store_id) {
+      return DataLoss(storage_.Describe(RecordName{number}.Path()), " belongs to another store");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ObjectReader::FetchManifest(const ManifestName& name) {
+  const std::string file = storage_.Describe(name.Path());
+  TM_ASSIGN_OR_RETURN(const std::string bytes, storage_.Get(name.Path()));
+  TM_ASSIGN_OR_RETURN(ManifestFile decoded, DecodeManifestFile(bytes, file));
+  if (name != ManifestName{decoded.header.number, decoded.header.keep_from} ||
+      decoded.header.first_segment > name.number) {
+    return DataLoss(file, " holds another manifest than its name says");
+  }
+  manifest_ = std::move(decoded);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<RecordObject> ObjectReader::FetchRecord(RecordNumber number) {
+  const std::string path = RecordName{number}.Path();
+  TM_ASSIGN_OR_RETURN(std::string bytes, storage_.Get(path));
+  TM_ASSIGN_OR_RETURN(RecordObject record,
+                      DecodeRecordObject(std::move(bytes), storage_.Describe(path)));
+  if (record.header.number != number) {
+    return DataLoss(storage_.Describe(path), " holds record ", record.header.number);
+  }
+  return record;
+}
+
+}  // namespace tidemark::internal

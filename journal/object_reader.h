@@ -1,0 +1,70 @@
+// Reads a journal in a bucket, beside writers that append to it, cut it and take it over.
+//
+// It lists, fetches the newest manifest and the records that it keeps all at once, and lists the
+// manifests again. If the newest is still the same, none of those records was cut meanwhile. That
+// matters beyond a missing object: a deposed writer can put a stray record under a number that was
+// cut.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/executor.h"
+#include "base/status.h"
+#include "journal/journal.h"
+#include "journal/manifest_file.h"
+#include "journal/object_layout.h"
+#include "storage/object_storage.h"
+
+namespace tidemark::internal {
+
+// The names of one kind in `folder`, lowest first. Other objects are passed over.
+template <typename Name>
+absl::StatusOr<std::vector<Name>> ListNames(Storage& storage, std::string_view folder) {
+  TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> files, storage.List(folder));
+  std::vector<Name> names;
+  for (const StoredFile& file : files) {
+    if (const std::optional<Name> name = Name::Parse(file.name)) names.push_back(*name);
+  }
+  return names;
+}
+
+// For one thread at a time.
+class ObjectReader {
+ public:
+  ObjectReader(ObjectStorage& storage, Executor& executor)
+      : storage_(storage), executor_(executor) {}
+
+  // Fetches what it does not have yet. False if the location is empty; FAILED_PRECONDITION if it
+  // holds other things.
+  absl::StatusOr<bool> CatchUp();
+
+  // The rest is for after CatchUp has found a journal.
+  const ManifestHeader& manifest() const { return manifest_->header; }
+  const std::map<RecordNumber, RecordObject>& records() const { return records_; }
+  RecordNumber last() const {
+    return records_.empty() ? manifest().number : records_.rbegin()->first;
+  }
+  RecordNumber Origin() const;
+  bool HasStore() const { return Origin() != 0; }
+  void Add(const RecordObject& record) { records_.emplace(record.header.number, record); }
+  JournalContents TakeContents() &&;  // Of a store.
+
+ private:
+  absl::StatusOr<std::optional<ManifestName>> NewestManifest();
+  absl::StatusOr<std::optional<ManifestName>> LookCloser();
+  bool Has(const ManifestName& name) const;
+  absl::Status Fetch(const ManifestName& name, RecordNumber last_record);
+  absl::Status FetchManifest(const ManifestName& name);
+  absl::StatusOr<RecordObject> FetchRecord(RecordNumber number);
+
+  ObjectStorage& storage_;
+  Executor& executor_;
+  std::optional<ManifestFile> manifest_;
+  std::map<RecordNumber, RecordObject> records_;
+};
+
+}  // namespace tidemark::internal

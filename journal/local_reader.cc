@@ -79,7 +79,6 @@ class LocalJournalReader {
     state_.next_number = scan.first_number + scan.records.size();
     state_.end = scan.end;
     for (const SegmentRecord& record : scan.records) {
-      if (record.number < state_.manifest.keep_from) continue;
       state_.contents.records.push_back({record.number, std::string(record.payload), file});
     }
 

@@ -2,8 +2,9 @@
 """Checks format and runs clang-tidy, on the whole tree or on the files and folders given.
 
 Most of clang-tidy's time goes into the headers of the standard library, Abseil and GoogleTest, so
-the sources that share a folder and a target are read as one unit. A unit that passed is not read
-again until its flags, the checks or a project file that it includes have changed.
+the sources that share a folder and a target are read as one unit, and a plugin keeps the checks to
+our own code. A unit that passed is not read again until its flags, the checks or a project file
+that it includes have changed.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import os
 import pathlib
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -25,6 +27,9 @@ BUILD = ROOT / "build" / "lint"
 PASSED = ROOT / ".cache" / "lint"
 CLANG_FORMAT = "clang-format-19"
 CLANG_TIDY = "clang-tidy-19"
+CLANG = "clang++-19"
+PLUGIN_SOURCE = ROOT / "scripts" / "own_code_only.cc"
+PLUGIN = BUILD / "own_code_only.so"
 SUFFIXES = (".c", ".cc", ".h")
 INCLUDE = re.compile(rb'^#include ["<]([^">]+)[">]', re.MULTILINE)
 
@@ -61,8 +66,19 @@ def with_includes(files):
     return seen
 
 
+def plugin_flags():
+    llvm = pathlib.Path(shutil.which(CLANG_TIDY)).resolve().parents[1]
+    return ["-std=c++20", "-isystem", str(llvm / "include")]
+
+
+def build_plugin():
+    if not PLUGIN.exists() or PLUGIN.stat().st_mtime < PLUGIN_SOURCE.stat().st_mtime:
+        subprocess.run([CLANG, *plugin_flags(), "-shared", "-fPIC", PLUGIN_SOURCE, "-o", PLUGIN],
+                       check=True)
+
+
 def all_units():
-    units = {}
+    units = {"plugin": Unit("the lint plugin", plugin_flags(), [PLUGIN_SOURCE])}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         file = pathlib.Path(entry["file"]).resolve()
         if BUILD in file.parents:
@@ -100,7 +116,7 @@ def tidy_version():
 
 def fingerprint(unit):
     digest = hashlib.sha256(tidy_version() + " ".join(unit.flags).replace(str(ROOT), "").encode())
-    for file in [ROOT / ".clang-tidy", *unit.files, *sorted(with_includes(unit.files))]:
+    for file in [ROOT / ".clang-tidy", PLUGIN_SOURCE, *unit.files, *sorted(with_includes(unit.files))]:
         digest.update(bytes(file.relative_to(ROOT)) + hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()
 
@@ -114,7 +130,8 @@ def tidy(unit):
     source.write_text("".join(f'#include "{file}"\n' for file in unit.files))
     began = time.monotonic()
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", source, "--", *unit.flags],
+        [CLANG_TIDY, "--quiet", f"--load={PLUGIN}", f"--config-file={ROOT / '.clang-tidy'}", source,
+         "--", *unit.flags],
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False)
     source.unlink()
     if result.returncode != 0:
@@ -141,6 +158,7 @@ def main():
     for file in unknown:
         print(f"{file.relative_to(ROOT)}: FAILED: no target builds or includes it")
     failures += len(unknown)
+    build_plugin()
     PASSED.mkdir(parents=True, exist_ok=True)
     units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))
     with concurrent.futures.ThreadPoolExecutor(args.jobs) as pool:

@@ -9,7 +9,7 @@ BENCH_PACKAGES=("${TOOL_PACKAGES[@]}" libbenchmark-dev python3)
 SANITIZER_PACKAGES=("${TEST_PACKAGES[@]}" clang-19 libclang-rt-19-dev llvm-19)
 FORMAT_PACKAGES=(clang-format-19 git python3)
 LINT_PACKAGES=("${TEST_PACKAGES[@]}" "${BENCH_PACKAGES[@]}" "${FORMAT_PACKAGES[@]}" clang-19
-  libclang-rt-19-dev clang-tidy-19)
+  libclang-rt-19-dev clang-tidy-19 libclang-19-dev llvm-19-dev)
 PACKAGING_PACKAGES=("${TOOL_PACKAGES[@]}" git dpkg-dev file)
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/tidemark

@@ -124,6 +124,8 @@ class JournalSimulation {
     const bool installs = random_.OneIn(6);
     const absl::Status status =
         installs ? self.journal->Install(self.history + words) : self.journal->Append(words, {});
+    // The last owner never finds its number taken by someone else.
+    EXPECT_THAT(status.ToString(), Not(HasSubstr("holds another record")));
     if (absl::IsUnavailable(status)) refused_.push_back(words);
     TM_RETURN_IF_ERROR(status);
     self.history += words;

@@ -8,6 +8,8 @@
 //
 // The checksum is seeded with the file's id and the frame's offset, so bytes that are whole but in
 // the wrong place do not pass. Only data blocks are compressed.
+//
+// That id is the footer's: the one that the file was written under. An export may give it another.
 #pragma once
 
 #include <cstdint>

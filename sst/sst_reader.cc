@@ -75,7 +75,7 @@ absl::Status SstReader::ReadTail(Blocking blocking) {
     };
     TM_ASSIGN_OR_RETURN(footer_,
                         Footer::Parse(part({size - Footer::kBytes, Footer::kBytes}), size));
-    if (footer_.id != info_->id || footer_.Checksum() != info_->checksum) {
+    if (footer_.Checksum() != info_->checksum) {
       return DataLoss("it is not the file that the manifest describes");
     }
     const Extent top{footer_.top_offset, size - Footer::kBytes - footer_.top_offset};
@@ -99,7 +99,7 @@ absl::Status SstReader::ReadTail(Blocking blocking) {
 
 absl::Status SstReader::ParseTop(std::string_view frame) {
   TM_ASSIGN_OR_RETURN(const BlockRef block,
-                      DecodeFrame(frame, info_->id, footer_.top_offset, io().budget));
+                      DecodeFrame(frame, footer_.id, footer_.top_offset, io().budget));
   const size_t size = block.bytes().size();
   if (!Index::Table::IsWellFormed(block.bytes(), size))
     return DataLoss("its top index is malformed");
@@ -114,7 +114,7 @@ absl::Status SstReader::ParseTop(std::string_view frame) {
 }
 
 absl::StatusOr<BlockRef> SstReader::DecodePartition(std::string_view frame, uint64_t offset) const {
-  TM_ASSIGN_OR_RETURN(BlockRef block, DecodeFrame(frame, info_->id, offset, io().budget));
+  TM_ASSIGN_OR_RETURN(BlockRef block, DecodeFrame(frame, footer_.id, offset, io().budget));
   if (!Partition::IsWellFormed(block.bytes()) ||
       !LiesIn(Partition(block).index(), {0, footer_.partitions_offset})) {
     return DataLoss("the partition at byte ", offset, " is malformed");
@@ -155,7 +155,7 @@ absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Block
   const auto load = [&]() -> absl::StatusOr<BlockRef> {
     BlockRef block;
     TM_RETURN_IF_ERROR(file_->Read(extent, blocking, ranges, [&](std::string_view frame) {
-      TM_ASSIGN_OR_RETURN(block, DecodeFrame(frame, info_->id, extent.offset, io().budget));
+      TM_ASSIGN_OR_RETURN(block, DecodeFrame(frame, footer_.id, extent.offset, io().budget));
       if (DataBlock::Table::IsWellFormed(block.bytes(), kMaxBlockRows)) return absl::OkStatus();
       return DataLoss("the block at byte ", extent.offset, " is malformed");
     }));

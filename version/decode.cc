@@ -183,6 +183,15 @@ CommitInfo DecodeCommit(In in) {
   return commit;
 }
 
+CopyOrigin DecodeCopyOrigin(In in) {
+  CopyOrigin origin;
+  while (in.Next()) {
+    if (in.tag() == 1) origin.store_id = in.Number();
+    if (in.tag() == 2) origin.epoch = in.Number();
+  }
+  return origin;
+}
+
 Retention DecodeRetention(In in) {
   Retention retention{.commits = 0};
   while (in.Next()) {
@@ -227,6 +236,7 @@ Version DecodeWholeVersion(In in) {
     if (in.tag() == 7) version.next_table_id = TableId{in.Number()};
     if (in.tag() == 8) version.held_vnodes = DecodeVnodes(in.Message());
     if (in.tag() == 9) version.exported_from = ExportOrigin{in.Number()};
+    if (in.tag() == 10) version.copied_from = DecodeCopyOrigin(in.Message());
   }
   for (auto& table : tables) {
     table->watermarks.Fold(version.safe_epoch);

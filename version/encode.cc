@@ -173,6 +173,12 @@ std::string EncodeVersion(const Version& version) {
   out.Number(7, static_cast<uint64_t>(version.next_table_id));
   if (!version.held_vnodes.is_all()) out.Message(8, Encode(version.held_vnodes));
   if (version.exported_from) out.Always(9, version.exported_from->store_id);
+  if (version.copied_from) {
+    Out origin;
+    origin.Number(1, version.copied_from->store_id);
+    origin.Number(2, version.copied_from->epoch);
+    out.Message(10, origin);
+  }
   return std::move(out).Release();
 }
 

@@ -45,6 +45,14 @@ struct ExportOrigin {
   uint64_t store_id = 0;
 };
 
+// The store, and its epoch, that this one began as a whole copy of. It outlasts changes.
+struct CopyOrigin {
+  uint64_t store_id = 0;
+  Epoch epoch = 0;
+
+  bool operator==(const CopyOrigin&) const = default;
+};
+
 struct Version {
   // An empty store, whose only commit is epoch 0.
   static Version Empty(uint64_t store_id);
@@ -73,6 +81,7 @@ struct Version {
   TableId next_table_id{1};
   VnodeSet held_vnodes = VnodeSet::All();
   std::optional<ExportOrigin> exported_from;
+  std::optional<CopyOrigin> copied_from;
 };
 
 // INVALID_ARGUMENT for a name or options past a limit.

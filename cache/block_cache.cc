@@ -109,6 +109,7 @@ bool BlockCache::EvictOne(Shard& shard) {
     const size_t hash = KeyHash()(key);
     if (from_small) shard.ghosts[hash % shard.ghosts.size()] = static_cast<uint32_t>(hash >> 24);
     bytes_ -= charge;
+    evicted_bytes_ += charge;
     victim = std::move(it->second);
     shard.blocks.erase(it);
     return true;
@@ -119,6 +120,8 @@ void BlockCache::Trim() {
   for (size_t in_vain = 0; in_vain < 2 * kShards && bytes() > 0 && budget_.exceeded();) {
     in_vain = EvictOne(shards_[next_victim_++ % kShards]) ? 0 : in_vain + 1;
   }
+  const size_t turnover = budget_.limit() / 4;
+  if (on_turnover_ && evicted_bytes_ > turnover && evicted_bytes_.exchange(0) > turnover) on_turnover_();
 }
 
 void BlockCache::EraseFile(CacheFileId file) {

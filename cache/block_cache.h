@@ -10,6 +10,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <vector>
 
@@ -53,6 +54,9 @@ class BlockCache {
                                       absl::FunctionRef<absl::StatusOr<BlockRef>()> load);
   void EraseFile(CacheFileId file);
 
+  // `notify` is called, on a charging thread, each time a quarter of the budget has been evicted.
+  void OnTurnover(std::function<void()> notify) { on_turnover_ = std::move(notify); }
+
   size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
   // Whether `size` more bytes would fit if blocks were evicted for them.
   bool CanMakeRoom(size_t size) const { return budget_.used() + size <= budget_.limit() + bytes(); }
@@ -85,6 +89,8 @@ class BlockCache {
   std::array<Shard, kShards> shards_;
   std::atomic<uint64_t> next_file_ = 1;
   std::atomic<size_t> next_victim_ = 0;
+  std::function<void()> on_turnover_;
+  std::atomic<size_t> evicted_bytes_ = 0;
   std::atomic<size_t> bytes_ = 0;
   std::atomic<size_t> small_bytes_ = 0;
 };

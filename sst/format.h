@@ -43,7 +43,7 @@ Codec CodecOf(std::string_view frame);  // Of a frame that decodes.
 struct Footer {
   static constexpr size_t kBytes = 64;
 
-  FileId id;
+  FileId id;  // The one it was written under. A copy may be named by another.
   uint64_t partitions_offset = 0;
   uint64_t top_offset = 0;
   uint64_t content_hash = 0;  // Made of the checksums of all frames.

@@ -1,0 +1,148 @@
+// Rows in the order they were written, in blocks that never move: growth copies nothing, and a
+// row's address is good for as long as the arena lives.
+//
+// One thread appends. Any thread may read the rows that were there when it was handed them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/byte_buffer.h"
+#include "base/memory_budget.h"
+#include "iterator/cursor.h"
+#include "tidemark/types.h"
+
+namespace tidemark::internal {
+
+// A put or a delete, with borrowed bytes.
+struct Write {
+  Vnode vnode = 0;
+  std::string_view key;
+  std::string_view value = {};
+  std::optional<EventTime> time = {};
+  bool is_delete = false;
+};
+
+// Followed in memory by the key, the value, and the time if there is one.
+struct BufferedRow {
+  uint32_t key_size;
+  uint32_t value_size;
+  uint32_t ordinal;  // Its place in the arena.
+  Vnode vnode;
+  bool is_delete;
+  bool has_time;
+
+  static size_t SizeFor(size_t key_and_value, bool has_time) {
+    return (sizeof(BufferedRow) + key_and_value + (has_time ? sizeof(EventTime) : 0) + 3) &
+           ~size_t{3};
+  }
+  size_t size() const { return SizeFor(size_t{key_size} + value_size, has_time); }
+  std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
+  std::string_view value() const { return {key().end(), value_size}; }
+  EventTime time() const { return has_time ? LoadFixed<EventTime>(value().end()) : 0; }
+  RowView View(Epoch epoch) const { return {key(), value(), epoch, time(), is_delete, false}; }
+
+  // The write has this row's shape.
+  void SetValue(const Write& write) {
+    char* const bytes = reinterpret_cast<char*>(this + 1) + key_size;
+    CopyBytes(bytes, write.value);
+    if (write.time) StoreFixed(bytes + value_size, *write.time);
+  }
+};
+
+// A row and the head of its key, which settles most comparisons without a look at the row.
+struct RowRef {
+  uint64_t head;
+  const BufferedRow* row;
+};
+
+inline int CompareRows(const RowRef& a, const RowRef& b) {
+  if (a.head != b.head) return a.head < b.head ? -1 : 1;
+  return CompareKeys(a.row->key(), b.row->key());
+}
+
+class RowArena {
+ public:
+  struct Position {
+    size_t block = 0;
+    size_t offset = 0;
+  };
+
+  // Blocks start small, for the sake of small epochs and idle tables, and grow to `block_bytes`.
+  RowArena(MemoryBudget& budget, size_t block_bytes)
+      : block_bytes_(block_bytes), charge_(budget, MemoryUse::kWriteBuffer, sizeof(RowArena)) {}
+
+  BufferedRow* Append(const Write& write) {
+    const size_t size =
+        BufferedRow::SizeFor(write.key.size() + write.value.size(), write.time.has_value());
+    if (blocks_.empty() || size > blocks_.back().capacity - blocks_.back().used) [[unlikely]]
+      AddBlock(size);
+    Block& block = blocks_.back();
+    char* const bytes = &block.bytes[block.used];
+    block.used += size;
+    auto* const row = new (bytes) BufferedRow{static_cast<uint32_t>(write.key.size()),
+                                              static_cast<uint32_t>(write.value.size()),
+                                              rows_++,
+                                              write.vnode,
+                                              write.is_delete,
+                                              write.time.has_value()};
+    CopyBytes(bytes + sizeof(BufferedRow), write.key);
+    row->SetValue(write);
+    min_vnode_ = std::min(min_vnode_, write.vnode);
+    max_vnode_ = std::max(max_vnode_, write.vnode);
+    return row;
+  }
+
+  // Visits the rows from `position` on, and leaves that at their end.
+  template <typename Visit>
+  void ForEach(Position& position, Visit visit) const {
+    for (size_t i = position.block; i < blocks_.size(); ++i) {
+      const Block& block = blocks_[i];
+      for (size_t at = i == position.block ? position.offset : 0; at < block.used;) {
+        auto* const row = std::launder(reinterpret_cast<BufferedRow*>(&block.bytes[at]));
+        __builtin_prefetch(reinterpret_cast<char*>(row) + 1024);
+        at += row->size();
+        visit(row);
+      }
+      position = {i, block.used};
+    }
+  }
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    Position start;
+    ForEach(start, visit);
+  }
+
+  uint32_t rows() const { return rows_; }
+  size_t bytes() const { return charge_.bytes(); }
+  Vnode min_vnode() const { return min_vnode_; }
+  Vnode max_vnode() const { return max_vnode_; }
+
+ private:
+  struct Block {
+    std::unique_ptr<char[]> bytes;
+    size_t capacity;
+    size_t used;
+  };
+
+  [[gnu::noinline]] void AddBlock(size_t row_bytes) {
+    constexpr size_t kFirstBlockBytes = 512;
+    const size_t usual = std::min(block_bytes_, std::max(kFirstBlockBytes, bytes()));
+    const size_t capacity = 4 * row_bytes > block_bytes_ ? row_bytes : std::max(usual, row_bytes);
+    charge_.Add(capacity + 2 * sizeof(Block));
+    blocks_.push_back({std::make_unique_for_overwrite<char[]>(capacity), capacity, 0});
+  }
+
+  const size_t block_bytes_;
+  MemoryCharge charge_;
+  std::vector<Block> blocks_;
+  uint32_t rows_ = 0;
+  Vnode min_vnode_ = UINT16_MAX;
+  Vnode max_vnode_ = 0;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "buffer/row_arena.h"
+
+namespace tidemark::internal {
+
+// Sorts one vnode's rows, given oldest first, by key, and keeps only the newest of each key.
+// Returns how many that leaves, at the front. It is a radix sort on the heads. `scratch` is for
+// reuse.
+size_t SortRows(std::span<RowRef> rows, std::vector<RowRef>& scratch);
+
+}  // namespace tidemark::internal

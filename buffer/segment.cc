@@ -1,0 +1,147 @@
+#include "buffer/segment.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "buffer/row_sort.h"
+
+namespace tidemark::internal {
+
+SortedRows EpochSegment::RowsOf(Vnode vnode) const {
+  const auto& parts = segment->parts_;
+  if (parts.empty() || vnode < parts[0].vnode) return {};
+  // Most segments have every vnode of their writer, and then the first guess is right.
+  size_t i = std::min<size_t>(vnode - parts[0].vnode, parts.size() - 1);
+  if (parts[i].vnode > vnode)
+    i = PartitionPoint(0, i, [&](size_t p) { return parts[p].vnode < vnode; });
+  if (parts[i].vnode != vnode) return {};
+  const size_t begin = i == 0 ? 0 : parts[i - 1].end;
+  return {std::span(segment->refs_).subspan(begin, parts[i].end - begin),
+          segment->epochs_.empty() ? nullptr : &segment->epochs_[begin], min_epoch};
+}
+
+std::optional<RowView> EpochSegment::Find(Vnode vnode, std::string_view key, Epoch epoch) const {
+  const SortedRows rows = RowsOf(vnode);
+  const uint64_t head = KeyHead(key);
+  epoch = std::min(epoch, max_epoch);
+  const size_t i = PartitionPoint(0, rows.refs.size(), [&](size_t r) {
+    if (rows.refs[r].head != head) return rows.refs[r].head < head;
+    const int order = CompareKeys(rows.key(r), key);
+    return order == 0 ? rows.epoch(r) > epoch : order < 0;
+  });
+  if (i == rows.refs.size() || rows.refs[i].head != head || !KeyEqual(rows.key(i), key))
+    return std::nullopt;
+  return rows.row(i);
+}
+
+Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
+    : arena_bytes_(arena->bytes()),
+      charge_(budget, MemoryUse::kWriteBuffer, arena->rows() * sizeof(RowRef)) {
+  GroupByVnode(*arena);
+  std::vector<RowRef> scratch;
+  size_t begin = 0;
+  size_t kept = 0;
+  for (Part& part : parts_) {
+    const size_t count = SortRows(std::span(refs_).subspan(begin, part.end - begin), scratch);
+    if (kept != begin) std::memmove(&refs_[kept], &refs_[begin], count * sizeof(RowRef));
+    kept += count;
+    begin = std::exchange(part.end, kept);
+  }
+  if (kept != refs_.size()) {
+    refs_.resize(kept);
+    raw_bytes_ = 0;
+    for (const RowRef& ref : refs_) raw_bytes_ += ref.row->key_size + ref.row->value_size + 1;
+  }
+  arenas_.push_back(std::move(arena));
+  Charge();
+}
+
+void Segment::GroupByVnode(const RowArena& arena) {
+  if (arena.rows() == 0) return;
+  const size_t lowest = arena.min_vnode();
+  const size_t width = arena.max_vnode() - lowest + 1;
+  const auto ref_to = [&](const BufferedRow* row) {
+    raw_bytes_ += row->key_size + row->value_size + 1;
+    return RowRef{KeyHead(row->key()), row};
+  };
+  if (width > size_t{32} * arena.rows()) {
+    arena.ForEach([&](const BufferedRow* row) { refs_.push_back(ref_to(row)); });
+    std::ranges::sort(
+        refs_, {}, [](const RowRef& ref) { return std::pair(ref.row->vnode, ref.row->ordinal); });
+    for (size_t i = 0; i < refs_.size(); ++i) {
+      if (parts_.empty() || parts_.back().vnode != refs_[i].row->vnode)
+        parts_.push_back({refs_[i].row->vnode, 0});
+      parts_.back().end = i + 1;
+    }
+    return;
+  }
+  std::vector<uint32_t> next(width);
+  arena.ForEach([&](const BufferedRow* row) { ++next[row->vnode - lowest]; });
+  parts_.reserve(std::min<size_t>(width, arena.rows()));
+  for (uint32_t i = 0, end = 0; i < width; ++i) {
+    if (next[i] == 0) continue;
+    end += std::exchange(next[i], end);
+    parts_.push_back({static_cast<Vnode>(lowest + i), end});
+  }
+  refs_.resize(arena.rows());
+  arena.ForEach([&](const BufferedRow* row) { refs_[next[row->vnode - lowest]++] = ref_to(row); });
+}
+
+Segment::Segment(const EpochSegment& older, const EpochSegment& newer, Epoch safe_epoch,
+                 MemoryBudget& budget)
+    : charge_(budget, MemoryUse::kWriteBuffer) {
+  const Segment& a = *older.segment;
+  const Segment& b = *newer.segment;
+  arenas_.reserve(a.arenas_.size() + b.arenas_.size());
+  for (const Segment* input : {&a, &b}) {
+    arenas_.insert(arenas_.end(), input->arenas_.begin(), input->arenas_.end());
+    arena_bytes_ += input->arena_bytes_;
+    raw_bytes_ += input->raw_bytes_;
+  }
+  refs_.reserve(a.rows() + b.rows());
+  epochs_.reserve(a.rows() + b.rows());
+  for (const Vnode vnode : a.vnodes() | b.vnodes()) {
+    const size_t begin = refs_.size();
+    MergeVnode(older, newer, vnode, safe_epoch);
+    if (refs_.size() > begin) parts_.push_back({vnode, refs_.size()});
+  }
+  Charge();
+}
+
+void Segment::MergeVnode(const EpochSegment& older, const EpochSegment& newer, Vnode vnode,
+                         Epoch safe_epoch) {
+  const SortedRows a = older.RowsOf(vnode);
+  const SortedRows b = newer.RowsOf(vnode);
+  const size_t begin = refs_.size();
+  const auto take = [&](const SortedRows& from, size_t i, Epoch ceiling) {
+    const Epoch epoch = from.epoch(i);
+    if (epoch > ceiling) return;
+    const bool hidden = refs_.size() > begin && refs_.back().head == from.refs[i].head &&
+                        (epochs_.back() <= safe_epoch || epochs_.back() == epoch) &&
+                        KeyEqual(refs_.back().row->key(), from.key(i));
+    if (hidden) return;
+    refs_.push_back(from.refs[i]);
+    epochs_.push_back(epoch);
+  };
+  for (size_t i = 0, j = 0; i < a.refs.size() || j < b.refs.size();) {
+    if (j == b.refs.size() || (i < a.refs.size() && CompareRows(a.refs[i], b.refs[j]) < 0)) {
+      take(a, i++, older.max_epoch);
+    } else {
+      take(b, j++, newer.max_epoch);
+    }
+  }
+}
+
+void Segment::Charge() {
+  charge_.Set(sizeof(Segment) + refs_.capacity() * sizeof(RowRef) +
+              epochs_.capacity() * sizeof(Epoch) + parts_.capacity() * sizeof(Part) +
+              arenas_.capacity() * sizeof(arenas_[0]));
+}
+
+VnodeSet Segment::vnodes() const {
+  VnodeSet vnodes;
+  for (const Part& part : parts_) vnodes.Add(part.vnode, part.vnode + 1U);
+  return vnodes;
+}
+
+}  // namespace tidemark::internal

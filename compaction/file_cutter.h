@@ -1,0 +1,77 @@
+// Writes sorted rows as a run of SSTs, for flushes and merges alike.
+//
+// A file that has reached its size is cut at the next key. The rectangles never overlap: a vnode
+// that a cut splits gets an entry of its own on both sides.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sst/sst_builder.h"
+#include "sst/sst_reader.h"
+
+namespace tidemark::internal {
+
+// Names new files, and owns them from then on. Thread-safe.
+class FileKeeper {
+ public:
+  virtual ~FileKeeper() = default;
+  virtual FileId NewFileId() = 0;
+  // The file is whole. It is deleted when the last holder of its reader lets go.
+  virtual std::shared_ptr<SstReader> Keep(std::shared_ptr<const FileInfo> info,
+                                          CacheFileId cache_id) = 0;
+  // The file will never be whole, and may not exist.
+  virtual void Abandon(FileId id, CacheFileId cache_id) = 0;
+};
+
+// Their contents are durable, but not yet their names.
+struct WrittenFiles {
+  std::vector<FileEntry> entries;  // Without a sequence.
+  std::vector<std::shared_ptr<SstReader>> readers;
+
+  void Append(WrittenFiles other);
+  FileList WithSequence(uint64_t sequence) const;
+};
+
+// For one thread at a time.
+class FileCutter {
+ public:
+  // Borrows `io` and `keeper`.
+  FileCutter(IoContext& io, FileKeeper& keeper, Codec codec, uint32_t prefix_length)
+      : io_(io),
+        keeper_(keeper),
+        options_{.id = {}, .codec = codec, .prefix_length = prefix_length} {}
+  FileCutter(const FileCutter&) = delete;
+  FileCutter& operator=(const FileCutter&) = delete;
+  ~FileCutter();
+
+  // As SstBuilder::Add. False after a failure, which Finish gives.
+  bool Add(Vnode vnode, const RowView& row, bool repeats_key) {
+    if (!repeats_key && (!builder_ || vnode != vnode_ ||
+                         builder_->raw_bytes() >= io_.tuning.file_bytes)) [[unlikely]] {
+      status_ = PrepareFor(vnode);
+      if (!status_.ok()) return false;
+    }
+    builder_->Add(vnode, row, repeats_key);
+    return builder_->status().ok();
+  }
+  // With no rows, there is no file.
+  absl::StatusOr<WrittenFiles> Finish();
+
+ private:
+  absl::Status PrepareFor(Vnode vnode);
+  absl::Status FinishFile(bool last_vnode_goes_on);
+
+  IoContext& io_;
+  FileKeeper& keeper_;
+  SstOptions options_;
+  bool is_unfinished_ = false;
+  std::unique_ptr<SstBuilder> builder_;
+  Vnode vnode_ = 0;
+  bool began_inside_vnode_ = false;
+  WrittenFiles written_;
+  absl::Status status_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,34 @@
+#include "compaction/flush.h"
+
+#include "base/status.h"
+#include "compaction/slices.h"
+
+namespace tidemark::internal {
+
+absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
+                                         const TableOptions& options, std::span<const Layer> layers,
+                                         const RewriteRules& rules, FileKeeper& keeper,
+                                         const VnodeSet& vnodes) {
+  std::map<Vnode, uint64_t> bytes;
+  for (const Layer& layer : layers) {
+    const Segment& segment = *layer.rows.segment;
+    const uint64_t row_bytes = segment.raw_bytes() / std::max<size_t>(segment.rows(), 1);
+    for (const Vnode vnode : segment.vnodes() & vnodes)
+      bytes[vnode] += layer.rows.RowsOf(vnode).refs.size() * row_bytes;
+  }
+  const std::vector<VnodeSet> slices =
+      CutSlices(bytes, io->executor.Width(Lane::kFlush), io->tuning);
+  const TableView input{io, options, nullptr, {layers.begin(), layers.end()}};
+  std::vector<absl::StatusOr<Rewritten>> results(slices.size());
+  io->executor.ForEach(Lane::kFlush, slices.size(), [&](size_t i) {
+    results[i] = Rewrite(input, slices[i], rules, *io, keeper);
+  });
+  WrittenFiles written;
+  for (absl::StatusOr<Rewritten>& result : results) {
+    TM_RETURN_IF_ERROR(result.status());
+    written.Append(std::move(result->files));
+  }
+  return written;
+}
+
+}  // namespace tidemark::internal

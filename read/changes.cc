@@ -1,0 +1,62 @@
+#include "read/changes.h"
+
+#include <utility>
+
+#include "base/status.h"
+#include "read/get.h"
+
+namespace tidemark::internal {
+
+Changes::Changes(std::shared_ptr<const TableView> view,
+                 std::shared_ptr<const VnodeWatermarks> watermarks, VnodeSet vnodes, Epoch from,
+                 Epoch to)
+    : view_(std::move(view)),
+      watermarks_(std::move(watermarks)),
+      vnodes_(std::move(vnodes)),
+      plan_{.vnodes = vnodes_.intervals(),
+            .selection = {.after_epoch = from, .max_epoch = to},
+            .watermarks = watermarks_.get()},
+      merge_(*view_, plan_) {
+  if (vnodes_.empty() || from == to) return;
+  vnode_ = vnodes_.front();
+  merge_.Start(vnode_);
+  status_ = Settle();
+}
+
+void Changes::Next() {
+  if (!Valid()) return;
+  merge_.tree().Next();
+  status_ = Settle();
+}
+
+absl::Status Changes::Settle() {
+  LoserTree& tree = merge_.tree();
+  while (true) {
+    for (; tree.Valid(); tree.Next()) {
+      if (tree.repeats_key()) continue;
+      TM_ASSIGN_OR_RETURN(const bool differs, Compare());
+      if (differs) return absl::OkStatus();
+    }
+    const std::optional<Vnode> next = plan_.VnodeAfter(vnode_);
+    if (!tree.status().ok() || !next) return tree.status();
+    vnode_ = *next;
+    merge_.Start(vnode_);
+  }
+}
+
+absl::StatusOr<bool> Changes::Compare() {
+  const RowView& row = merge_.tree().row();
+  const auto into = [](std::optional<Row>& side) {
+    Row& slot = side ? *side : side.emplace();
+    return GetOutput{&slot.value, &slot.time};
+  };
+  if (!into(after_).Deliver(row, merge_.min_time())) after_.reset();
+  const GetRequest request{vnode_, row.key, HashKey(vnode_, row.key), plan_.selection.after_epoch,
+                           merge_.min_time()};
+  TM_ASSIGN_OR_RETURN(const bool was_there,
+                      Get(*view_, request, Blocking::kAllowed, into(before_)));
+  if (!was_there) before_.reset();
+  return before_ != after_;
+}
+
+}  // namespace tidemark::internal

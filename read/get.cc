@@ -1,0 +1,126 @@
+#include "read/get.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/container/inlined_vector.h"
+#include "base/status.h"
+#include "iterator/visibility.h"
+#include "sst/point_lookup.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Whether the key is there; nothing if the source has no version of it.
+using Answer = absl::StatusOr<std::optional<bool>>;
+using Candidates = absl::InlinedVector<FileIndex, 16>;
+
+// The files whose rectangles hold the key, newest first.
+Candidates FilesOver(const FileSet& files, const GetRequest& request) {
+  const Epoch newest = std::min(request.epoch, request.none_above);
+  Candidates candidates;
+  for (const RunIndex::Run& run : files.runs().StripOf(request.vnode).runs) {
+    const size_t at = RunIndex::Seek(run, request.key);
+    if (at == run.size() || KeyLess(request.key, run[at].min_key)) continue;
+    const FileEntry& entry = files.entry(run[at].file);
+    if (entry.min_epoch <= newest && entry.vnodes.Contains(request.vnode))
+      candidates.push_back(run[at].file);
+  }
+  std::sort(candidates.begin(), candidates.end());
+  // What has expired matters only where it hides something that has not.
+  while (!candidates.empty() && files.entry(candidates.back()).max_time < request.min_time)
+    candidates.pop_back();
+  return candidates;
+}
+
+Answer GetFromFiles(const FileSet& files, const GetRequest& request, Blocking blocking,
+                    const GetOutput& out, ReadStats& stats) {
+  constexpr size_t kGroup = 8;
+  const Candidates candidates = FilesOver(files, request);
+  for (size_t first = 0; first < candidates.size(); first += kGroup) {
+    const size_t count = std::min(kGroup, candidates.size() - first);
+    std::array<PointLookup, kGroup> lookups;
+    std::array<bool, kGroup> prepared{};
+    const auto prepare = [&](size_t i, Blocking how) {
+      return lookups[i].Prepare(*files.reader(candidates[first + i]), request.vnode, request.key,
+                                request.hash, how);
+    };
+    // An older file may turn out not to be needed, so it is neither waited for nor blamed yet.
+    for (size_t i = 0; i < count; ++i) prepared[i] = prepare(i, Blocking::kNever).ok();
+    for (size_t i = 0; i < count; ++i) {
+      if (!prepared[i]) TM_RETURN_IF_ERROR(prepare(i, blocking));
+      Count(stats.filter_probes);
+      if (!lookups[i].MayContain()) {
+        Count(stats.filter_rejections);
+        continue;
+      }
+      const Epoch epoch = std::min(request.epoch, files.entry(candidates[first + i]).max_epoch);
+      DataBlock pin;
+      TM_ASSIGN_OR_RETURN(const std::optional<RowView> row, lookups[i].Find(epoch, blocking, pin));
+      if (row) return out.Deliver(*row, request.min_time);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool GetOutput::Deliver(const RowView& newest, EventTime min_time) const {
+  if (!IsPresent(newest, min_time)) return false;
+  if (value != nullptr) {
+    value->resize(newest.value.size());
+    CopyBytes(value->data(), newest.value);
+  }
+  if (time != nullptr) *time = newest.time;
+  return true;
+}
+
+absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Blocking blocking,
+                         const GetOutput& out) {
+  ReadStats& stats = view.io->stats().read;
+  const Epoch newest = std::min(request.epoch, request.none_above);
+  size_t i = PartitionPoint(0, view.layers.size(),
+                            [&](size_t l) { return view.layers[l].rows.min_epoch <= newest; });
+  while (i-- > 0) {
+    const Layer& layer = view.layers[i];
+    if (layer.spill) {
+      TM_ASSIGN_OR_RETURN(const std::optional<bool> found,
+                          GetFromFiles(*layer.spill, request, blocking, out, stats));
+      if (found) return *found;
+    } else {
+      Count(stats.segment_searches);
+      const std::optional<RowView> row = layer.rows.Find(request.vnode, request.key, request.epoch);
+      if (row) return out.Deliver(*row, request.min_time);
+    }
+  }
+  if (!view.files) return false;
+  TM_ASSIGN_OR_RETURN(const std::optional<bool> found,
+                      GetFromFiles(*view.files, request, blocking, out, stats));
+  return found.value_or(false);
+}
+
+absl::Status MultiGet(const TableView& view, std::span<const GetRequest> requests,
+                      std::span<std::optional<Row>* const> rows) {
+  const auto get = [&](size_t i, Blocking blocking) {
+    Row& row = rows[i]->has_value() ? **rows[i] : rows[i]->emplace();
+    const absl::StatusOr<bool> found = Get(view, requests[i], blocking, {&row.value, &row.time});
+    if (!found.value_or(false)) rows[i]->reset();
+    return found.status();
+  };
+  std::vector<size_t> waiting;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    absl::Status status = get(i, Blocking::kNever);
+    if (IsWouldBlock(status)) {
+      waiting.push_back(i);
+    } else if (!status.ok()) {
+      return status;
+    }
+  }
+  std::vector<absl::Status> statuses(waiting.size());
+  view.io->executor.ForEach(Lane::kRead, waiting.size(),
+                            [&](size_t i) { statuses[i] = get(waiting[i], Blocking::kAllowed); });
+  for (const absl::Status& status : statuses) TM_RETURN_IF_ERROR(status);
+  return absl::OkStatus();
+}
+
+}  // namespace tidemark::internal

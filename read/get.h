@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "read/table_view.h"
+
+namespace tidemark::internal {
+
+struct GetRequest {
+  Vnode vnode = 0;
+  std::string_view key;
+  KeyHash hash{};
+  Epoch epoch = 0;
+  EventTime min_time = kMinTime;  // The watermark's. A key watermark is the caller's to check.
+  // The caller knows that the key has no version above this epoch, so such sources are not probed.
+  Epoch none_above = kMaxEpoch;
+};
+
+// Where a get puts what it finds. Either may be null.
+struct GetOutput {
+  std::string* value = nullptr;
+  EventTime* time = nullptr;
+
+  // Whether the key is there, given its newest version.
+  bool Deliver(const RowView& newest, EventTime min_time) const;
+};
+
+// Whether the key is there.
+absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Blocking blocking,
+                         const GetOutput& out);
+
+// Answers at once what is in memory, and does the rest side by side. `rows[i]` is for request i.
+absl::Status MultiGet(const TableView& view, std::span<const GetRequest> requests,
+                      std::span<std::optional<Row>* const> rows);
+
+}  // namespace tidemark::internal

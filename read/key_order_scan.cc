@@ -1,0 +1,103 @@
+#include "read/key_order_scan.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+
+namespace tidemark::internal {
+
+class KeyOrderScan::Stretch final : public Cursor {
+ public:
+  // `edge` is the lowest key to come, or in reverse the first above them all.
+  Stretch(KeyOrderScan& owner, Vnode vnode, std::optional<std::string> edge)
+      : owner_(owner), vnode_(vnode), edge_(std::move(edge)) {}
+
+  absl::Status Next(Batch& batch) override {
+    const size_t before = memory_bytes();
+    rows_.clear();
+    bytes_.Clear();
+    if (!has_ended_) TM_RETURN_IF_ERROR(Fill());
+    owner_.charge_.Add(memory_bytes() - before);
+    batch = {rows_, owner_.reverse_ ? vnode_ : ~uint64_t{vnode_}};
+    return absl::OkStatus();
+  }
+
+ private:
+  static constexpr uint64_t kFirstRows = 8;
+
+  size_t memory_bytes() const { return bytes_.capacity() + rows_.capacity() * sizeof(RowView); }
+
+  absl::Status Fill() {
+    Scan& scan = owner_.scan_;
+    const bool is_first = wanted_rows_ == 0;
+    wanted_rows_ =
+        std::min(is_first ? kFirstRows : 4 * wanted_rows_, owner_.limit_.value_or(UINT64_MAX));
+    KeyRange keys;
+    if (edge_) keys = owner_.reverse_ ? KeyRange{"", *edge_} : KeyRange{*edge_};
+    scan.SeekWithin(vnode_, keys, wanted_rows_ * (is_first ? owner_.vnodes_.size() : 1), is_first);
+    for (; scan.Valid(); scan.Next()) {
+      const RowView& row = scan.row();
+      bytes_.Append(row.key);
+      bytes_.Append(row.value);
+      rows_.push_back(row);
+      if (rows_.size() >= wanted_rows_ ||
+          bytes_.size() + rows_.size() * sizeof(RowView) >= owner_.stretch_bytes_)
+        break;
+    }
+    has_ended_ = !scan.Valid();
+    wanted_rows_ = std::max<uint64_t>(rows_.size(), 1);
+
+    const char* at = bytes_.view().data();
+    for (RowView& row : rows_) {
+      row.key = {at, row.key.size()};
+      row.value = {row.key.end(), row.value.size()};
+      at = row.value.end();
+    }
+    if (!has_ended_)
+      edge_ = owner_.reverse_ ? std::string(rows_.back().key) : KeyAfter(rows_.back().key);
+    return scan.status();
+  }
+
+  KeyOrderScan& owner_;
+  Vnode vnode_;
+  std::optional<std::string> edge_;
+  bool has_ended_ = false;
+  uint64_t wanted_rows_ = 0;
+  ByteBuffer bytes_;
+  std::vector<RowView> rows_;
+};
+
+KeyOrderScan::KeyOrderScan(Scan& scan, MemoryBudget& budget)
+    : scan_(scan),
+      reverse_(scan.plan().selection.reverse),
+      limit_(scan.plan().limit),
+      charge_(budget, MemoryUse::kPrefetch) {
+  const ReadPlan& plan = scan.plan();
+  for (auto vnode = plan.VnodeFrom(reverse_ ? UINT16_MAX : 0); vnode;
+       vnode = plan.VnodeAfter(*vnode)) {
+    vnodes_.push_back(*vnode);
+  }
+  stretch_bytes_ = std::min(budget.limit() / 8 / std::max<size_t>(vnodes_.size(), 1), 256 * kKiB);
+}
+
+KeyOrderScan::~KeyOrderScan() = default;
+
+void KeyOrderScan::Start(const std::optional<std::pair<Vnode, std::string>>& place) {
+  stretches_.clear();
+  stretches_.reserve(vnodes_.size());
+  charge_.Set(vnodes_.size() * sizeof(Stretch));
+  scan_.ForgetPrefetch();
+  std::vector<Cursor*> cursors;
+  for (const Vnode vnode : vnodes_) {
+    std::optional<std::string> edge;
+    if (place) {
+      // The place's own key is still to come in its vnode, and in those that follow it.
+      const bool is_after_key = reverse_ ? vnode <= place->first : vnode < place->first;
+      edge = is_after_key ? KeyAfter(place->second) : place->second;
+    }
+    cursors.push_back(&stretches_.emplace_back(*this, vnode, std::move(edge)));
+  }
+  tree_.Start(cursors, reverse_);
+}
+
+}  // namespace tidemark::internal

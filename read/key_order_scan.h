@@ -1,0 +1,46 @@
+// The rows of a scan by key and then by vnode.
+//
+// A cursor for every run of every vnode would pin far more blocks than a budget allows. So one scan
+// takes the vnodes in turn, and copies a stretch of each; a loser tree merges the stretches. They
+// grow as the reader goes on, up to a fixed part of the budget in all. For one thread at a time.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "read/scan.h"
+
+namespace tidemark::internal {
+
+class KeyOrderScan {
+ public:
+  // Borrows `scan`, and is the only one to move it.
+  KeyOrderScan(Scan& scan, MemoryBudget& budget);
+  ~KeyOrderScan();
+
+  void Begin() { Start(std::nullopt); }
+  // To the first row at or past (key, vnode), in the scan's direction.
+  void Seek(Vnode vnode, std::string_view key) { Start(std::pair(vnode, std::string(key))); }
+
+  bool Valid() const { return tree_.Valid(); }
+  Vnode vnode() const { return static_cast<Vnode>(reverse_ ? tree_.rank() : ~tree_.rank()); }
+  const RowView& row() const { return tree_.row(); }
+  const absl::Status& status() const { return tree_.status(); }
+  void Next() { tree_.Next(); }
+
+ private:
+  class Stretch;
+
+  void Start(const std::optional<std::pair<Vnode, std::string>>& place);
+
+  Scan& scan_;
+  const bool reverse_;
+  const std::optional<uint64_t> limit_;
+  std::vector<Vnode> vnodes_;  // In the scan's direction.
+  size_t stretch_bytes_;
+  MemoryCharge charge_;
+  std::vector<Stretch> stretches_;
+  LoserTree tree_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,87 @@
+#include "read/read_ahead.h"
+
+#include "read/warmup.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Until a reader has loaded so many blocks it may be a short one, and gets them one by one.
+constexpr uint64_t kBlocksBeforePlanning = 16;
+// Once it has loaded this part of the budget, it evicts nothing more.
+constexpr uint64_t kCacheDivisor = 16;
+
+}  // namespace
+
+FilePrefetcher* ReadAhead::Find(const CursorFile& file) {
+  if (prefetchers_.empty()) return nullptr;
+  const auto it = prefetchers_.find(&file.entry);
+  return it == prefetchers_.end() ? nullptr : it->second.get();
+}
+
+FilePrefetcher& ReadAhead::Plan(const CursorFile& file) {
+  auto& prefetcher = prefetchers_[&file.entry];
+  if (!prefetcher)
+    prefetcher = std::make_unique<FilePrefetcher>(plan_, file.entry, *file.reader, file.is_spill);
+  return *prefetcher;
+}
+
+absl::StatusOr<BlockRef> ReadAhead::Load(const CursorFile& file, const BlockWalker& walker,
+                                         bool is_first, Blocking blocking) {
+  const Extent extent = walker.handle().extent;
+  const size_t limit = io_.budget.limit();
+  const bool is_long = loaded_blocks_ * io_.tuning.block_bytes > limit / kCacheDivisor &&
+                       io_.budget.used() > limit - limit / kCacheDivisor;
+  const CacheUse use = is_long ? CacheUse::kBypass : plan_.cache_use;
+  SstReader& reader = *file.reader;
+
+  if (!warming_.empty() && warming_.contains(&file.entry)) [[unlikely]] {
+    if (blocking == Blocking::kNever) return WouldBlock();
+    // The warmup is bringing this block. What follows it sets out now, beside the other leaves'.
+    warming_.erase(&file.entry);
+    Plan(file).Follow(walker, /*is_loaded=*/true);
+    return reader.LoadBlock(extent, CacheUse::kFill, blocking, nullptr);
+  }
+  if (BlockRef block = reader.FindBlock(extent, use)) return block;
+
+  FilePrefetcher* prefetcher = Find(file);
+  const bool is_covered = prefetcher != nullptr && prefetcher->ranges().RangesAfter(extent);
+  if (!is_covered && (is_first || loaded_blocks_ < kBlocksBeforePlanning)) {
+    absl::StatusOr<BlockRef> block = reader.LoadBlock(extent, use, Blocking::kNever, nullptr);
+    if (block.ok()) ++loaded_blocks_;
+    if (!IsWouldBlock(block.status())) return block;
+    has_waited_ = true;
+    if (blocking == Blocking::kNever) return block;
+  }
+  if (prefetcher == nullptr) prefetcher = &Plan(file);
+  prefetcher->Follow(walker, /*is_loaded=*/false);
+  ++loaded_blocks_;
+  return reader.LoadBlock(extent, use, blocking, &prefetcher->ranges());
+}
+
+void ReadAhead::Warm(const CursorFile& file, const BlockQuery& query) {
+  has_waited_ = true;
+  if (FilePrefetcher* prefetcher = Find(file);
+      prefetcher != nullptr && prefetcher->IsUnderWay(query.vnode))
+    return;
+  if (warming_.insert(&file.entry).second) StartWarmup(file.reader, query, plan_.warmup);
+}
+
+void ReadAhead::WarmAhead(const CursorFile& file, const BlockQuery& query) {
+  // A file that the reader has been in has a plan, which sees to its later vnodes.
+  if (Find(file) != nullptr || !looked_at_.insert(&file.entry).second) return;
+  if (!IsWarm(*file.reader, query)) Warm(file, query);
+}
+
+void ReadAhead::Leave(const CursorFile& file, Vnode vnode) {
+  if (!warming_.empty()) warming_.erase(&file.entry);
+  if (Find(file) != nullptr && !plan_.VnodeAfter(vnode, file.entry))
+    prefetchers_.erase(&file.entry);
+}
+
+void ReadAhead::Forget() {
+  prefetchers_.clear();
+  warming_.clear();
+  looked_at_.clear();
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,56 @@
+// What one scan or merge has asked for ahead of time, over all its files and vnodes.
+//
+// A reader that finds its few blocks cached, by us or by the kernel, makes no plan, allocates
+// nothing and wakes no thread. For one thread at a time.
+#pragma once
+
+#include <memory>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "read/file_prefetcher.h"
+
+namespace tidemark::internal {
+
+// A file as a cursor sees it.
+struct CursorFile {
+  const FileEntry& entry;
+  const std::shared_ptr<SstReader>& reader;
+  bool is_spill;  // It is in a layer, not in the version.
+};
+
+class ReadAhead {
+ public:
+  // Borrows both.
+  ReadAhead(const ReadPlan& plan, IoContext& io) : plan_(plan), io_(io) {}
+
+  const ReadPlan& plan() const { return plan_; }
+  // The block at `walker`, from the first place that has it. `is_first` in its file and vnode.
+  absl::StatusOr<BlockRef> Load(const CursorFile& file, const BlockWalker& walker, bool is_first,
+                                Blocking blocking);
+  // The cursor would have had to wait for the start of `query`.
+  void Warm(const CursorFile& file, const BlockQuery& query);
+  // Whether storage is slow enough that files to come are worth a look.
+  bool WarmsAhead() const {
+    return plan_.warmup != Warmup::kNone && (has_waited_ || io_.storage->is_remote());
+  }
+  void WarmAhead(const CursorFile& file, const BlockQuery& query);
+  // The cursor has read all that it wants of the file in this vnode.
+  void Leave(const CursorFile& file, Vnode vnode);
+  // For a seek.
+  void Forget();
+
+ private:
+  FilePrefetcher* Find(const CursorFile& file);
+  FilePrefetcher& Plan(const CursorFile& file);
+
+  const ReadPlan& plan_;
+  IoContext& io_;
+  absl::flat_hash_map<const FileEntry*, std::unique_ptr<FilePrefetcher>> prefetchers_;
+  absl::flat_hash_set<const FileEntry*> warming_;  // Until the cursor has its first block.
+  absl::flat_hash_set<const FileEntry*> looked_at_;
+  uint64_t loaded_blocks_ = 0;
+  bool has_waited_ = false;
+};
+
+}  // namespace tidemark::internal

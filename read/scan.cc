@@ -1,0 +1,103 @@
+#include "read/scan.h"
+
+#include <algorithm>
+
+namespace tidemark::internal {
+
+Scan::Scan(const ScanSource& source, const ScanOptions& options)
+    : source_(source),
+      from_(options.from),
+      to_(options.to),
+      prefix_(options.prefix),
+      merge_(*source.view, plan_) {
+  if (const std::optional<std::string> end = PrefixEnd(prefix_)) prefix_end_ = *end;
+  bounds_ = {prefix_, prefix_end_};
+  bounds_.Intersect({from_ ? from_->view() : std::string_view(), to_});
+
+  plan_.vnodes = {source.vnodes.data(), source.vnodes.size()};
+  plan_.selection = {.keys = bounds_, .max_epoch = source.epoch, .reverse = options.reverse};
+  if (source.queue_head) {
+    const std::optional<std::string>& head = source.queue_head->before.end;
+    plan_.selection.keys.Intersect(head ? KeyRange{*head} : KeyRange{"", ""});
+  }
+  plan_.watermarks = source.watermarks.get();
+  plan_.since = options.since.value_or(kMinTime);
+  plan_.beneath = source.view->files.get();
+  plan_.limit = options.limit;
+  plan_.warmup = options.warmup;
+  if (const size_t length = source.view->options.prefix_length; length > 0) {
+    const KeyRange& keys = bounds_;
+    if (prefix_.view().size() >= length) {
+      plan_.filter_prefix = prefix_.view().substr(0, length);
+    } else if (keys.upper && keys.lower.size() >= length &&
+               keys.upper->starts_with(keys.lower.substr(0, length))) {
+      plan_.filter_prefix = keys.lower.substr(0, length);
+    }
+  }
+  Count(source.view->io->stats().read.scans);
+}
+
+void Scan::Begin() {
+  if (const std::optional<Vnode> first =
+          plan_.VnodeFrom(plan_.selection.reverse ? UINT16_MAX : 0)) {
+    StartVnode(*first, {});
+    Settle();
+  }
+}
+
+void Scan::Seek(Vnode vnode, std::string_view key) {
+  const bool reverse = plan_.selection.reverse;
+  seek_key_ = reverse ? KeyAfter(key) : std::string(key);
+  merge_.ForgetPrefetch();
+  const std::optional<Vnode> first = plan_.VnodeFrom(vnode);
+  if (!first) {
+    merge_.tree().Start({}, reverse);
+    return;
+  }
+  const KeyRange rest = reverse ? KeyRange{"", seek_key_} : KeyRange{seek_key_};
+  StartVnode(*first, *first == vnode ? rest : KeyRange());
+  Settle();
+}
+
+void Scan::SeekWithin(Vnode vnode, const KeyRange& keys, std::optional<uint64_t> limit,
+                      bool goes_on) {
+  ends_with_vnode_ = true;
+  only_vnode_ = {vnode, vnode + 1U};
+  if (!goes_on || plan_.vnodes.data() == &only_vnode_) merge_.ForgetPrefetch();
+  plan_.vnodes = goes_on ? std::span(source_.vnodes.data(), source_.vnodes.size())
+                         : std::span(&std::as_const(only_vnode_), 1);
+  plan_.limit = limit;
+  StartVnode(vnode, keys);
+  Settle();
+}
+
+void Scan::StartVnode(Vnode vnode, const KeyRange& keys) {
+  vnode_ = vnode;
+  const auto active =
+      std::ranges::equal_range(source_.active.arrays, vnode, {}, &ActiveRows::Array::vnode);
+  merge_.Start(vnode, keys, {active.begin(), active.end()});
+}
+
+void Scan::Settle() {
+  LoserTree& tree = merge_.tree();
+  const EmptyRange* gap =
+      source_.queue_head && source_.queue_head->gap ? &*source_.queue_head->gap : nullptr;
+  uint64_t skipped = 0;
+  while (true) {
+    if (!tree.Valid()) {
+      const std::optional<Vnode> next = plan_.VnodeAfter(vnode_);
+      if (!tree.status().ok() || !next || ends_with_vnode_) break;
+      StartVnode(*next, {});
+    } else if (!tree.repeats_key() && IsPresent(tree.row(), merge_.min_time())) {
+      break;
+    } else if (++skipped; gap != nullptr && gap->keys().Contains(tree.row().key)) {
+      StartVnode(vnode_, gap->end ? KeyRange{*gap->end} : KeyRange{"", ""});
+    } else {
+      tree.Next();
+    }
+  }
+  rows_skipped_ += skipped;
+  if (skipped > 0) Count(source_.view->io->stats().read.rows_skipped, skipped);
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,79 @@
+// The keys that are present at an epoch, by vnode and then by key.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "buffer/queue_heads.h"
+#include "iterator/visibility.h"
+#include "read/vnode_merge.h"
+
+namespace tidemark::internal {
+
+// What a scan reads. It holds all of it, so the answers stay the same whatever happens later.
+struct ScanSource {
+  std::shared_ptr<const TableView> view;
+  std::shared_ptr<const VnodeWatermarks> watermarks;
+  Epoch epoch = 0;
+  absl::InlinedVector<VnodeSet::Interval, 1> vnodes;
+  ActiveRows active;
+  // For a forward scan of one vnode: what its writer knows to be empty.
+  std::optional<QueueHeads::Head> queue_head;
+};
+
+// For one thread at a time. It starts before its first row: call Begin or Seek.
+class Scan {
+ public:
+  // Takes the bounds, the direction and the warmup from `options`. The limit only guides
+  // prefetching, and the order is always by vnode. Borrows `source`.
+  Scan(const ScanSource& source, const ScanOptions& options);
+  Scan(const Scan&) = delete;
+  Scan& operator=(const Scan&) = delete;
+
+  void Begin();
+  // To the first row at or past (vnode, key), in the scan's direction.
+  void Seek(Vnode vnode, std::string_view key);
+  // To the first row of `vnode` in `keys`, which it borrows; and the scan then ends with that
+  // vnode. `goes_on` says that the caller will take the scan's next vnode next.
+  void SeekWithin(Vnode vnode, const KeyRange& keys, std::optional<uint64_t> limit, bool goes_on);
+
+  void ForgetPrefetch() { merge_.ForgetPrefetch(); }
+
+  bool Valid() const { return merge_.tree().Valid(); }
+  Vnode vnode() const { return vnode_; }
+  const RowView& row() const { return merge_.tree().row(); }
+  const absl::Status& status() const { return merge_.tree().status(); }
+  void Next() {
+    LoserTree& tree = merge_.tree();
+    tree.Next();
+    if (!tree.Valid() || tree.repeats_key() || !IsPresent(tree.row(), merge_.min_time()))
+        [[unlikely]]
+      Settle();
+  }
+
+  const ReadPlan& plan() const { return plan_; }
+  const KeyRange& bounds() const { return bounds_; }  // As the options gave them.
+  uint64_t rows_skipped() const { return rows_skipped_; }
+
+ private:
+  void StartVnode(Vnode vnode, const KeyRange& keys);
+  // Moves on to a key that is present.
+  void Settle();
+
+  const ScanSource& source_;
+  std::optional<Key> from_;
+  std::optional<Key> to_;
+  Key prefix_;
+  std::optional<Key> prefix_end_;
+  KeyRange bounds_;
+  ReadPlan plan_;
+  VnodeMerge merge_;
+  std::string seek_key_;
+  VnodeSet::Interval only_vnode_{};
+  bool ends_with_vnode_ = false;
+  Vnode vnode_ = 0;
+  uint64_t rows_skipped_ = 0;
+};
+
+}  // namespace tidemark::internal

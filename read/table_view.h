@@ -1,0 +1,55 @@
+// One table at one moment: its files, and the rows that lie over them. Immutable, so any thread may
+// read it. Gets, scans, changes, flushes and merges all stand on this; holding it pins its files.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "buffer/segment.h"
+#include "sst/sst_reader.h"
+#include "tidemark/table.h"
+#include "version/runs.h"
+#include "version/version.h"
+
+namespace tidemark::internal {
+
+// Gives the reader of a file. Holding that keeps the file from being deleted.
+using ReaderSource =
+    absl::FunctionRef<std::shared_ptr<SstReader>(const std::shared_ptr<const FileInfo>&)>;
+
+// Entries together with their readers.
+class FileSet {
+ public:
+  // `entries` are newest first.
+  FileSet(FileList entries, ReaderSource source) : entries_(std::move(entries)), runs_(entries_) {
+    readers_.reserve(entries_.size());
+    for (const FileEntryPtr& entry : entries_) readers_.push_back(source(entry->file));
+  }
+
+  const FileList& entries() const { return entries_; }
+  const FileEntry& entry(FileIndex i) const { return *entries_[i]; }
+  const std::shared_ptr<SstReader>& reader(FileIndex i) const { return readers_[i]; }
+  const RunIndex& runs() const { return runs_; }
+
+ private:
+  const FileList entries_;
+  const RunIndex runs_;
+  std::vector<std::shared_ptr<SstReader>> readers_;
+};
+
+// Rows that are in no file of the version: a segment, or the files that one was spilled to.
+struct Layer {
+  EpochSegment rows;  // In a spill, just the epochs are set.
+  std::shared_ptr<const FileSet> spill = {};
+  VersionNumber first_record = 0;  // If committed: the oldest journal record with rows of it.
+};
+
+struct TableView {
+  std::shared_ptr<IoContext> io;
+  TableOptions options;
+  std::shared_ptr<const FileSet> files;  // May be null.
+  std::vector<Layer> layers = {};        // Newer than the files. By rising `min_epoch`.
+};
+
+}  // namespace tidemark::internal

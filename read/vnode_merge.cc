@@ -1,0 +1,85 @@
+#include "read/vnode_merge.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Above every file's sequence.
+constexpr uint64_t kFirstLayerRank = uint64_t{1} << 63;
+
+}  // namespace
+
+size_t VnodeMerge::FirstBatchRows() const {
+  return std::min<uint64_t>(plan_.limit.value_or(UINT64_MAX), 4);
+}
+
+void VnodeMerge::AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank) {
+  for (const RunIndex::Run& run : files.runs().StripOf(query_.vnode).runs) {
+    if (run_cursors_.emplace_back(files, run, query_, ahead_, layer_rank, FirstBatchRows())
+            .empty()) {
+      run_cursors_.pop_back();
+    }
+  }
+}
+
+void VnodeMerge::AddRows(const SortedRows& rows, Epoch ceiling, uint64_t rank) {
+  if (rows.refs.empty()) return;
+  Selection selection = query_.selection;
+  selection.max_epoch = std::min(selection.max_epoch, ceiling);
+  if (buffer_cursors_.emplace_back(rows, selection, rank, FirstBatchRows()).empty())
+    buffer_cursors_.pop_back();
+}
+
+void VnodeMerge::Start(Vnode vnode, const KeyRange& keys,
+                       std::span<const ActiveRows::Array> active) {
+  run_cursors_.clear();
+  buffer_cursors_.clear();
+  query_ = plan_.QueryFor(vnode);
+  query_.selection.keys.Intersect(keys);
+
+  if (!query_.selection.keys.empty()) {
+    if (view_.files) {
+      run_cursors_.reserve(view_.files->runs().depth());
+      AddRuns(*view_.files, std::nullopt);
+    }
+    buffer_cursors_.reserve(view_.layers.size() + active.size());
+    uint64_t rank = kFirstLayerRank;
+    for (const Layer& layer : view_.layers) {
+      ++rank;
+      if (layer.rows.min_epoch > plan_.selection.max_epoch ||
+          layer.rows.max_epoch <= plan_.selection.after_epoch)
+        continue;
+      if (layer.spill) {
+        AddRuns(*layer.spill, rank);
+      } else {
+        AddRows(layer.rows.RowsOf(vnode), layer.rows.max_epoch, rank);
+      }
+    }
+    for (const ActiveRows::Array& array : active)
+      AddRows({*array.refs, nullptr, kMaxEpoch}, kMaxEpoch, ++rank);
+  }
+
+  absl::InlinedVector<Cursor*, 24> cursors;
+  for (RunCursor& cursor : run_cursors_) cursors.push_back(&cursor);
+  for (BufferCursor& cursor : buffer_cursors_) cursors.push_back(&cursor);
+  tree_.Start(cursors, plan_.selection.reverse);
+  if (view_.files && !plan_.limit && ahead_.WarmsAhead()) WarmNextStrip(*view_.files);
+}
+
+// Where files are cut by vnode, a run's next file lies in the next strip.
+void VnodeMerge::WarmNextStrip(const FileSet& files) {
+  const std::vector<RunIndex::Strip>& strips = files.runs().strips();
+  const RunIndex::Strip* const strip = &files.runs().StripOf(query_.vnode);
+  if (std::exchange(strip_, strip) == strip) return;
+  const bool reverse = plan_.selection.reverse;
+  if (!reverse && strip == &strips.back()) return;
+  const std::optional<Vnode> next =
+      plan_.VnodeFrom(static_cast<int32_t>(reverse ? strip->begin - 1 : strip[1].begin));
+  if (!next) return;
+  const BlockQuery query = plan_.QueryFor(*next);
+  for (const RunIndex::Run& run : files.runs().StripOf(*next).runs) {
+    const RunCursor cursor(files, run, query, ahead_, std::nullopt, 1);
+    cursor.WarmAheadUnlessIn(query_.vnode);
+  }
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,52 @@
+// The rows of a view, one vnode at a time, as one loser tree over its segments and runs.
+//
+// It yields what each source selects, so a key may come several times, newest first. Making one
+// allocates nothing. For one thread at a time.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "buffer/scan_order.h"
+#include "iterator/loser_tree.h"
+#include "read/run_cursor.h"
+
+namespace tidemark::internal {
+
+class VnodeMerge {
+ public:
+  // Borrows both.
+  VnodeMerge(const TableView& view, const ReadPlan& plan)
+      : view_(view), plan_(plan), ahead_(plan, *view.io) {}
+  VnodeMerge(const VnodeMerge&) = delete;
+  VnodeMerge& operator=(const VnodeMerge&) = delete;
+
+  // To the first row of `vnode` that is both in the plan and in `keys`, which it borrows. `active`
+  // are that vnode's unsealed rows, which lie over the view. Vnodes come in the plan's order, or
+  // else after ForgetPrefetch.
+  void Start(Vnode vnode, const KeyRange& keys = {},
+             std::span<const ActiveRows::Array> active = {});
+  void ForgetPrefetch() { ahead_.Forget(); }
+
+  LoserTree& tree() { return tree_; }
+  const LoserTree& tree() const { return tree_; }
+  // Of the vnode's watermark, or the plan's `since`.
+  EventTime min_time() const { return query_.min_time; }
+
+ private:
+  void AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank);
+  void AddRows(const SortedRows& rows, Epoch ceiling, uint64_t rank);
+  void WarmNextStrip(const FileSet& files);
+  size_t FirstBatchRows() const;
+
+  const TableView& view_;
+  const ReadPlan& plan_;
+  ReadAhead ahead_;
+  BlockQuery query_;
+  std::vector<RunCursor> run_cursors_;
+  std::vector<BufferCursor> buffer_cursors_;
+  const RunIndex::Strip* strip_ = nullptr;
+  LoserTree tree_;
+};
+
+}  // namespace tidemark::internal

@@ -46,16 +46,10 @@ absl::Status Changes::Settle() {
 
 absl::StatusOr<bool> Changes::Compare() {
   const RowView& row = merge_.tree().row();
-  const auto into = [](std::optional<Row>& side) {
-    Row& slot = side ? *side : side.emplace();
-    return GetOutput{&slot.value, &slot.time};
-  };
-  if (!into(after_).Deliver(row, merge_.min_time())) after_.reset();
+  DeliverTo(after_, row, merge_.min_time());
   const GetRequest request{vnode_, row.key, HashKey(vnode_, row.key), plan_.selection.after_epoch,
                            merge_.min_time()};
-  TM_ASSIGN_OR_RETURN(const bool was_there,
-                      Get(*view_, request, Blocking::kAllowed, into(before_)));
-  if (!was_there) before_.reset();
+  TM_RETURN_IF_ERROR(GetInto(*view_, request, Blocking::kAllowed, before_));
   return before_ != after_;
 }
 

@@ -63,7 +63,24 @@ Answer GetFromFiles(const FileSet& files, const GetRequest& request, Blocking bl
   return std::nullopt;
 }
 
+// Keeps the capacity of a row that is there.
+GetOutput OutputTo(std::optional<Row>& row) {
+  Row& slot = row ? *row : row.emplace();
+  return {&slot.value, &slot.time};
+}
+
 }  // namespace
+
+void DeliverTo(std::optional<Row>& row, const RowView& newest, EventTime min_time) {
+  if (!OutputTo(row).Deliver(newest, min_time)) row.reset();
+}
+
+absl::Status GetInto(const TableView& view, const GetRequest& request, Blocking blocking,
+                     std::optional<Row>& row) {
+  const absl::StatusOr<bool> found = Get(view, request, blocking, OutputTo(row));
+  if (!found.value_or(false)) row.reset();
+  return found.status();
+}
 
 bool GetOutput::Deliver(const RowView& newest, EventTime min_time) const {
   if (!IsPresent(newest, min_time)) return false;
@@ -102,10 +119,7 @@ absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Block
 absl::Status MultiGet(const TableView& view, std::span<const GetRequest> requests,
                       std::span<std::optional<Row>* const> rows) {
   const auto get = [&](size_t i, Blocking blocking) {
-    Row& row = rows[i]->has_value() ? **rows[i] : rows[i]->emplace();
-    const absl::StatusOr<bool> found = Get(view, requests[i], blocking, {&row.value, &row.time});
-    if (!found.value_or(false)) rows[i]->reset();
-    return found.status();
+    return GetInto(view, requests[i], blocking, *rows[i]);
   };
   std::vector<size_t> waiting;
   for (size_t i = 0; i < requests.size(); ++i) {

@@ -26,6 +26,12 @@ struct GetOutput {
   bool Deliver(const RowView& newest, EventTime min_time) const;
 };
 
+// Sets `row` to what a key is, given its newest version.
+void DeliverTo(std::optional<Row>& row, const RowView& newest, EventTime min_time);
+// The same, by a get.
+absl::Status GetInto(const TableView& view, const GetRequest& request, Blocking blocking,
+                     std::optional<Row>& row);
+
 // Whether the key is there.
 absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Blocking blocking,
                          const GetOutput& out);

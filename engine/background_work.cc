@@ -1,0 +1,89 @@
+#include "engine/background_work.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tidemark::internal {
+
+void BackgroundWork::Post(Lane lane, Task task) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (closed_) return;
+    ++posted_;
+  }
+  executor_.Post(lane, [self = shared_from_this(), task = std::move(task)]() mutable {
+    self->RunNow([&] {
+      task();
+      task = nullptr;  // What it lets go of may post more work, which idleness has to wait for.
+    });
+    const std::lock_guard lock(self->mutex_);
+    if (--self->posted_ == 0) self->changed_.notify_all();
+  });
+}
+
+bool BackgroundWork::RunNow(absl::FunctionRef<void()> work) {
+  std::unique_lock lock(mutex_);
+  if (closed_) return false;
+  ++running_;
+  lock.unlock();
+  work();
+  lock.lock();
+  if (--running_ == 0 && closed_) changed_.notify_all();
+  return true;
+}
+
+FailedIn BackgroundWork::NoteFailure(const absl::Status& status) {
+  const std::lock_guard lock(mutex_);
+  if (failure_.ok() && !closed_) {
+    failure_ = status;
+    executor_.PostAfter(delay_, Lane::kFlush, [weak = weak_from_this(), round = round_] {
+      if (const auto self = weak.lock()) self->StartRound(round);
+    });
+    delay_ = std::min(2 * delay_, kLongestDelay);
+  }
+  return round_;
+}
+
+void BackgroundWork::NoteSuccess() {
+  const std::lock_guard lock(mutex_);
+  if (failure_.ok()) delay_ = std::max(delay_ / 2, kFirstDelay);
+}
+
+bool BackgroundWork::IsPaused(const FailedIn& failed) const {
+  if (!failed) return false;
+  const std::lock_guard lock(mutex_);
+  return *failed == round_;
+}
+
+void BackgroundWork::StartRound(FailedIn after) {
+  std::unique_lock lock(mutex_);
+  if (failure_.ok() || after.value_or(round_) != round_) return;
+  failure_ = absl::OkStatus();
+  ++round_;
+  ++posted_;
+  lock.unlock();
+  RunNow(resume_);
+  lock.lock();
+  if (--posted_ == 0) changed_.notify_all();
+}
+
+absl::Status BackgroundWork::WaitForIdle() {
+  std::unique_lock lock(mutex_);
+  // A failure that is under way may date from before the call, so its retry is waited for too.
+  executor_.WaitUntil(lock, changed_, [&] { return posted_ == 0 || closed_ || !failure_.ok(); });
+  const uint64_t first_round = round_;
+  lock.unlock();
+  StartRound(first_round);
+  lock.lock();
+  executor_.WaitUntil(lock, changed_, [&] { return posted_ == 0 || closed_; });
+  return failure_;
+}
+
+void BackgroundWork::Close() {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  changed_.notify_all();
+  executor_.WaitUntil(lock, changed_, [&] { return running_ == 0; });
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,62 @@
+// Carries out what the picker chooses. A merge runs as slices, side by side, and each is installed
+// as soon as it is written. Thread-safe.
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <set>
+
+#include "compaction/picker.h"
+#include "engine/version_log.h"
+
+namespace tidemark::internal {
+
+class Compactor {
+ public:
+  Compactor(Core& core, FileRegistry& files, VersionLog& log)
+      : core_(core), files_(files), log_(log) {}
+
+  // Drops the table's dead files, and starts the merges that are due. One call at a time.
+  void Plan(TableId table);
+  // Merges all of the table's files into one run, and waits for that.
+  absl::Status CompactAll(TableId table);
+
+ private:
+  struct Job {
+    TableId table;
+    SequenceRange sequences;
+    std::set<FileId> files;
+    uint64_t raw_bytes = 0;
+    uint64_t rollbacks = 0;
+    bool is_requested = false;
+    bool is_large_and_oldest = false;
+    std::deque<VnodeSet> slices;  // Not yet begun.
+    size_t running = 0;
+    absl::Status status;
+    bool has_ended = false;
+  };
+  struct Hold {
+    TableId table;
+    FailedIn failed;  // If there is none, CompactAll is waiting for the table.
+  };
+
+  absl::Status DropDeadFiles(TableId table);
+  // With the core's mutex held.
+  std::vector<SequenceRange> BusyIn(TableId table) const;
+  bool IsHeld(TableId table);
+  std::shared_ptr<Job> Start(const TableVersion& table, const MergePick& pick, uint64_t rollbacks);
+
+  void RunNextSlice();
+  // Whether the slice is done. A vnode that is too large for one goes on in another.
+  absl::StatusOr<bool> RunSlice(const Job& job, const VnodeSet& vnodes);
+
+  Core& core_;
+  FileRegistry& files_;
+  VersionLog& log_;
+  // Guarded by the core's mutex.
+  std::vector<std::shared_ptr<Job>> jobs_;
+  std::list<Hold> holds_;
+};
+
+}  // namespace tidemark::internal

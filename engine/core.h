@@ -1,0 +1,112 @@
+// What the parts of an open store share, and the one mutex that guards it.
+//
+// No I/O is done under any mutex. They are taken in this order: the write pool's, a writer's, the
+// core's, and then those that guard nothing but their own object.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engine/background_work.h"
+#include "engine/resources.h"
+#include "engine/store_state.h"
+#include "tidemark/options.h"
+
+namespace tidemark::internal {
+
+class TableWriter;
+
+// An open writer, as the rest of the store sees it.
+struct WriterSeat {
+  WriterSeat(VnodeSet owned, Epoch floor) : vnodes(std::move(owned)), sealed_through(floor) {}
+
+  const VnodeSet vnodes;
+  Epoch sealed_through;  // It can seal only later epochs. Changed under its mutex and the core's.
+  std::weak_ptr<TableWriter> writer;
+  std::atomic<size_t> active_bytes = 0;
+
+  // What the writer reads beneath its active rows. The store resets it at each change, so an idle
+  // writer pins nothing.
+  std::mutex view_mutex;
+  std::shared_ptr<const TableView> view;
+};
+
+// Rows that a writer has frozen, from then until their commit.
+struct Piece {
+  Layer layer;  // Its epochs are kMaxEpoch while it is unsealed.
+  const WriterSeat* unsealed_by = nullptr;
+  bool is_queued = false;  // For a spill.
+  bool is_busy = false;    // A spill or a commit is writing it.
+};
+
+// What there is to a table besides its committed state.
+struct OpenTable {
+  void ResetViews() const;
+
+  std::vector<std::shared_ptr<WriterSeat>> writers;
+  std::vector<std::shared_ptr<Piece>> pieces;  // In the order they were frozen.
+  std::vector<EpochWatermarks> watermarks;     // Sealed and not committed, in the order of sealing.
+  std::vector<std::pair<VnodeSet, Epoch>> last_seals;  // Uncommitted, of writers that have closed.
+
+  bool is_flush_queued = false;
+  // While a flush runs: the last record whose rows it takes. There is one at a time.
+  std::optional<VersionNumber> flushing_through;
+  FailedIn flush_failed;
+
+  bool needs_picking = false;
+  size_t merges = 0;  // That have been picked, and have not ended.
+};
+
+struct Core {
+  Core(std::shared_ptr<Runtime> shared_runtime, Options opened_with,
+       std::shared_ptr<Storage> bare_storage);
+
+  // FAILED_PRECONDITION once it is closed.
+  absl::Status CheckOpen() const {
+    return closed.load(std::memory_order_relaxed) ? ClosedError() : absl::OkStatus();
+  }
+  // With the mutex held: also if it is closing or read-only, or a failure has stopped its writes.
+  absl::Status CheckWritable() const;
+  static absl::Status ClosedError();
+
+  std::shared_ptr<const StoreState> CurrentState() const;
+  // With the mutex held. Null if the table has been dropped.
+  OpenTable* FindTable(TableId id);
+  void WaitUntil(std::unique_lock<std::mutex>& lock, absl::FunctionRef<bool()> done) {
+    resources.executor().WaitUntil(lock, changed, done);
+  }
+  // These two are called with no mutex held.
+  void Log(std::string_view line) const;
+  FailedIn NoteFailure(std::string_view work, const absl::Status& status) const;
+
+  const std::shared_ptr<Runtime> runtime;  // First, so that it goes last.
+  Resources& resources;
+  const Options options;
+  const std::shared_ptr<Storage> storage;  // As the backend made it.
+  const std::shared_ptr<IoContext> io;
+  std::shared_ptr<BackgroundWork> background;
+  std::atomic<uint64_t> manifest_bytes = 0;
+  std::atomic<bool> closed = false;
+  std::atomic<bool> refuses_writes = false;  // CheckWritable would fail.
+
+  mutable std::mutex mutex;
+  std::condition_variable changed;
+  std::shared_ptr<const StoreState> state;
+  std::map<TableId, OpenTable> tables;  // Those of `state`.
+  bool is_closing = false;
+  absl::Status stopped;                  // UNKNOWN or ABORTED.
+  std::vector<Epoch> commits_under_way;  // Rising.
+  // A writer was destroyed with unsealed writes. No commit can be above its last seal.
+  std::optional<Epoch> incomplete_after;
+  uint64_t rollbacks = 0;  // What a job wrote is of no use if this has changed since it began.
+
+ private:
+  mutable std::mutex log_mutex_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,43 @@
+// What stands behind a Runtime. Thread-safe.
+#pragma once
+
+#include <memory>
+
+#include "cache/io_context.h"
+#include "engine/environment.h"
+#include "engine/write_pool.h"
+#include "storage/descriptor_cache.h"
+
+namespace tidemark::internal {
+
+class Resources {
+ public:
+  // `environment` is filled in.
+  Resources(size_t memory_bytes, Environment environment);
+  Resources(const Resources&) = delete;
+  Resources& operator=(const Resources&) = delete;
+  ~Resources();
+
+  const Environment& environment() const { return environment_; }
+  const Tuning& tuning() const { return tuning_; }
+  Executor& executor() const { return *environment_.executor; }
+  Clock& clock() const { return *environment_.clock; }
+  Random& random() const { return *environment_.random; }
+  const std::shared_ptr<DescriptorCache>& descriptors() const { return descriptors_; }
+  MemoryBudget& budget() { return budget_; }
+  BlockCache& cache() { return cache_; }
+  WritePool& write_pool() { return write_pool_; }
+
+  // For the SSTs in `storage`. Whoever holds it holds the runtime too, or is one of its tasks.
+  std::shared_ptr<IoContext> NewIoContext(std::shared_ptr<Storage> storage);
+
+ private:
+  const Environment environment_;
+  const Tuning tuning_;
+  const std::shared_ptr<DescriptorCache> descriptors_;
+  MemoryBudget budget_;
+  BlockCache cache_;
+  WritePool write_pool_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,117 @@
+#include "tidemark/store.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "engine/access.h"
+#include "engine/edits.h"
+#include "engine/engine.h"
+#include "engine/table_writer.h"
+
+namespace tidemark {
+
+Store::Store(std::shared_ptr<internal::Engine> engine) : engine_(std::move(engine)) {}
+
+Store::~Store() { Close().IgnoreError(); }
+
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(std::string_view location,
+                                                   const Options& options) {
+  TM_ASSIGN_OR_RETURN(auto engine, internal::Engine::Open(location, options));
+  return internal::Access::MakeUnique<Store>(std::move(engine));
+}
+
+absl::Status Store::CreateTable(std::string_view name, const TableOptions& options) {
+  return engine_->Edit(
+      [&](const auto& turn) { return internal::CreateTable(turn, name, options); });
+}
+
+absl::Status Store::DropTable(std::string_view name) {
+  return engine_->Edit(
+      [&](const auto& turn) { return internal::DropTable(turn, engine_->core(), name); });
+}
+
+std::vector<TableInfo> Store::ListTables() const {
+  const auto state = engine_->core().CurrentState();
+  std::vector<TableInfo> tables;
+  tables.reserve(state->version.tables.size());
+  for (const auto& table : state->version.tables) tables.push_back({table->name, table->options});
+  std::ranges::sort(tables, {}, &TableInfo::name);
+  return tables;
+}
+
+VnodeSet Store::HeldVnodes() const { return engine_->core().CurrentState()->version.held_vnodes; }
+
+absl::StatusOr<Writer> Store::NewWriter(std::string_view table, const WriterOptions& options) {
+  TM_ASSIGN_OR_RETURN(auto writer, engine_->NewWriter(table, options));
+  return internal::Access::Make<Writer>(std::move(writer));
+}
+
+absl::Status Store::Commit(Epoch epoch, const CommitOptions& options) {
+  return engine_->Commit(epoch, options);
+}
+
+std::future<absl::Status> Store::CommitAsync(Epoch epoch, CommitOptions options) {
+  const auto promise = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> future = promise->get_future();
+  CommitAsync(epoch, std::move(options),
+              [promise](absl::Status status) { promise->set_value(std::move(status)); });
+  return future;
+}
+
+void Store::CommitAsync(Epoch epoch, CommitOptions options,
+                        std::function<void(absl::Status)> done) {
+  engine_->CommitAsync(epoch, std::move(options), std::move(done));
+}
+
+CommitInfo Store::LastCommit() const {
+  return engine_->core().CurrentState()->version.commits.back();
+}
+
+std::vector<CommitInfo> Store::ListCommits() const {
+  const auto state = engine_->core().CurrentState();
+  std::vector<CommitInfo> commits;
+  commits.reserve(state->version.commits.size());
+  for (size_t i = 0; i < state->version.commits.size(); ++i)
+    commits.push_back(state->version.commits[i]);
+  return commits;
+}
+
+absl::StatusOr<Snapshot> Store::NewSnapshot(std::optional<Epoch> epoch) const {
+  TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
+  auto pinned = std::make_shared<const internal::PinnedState>(
+      internal::PinnedState{engine_->SharedCore(), engine_->core().CurrentState()});
+  const Epoch at = epoch.value_or(pinned->state->version.committed_epoch());
+  TM_RETURN_IF_ERROR(pinned->state->version.CheckReadable(at));
+  return internal::Access::Make<Snapshot>(std::move(pinned), at);
+}
+
+absl::StatusOr<Epoch> Store::EpochAt(WallTime time) const {
+  TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
+  return engine_->core().CurrentState()->version.EpochAt(time);
+}
+
+absl::Status Store::SetRetention(const Retention& retention) {
+  return engine_->Edit([&](const auto& turn) { return internal::SetRetention(turn, retention); });
+}
+
+Retention Store::GetRetention() const { return engine_->core().CurrentState()->version.retention; }
+
+absl::Status Store::AdvanceSafeEpoch(Epoch epoch) {
+  return engine_->Edit([&](const auto& turn) { return internal::AdvanceSafeEpoch(turn, epoch); });
+}
+
+Epoch Store::SafeEpoch() const { return engine_->core().CurrentState()->version.safe_epoch; }
+
+absl::Status Store::Rollback(Epoch epoch) {
+  return engine_->Edit(
+      [&](const auto& turn) { return internal::Rollback(turn, engine_->core(), epoch); });
+}
+
+absl::Status Store::Flush() { return engine_->Flush(); }
+absl::Status Store::Compact(std::string_view table) { return engine_->Compact(table); }
+absl::Status Store::WaitForIdle() { return engine_->WaitForIdle(); }
+absl::Status Store::Refresh() { return engine_->Refresh(); }
+Stats Store::GetStats() const { return engine_->GetStats(); }
+absl::Status Store::Close() { return engine_->Close(); }
+
+}  // namespace tidemark

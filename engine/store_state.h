@@ -1,0 +1,39 @@
+// All that is committed, at one moment: a version, and for each table the files and the journal's
+// rows that make it up. Immutable once shared; a snapshot is a reference to one.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "read/table_view.h"
+#include "version/delta.h"
+
+namespace tidemark::internal {
+
+struct StoreState {
+  // The table is one of the version's.
+  const std::shared_ptr<const TableView>& ViewOf(TableId table) const;
+
+  Version version;
+  std::vector<std::shared_ptr<const TableView>> views;  // As version.tables.
+};
+
+// Committed rows that are only in the journal and in memory, oldest first.
+using JournalLayers = std::map<TableId, std::vector<Layer>>;
+
+// The state for `version`. It takes from `previous`, which may be null, what has not changed; and
+// the layers too, of the tables that `layers` does not name.
+std::shared_ptr<const StoreState> NewState(Version version, JournalLayers layers,
+                                           const StoreState* previous,
+                                           const std::shared_ptr<IoContext>& io,
+                                           ReaderSource readers);
+
+// Merges the newest layers while they are of a like size, which keeps their number logarithmic.
+// Those with rows of records up to `fixed_through` are left alone.
+void MergeLayers(std::vector<Layer>& layers, VersionNumber fixed_through, Epoch safe_epoch,
+                 MemoryBudget& budget);
+void RollBackLayers(std::vector<Layer>& layers, Epoch epoch);
+size_t MemoryBytesOf(std::span<const Layer> layers);
+
+}  // namespace tidemark::internal

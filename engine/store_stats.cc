@@ -1,0 +1,112 @@
+#include "engine/store_stats.h"
+
+#include <map>
+#include <set>
+
+#include "version/codec.h"
+#include "version/dead_bytes.h"
+
+namespace tidemark::internal {
+namespace {
+
+uint64_t Excess(uint64_t whole, uint64_t part) { return whole - std::min(whole, part); }
+
+uint64_t FileBytesOf(const FileList& entries, std::set<FileId>& seen) {
+  uint64_t bytes = 0;
+  for (const FileEntryPtr& entry : entries) {
+    if (seen.insert(entry->file->id).second) bytes += entry->file->bytes;
+  }
+  return bytes;
+}
+
+void AddVnodes(const FileEntry& entry, std::map<Vnode, VnodeStats>& vnodes) {
+  double rows = 0;
+  double raw_bytes = 0;
+  for (const VnodeUsage& usage : entry.file->vnodes) {
+    if (!entry.vnodes.Contains(usage.vnode)) continue;
+    rows += static_cast<double>(usage.rows);
+    raw_bytes += static_cast<double>(usage.raw_bytes);
+  }
+  const auto part = [](uint64_t total, uint64_t share, double of) {
+    return static_cast<uint64_t>(static_cast<double>(total) * static_cast<double>(share) /
+                                 std::max(of, 1.0));
+  };
+  for (const VnodeUsage& usage : entry.file->vnodes) {
+    if (!entry.vnodes.Contains(usage.vnode)) continue;
+    VnodeStats& vnode = vnodes.try_emplace(usage.vnode, VnodeStats{usage.vnode}).first->second;
+    vnode.rows += part(entry.usage.rows, usage.rows, rows);
+    vnode.bytes += part(entry.usage.bytes, usage.raw_bytes, raw_bytes);
+  }
+}
+
+TableStats StatsOf(const TableVersion& table, const TableView& view, Epoch safe_epoch) {
+  TableStats stats;
+  stats.name = table.name;
+  std::set<FileId> files;
+  stats.bytes = FileBytesOf(*table.files, files);
+  stats.files = files.size();
+  stats.depth = view.files->runs().depth();
+  stats.watermark_bytes = EncodedSize(table.watermarks);
+  std::map<Vnode, VnodeStats> vnodes;
+  uint64_t live = 0;
+  for (const FileEntryPtr& entry : *table.files) {
+    stats.rows += entry->usage.rows;
+    live += entry->usage.bytes - DeadBytes(*entry, table, safe_epoch);
+    AddVnodes(*entry, vnodes);
+  }
+  stats.dead_bytes = Excess(stats.bytes, live);  // With what no entry stands for any more.
+  for (const auto& [vnode, usage] : vnodes) stats.vnodes.push_back(usage);
+  for (const Layer& layer : view.layers) stats.buffered_rows += layer.rows.segment->rows();
+  return stats;
+}
+
+MemoryStats MemoryStatsOf(Resources& resources) {
+  const MemoryBudget& budget = resources.budget();
+  const size_t cached = resources.cache().bytes();
+  return {.budget_bytes = budget.limit(),
+          .write_buffer_bytes = budget.used(MemoryUse::kWriteBuffer),
+          .block_cache_bytes = cached,
+          .pinned_block_bytes = Excess(budget.used(MemoryUse::kBlocks), cached),
+          .open_file_bytes = budget.used(MemoryUse::kOpenFiles),
+          .prefetch_bytes = budget.used(MemoryUse::kPrefetch),
+          .compaction_bytes = budget.used(MemoryUse::kCompaction)};
+}
+
+}  // namespace
+
+Stats GatherStats(Core& core, const FileRegistry& files) {
+  Stats stats = core.io->counters.Sum();
+  stats.memory = MemoryStatsOf(core.resources);
+  stats.journal.manifest_bytes = core.manifest_bytes;
+
+  std::unique_lock lock(core.mutex);
+  const std::shared_ptr<const StoreState> state = core.state;
+  const uint64_t held_bytes = files.HeldBytes();
+  std::vector<uint64_t> sealed_rows;
+  std::set<FileId> spills;
+  for (const auto& [id, table] : core.tables) {
+    uint64_t& rows = sealed_rows.emplace_back();
+    for (const auto& piece : table.pieces) {
+      if (piece->layer.spill) {
+        stats.storage.spill_bytes += FileBytesOf(piece->layer.spill->entries(), spills);
+      } else if (piece->unsealed_by == nullptr) {
+        rows += piece->layer.rows.segment->rows();
+      }
+    }
+  }
+  lock.unlock();
+
+  for (size_t i = 0; i < state->views.size(); ++i) {
+    TableStats& table = stats.tables.emplace_back(
+        StatsOf(*state->version.tables[i], *state->views[i], state->version.safe_epoch));
+    table.buffered_rows += sealed_rows[i];
+    stats.storage.live_bytes += table.bytes;
+    stats.storage.dead_bytes += table.dead_bytes;
+  }
+  std::ranges::sort(stats.tables, {}, &TableStats::name);
+  stats.storage.pinned_bytes =
+      Excess(held_bytes, stats.storage.live_bytes + stats.storage.spill_bytes);
+  return stats;
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,76 @@
+// What stands behind a Writer.
+//
+// Its owner calls it from one thread at a time. The mutex is for the write pool, which may spill
+// its rows from another: an idle writer must not keep memory from a busy one.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "buffer/write_buffer.h"
+#include "engine/flusher.h"
+#include "engine/row_source.h"
+
+namespace tidemark::internal {
+
+// The parts of its store that a writer calls on. Holding the core keeps them alive.
+struct WriterServices {
+  FileRegistry& files;
+  Flusher& flusher;
+  BufferOwner& buffers;
+};
+
+class TableWriter final : public RowSource {
+ public:
+  // With the core's mutex held, and in the log's turn.
+  static absl::StatusOr<std::shared_ptr<TableWriter>> Open(const std::shared_ptr<Core>& core,
+                                                           WriterServices services,
+                                                           std::string_view table,
+                                                           const WriterOptions& options);
+
+  absl::Status Add(const Write& write);
+  absl::Status Seal(Epoch epoch, const SealOptions& options);
+  void Discard();
+  void Close();  // Frees its vnodes.
+
+  // These three may be called from any thread.
+  void SpillActiveRows(bool is_urgent);  // If not, a spill waits while spills are failing.
+  size_t ReleaseFlushed(size_t bytes);
+  void ReportCounts();
+
+ private:
+  TableWriter(const std::shared_ptr<Core>& core, WriterServices services, const TableVersion& table,
+              std::shared_ptr<WriterSeat> seat);
+
+  absl::StatusOr<bool> Find(GetRequest& request, const GetOutput& out) override;
+  absl::Status FindAll(std::vector<GetRequest>& requests,
+                       std::vector<std::optional<Row>*>& rows) override;
+  std::unique_ptr<OpenScan> StartScan(ScanSource source, const ScanOptions& options) override;
+
+  absl::Status CheckWrite(const Write& write) const;
+  absl::Status MakeRoom();
+  void YieldToMerges();
+  absl::StatusOr<std::vector<Watermark>> CheckWatermarks(const SealOptions& options) const;
+  // These are called with `mutex_` held.
+  std::shared_ptr<const TableView> View();
+  void DropUnsealed();
+  void FlushCounts();
+
+  const WriterServices services_;
+  const TableId table_;
+  const std::shared_ptr<WriterSeat> seat_;
+  Epoch last_seal_ = 0;
+  bool has_unsealed_ = false;
+  bool wants_room_ = true;
+  QueueHeads queue_heads_;
+
+  std::mutex mutex_;
+  WriteBuffer buffer_;
+  struct {
+    uint64_t puts = 0;
+    uint64_t deletes = 0;
+    uint64_t bytes = 0;
+  } counts_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,169 @@
+#include "engine/version_log.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "version/check.h"
+#include "version/codec.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Whether the picker might now choose something that it did not before.
+bool MayNeedCompaction(const TableVersion* before, Epoch safe_before, const TableVersion& after,
+                       Epoch safe_after) {
+  if (after.files->empty()) return false;
+  if (before == nullptr || before->files != after.files ||
+      before->watermarks.folded() != after.watermarks.folded())
+    return true;
+  return safe_before != safe_after &&
+         std::ranges::any_of(*after.files, [&](const FileEntryPtr& entry) {
+           return entry->min_epoch <= safe_after && safe_before < entry->max_epoch;
+         });
+}
+
+}  // namespace
+
+VersionLog::Turn::Turn(VersionLog& log) : log_(log) {
+  std::unique_lock lock(log.core_.mutex);
+  log.core_.WaitUntil(lock, [&] { return !log.is_taken_; });
+  log.is_taken_ = true;
+  state_ = log.core_.state;
+}
+
+VersionLog::Turn::~Turn() {
+  const std::lock_guard lock(log_.core_.mutex);
+  log_.is_taken_ = false;
+  log_.core_.changed.notify_all();
+}
+
+absl::Status VersionLog::Write(const StoreState& state, Change change) {
+  if (!journal_) return Core::ClosedError();
+  absl::StatusOr<Version> next = Apply(state.version, change.delta);
+  TM_CHECK(next.ok());
+  if (core_.resources.tuning().check_versions) TM_CHECK(CheckVersion(*next).ok());
+
+  const std::string payload = EncodeDelta(change.delta);
+  TM_RETURN_IF_ERROR(
+      Noting(journal_->Append(payload, {.sync = change.sync, .use_reserve = change.rows.empty()})));
+  JournalStats& stats = core_.io->stats().journal;
+  Count(stats.records);
+  Count(stats.bytes_written, payload.size());
+
+  JournalLayers layers = LayersAfter(state, *next, change);
+  const bool wants_flush = std::ranges::any_of(layers, [&](const auto& table) {
+    return MemoryBytesOf(table.second) >= core_.resources.tuning().flush_bytes;
+  });
+  const bool wants_picking =
+      Publish(NewState(*std::move(next), std::move(layers), &state, core_.io,
+                       [&](const auto& info) { return files_.ReaderOf(info); }),
+              change);
+  if (wants_flush || wants_picking || journal_->WantedCut()) wake_();
+  return absl::OkStatus();
+}
+
+JournalLayers VersionLog::LayersAfter(const StoreState& state, const Version& next,
+                                      Change& change) {
+  JournalLayers result;
+  const auto layers_of = [&](TableId id) -> std::vector<Layer>& {
+    return result.try_emplace(id, state.ViewOf(id)->layers).first->second;
+  };
+  if (change.delta.rollback) {
+    for (const auto& table : next.tables)
+      RollBackLayers(layers_of(table->id), *change.delta.rollback);
+  }
+  for (const TableDelta& table : change.delta.tables) {
+    if (!table.flushed_through) continue;
+    std::erase_if(layers_of(table.table),
+                  [&](const Layer& layer) { return layer.first_record <= *table.flushed_through; });
+  }
+  for (auto& [id, added] : change.rows) {
+    std::unique_lock lock(core_.mutex);
+    const VersionNumber flushing_through = core_.FindTable(id)->flushing_through.value_or(0);
+    lock.unlock();
+    std::vector<Layer>& layers = layers_of(id);
+    for (Layer& layer : added) {
+      layer.first_record = next.number;
+      layers.push_back(std::move(layer));
+      MergeLayers(layers, flushing_through, next.safe_epoch, core_.resources.budget());
+    }
+  }
+  return result;
+}
+
+bool VersionLog::Publish(std::shared_ptr<const StoreState> next, const Change& change) {
+  const std::lock_guard lock(core_.mutex);
+  // The turn holds the old state, so nothing large is freed under the mutex.
+  const std::shared_ptr<const StoreState> old = std::exchange(core_.state, std::move(next));
+  const Version& version = core_.state->version;
+  if (change.delta.dropped_table) core_.tables.erase(*change.delta.dropped_table);
+  if (change.delta.created_table) core_.tables[version.tables.back()->id];
+  if (change.on_publish) change.on_publish();
+
+  bool wants_picking = false;
+  auto open = core_.tables.begin();
+  for (size_t i = 0; i < version.tables.size(); ++i, ++open) {
+    const TableVersion& table = *version.tables[i];
+    const bool same_place = i < old->views.size() && old->version.tables[i]->id == table.id;
+    const TableVersion* before =
+        same_place ? old->version.tables[i].get() : old->version.FindTable(table.id);
+    if (!same_place || old->views[i] != core_.state->views[i]) open->second.ResetViews();
+    if (MayNeedCompaction(before, old->version.safe_epoch, table, version.safe_epoch)) {
+      open->second.needs_picking = wants_picking = true;
+    }
+  }
+  core_.changed.notify_all();
+  return wants_picking;
+}
+
+absl::Status VersionLog::Noting(absl::Status status) {
+  if (!absl::IsUnknown(status) && !absl::IsAborted(status)) return status;
+  std::unique_lock lock(core_.mutex);
+  if (!core_.stopped.ok()) return status;
+  core_.stopped = status;
+  core_.refuses_writes = true;
+  core_.changed.notify_all();
+  lock.unlock();
+  core_.Log(Cat("writes and deletions have stopped: ", status.ToString()));
+  return status;
+}
+
+absl::Status VersionLog::Sync() {
+  const Turn turn(*this);
+  return Noting(journal_->Sync());
+}
+
+absl::Status VersionLog::PrepareToDelete() {
+  TM_RETURN_IF_ERROR(Sync());
+  return Noting(journal_->ConfirmOwner());
+}
+
+absl::Status VersionLog::Checkpoint() {
+  Version version;
+  RecordNumber keep_from = 0;
+  {
+    const Turn turn(*this);
+    version = turn.state().version;
+    if (version.number == manifest_number_) return absl::OkStatus();
+    TM_RETURN_IF_ERROR(Noting(journal_->Sync()));
+    keep_from = version.number + 1;
+    for (const auto& view : turn.state().views) {
+      if (!view->layers.empty()) keep_from = std::min(keep_from, view->layers.front().first_record);
+    }
+  }
+  const std::string payload = EncodeVersion(version);
+  TM_RETURN_IF_ERROR(Noting(journal_->Checkpoint(payload, version.number, keep_from)));
+  manifest_number_ = version.number;
+  JournalStats& stats = core_.io->stats().journal;
+  Count(stats.manifests);
+  Count(stats.bytes_written, payload.size());
+  core_.manifest_bytes = payload.size();
+  return absl::OkStatus();
+}
+
+void VersionLog::Close() {
+  const Turn turn(*this);
+  journal_.reset();
+}
+
+}  // namespace tidemark::internal

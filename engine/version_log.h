@@ -1,0 +1,76 @@
+// The one place where a store's state changes: a delta is written to the journal, and then the
+// state that it makes is published. Thread-safe.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "engine/core.h"
+#include "engine/file_registry.h"
+#include "journal/journal.h"
+
+namespace tidemark::internal {
+
+struct Change {
+  Delta delta;
+  bool sync = true;
+  JournalLayers rows = {};  // What the delta's rows decode to.
+  // Called with the core's mutex held, in the same moment as the new state appears.
+  std::function<void()> on_publish = {};
+};
+
+class VersionLog {
+ public:
+  // The right to write the next record. While it is held the state does not change. Only those who
+  // want it wait for it, so it may be held during I/O.
+  class Turn {
+   public:
+    explicit Turn(VersionLog& log);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    const StoreState& state() const { return *state_; }
+    // At most once.
+    absl::Status Write(Change change) const { return log_.Write(*state_, std::move(change)); }
+
+   private:
+    VersionLog& log_;
+    std::shared_ptr<const StoreState> state_;
+  };
+
+  // `wake` is called when a change has made background work due.
+  VersionLog(Core& core, FileRegistry& files, std::shared_ptr<Journal> journal,
+             VersionNumber manifest_number, std::function<void()> wake)
+      : core_(core),
+        files_(files),
+        journal_(std::move(journal)),
+        wake_(std::move(wake)),
+        manifest_number_(manifest_number) {}
+
+  // Whether files that the state has let go of by now may be deleted: the records that release them
+  // are made durable, and the store is still ours.
+  absl::Status PrepareToDelete();
+  // The record below which the journal wants no rows to remain.
+  std::optional<RecordNumber> WantedCut() const { return journal_->WantedCut(); }
+  // Writes a manifest, unless the last one is of the current version. One call at a time.
+  absl::Status Checkpoint();
+  absl::Status Sync();
+  void Wake() const { wake_(); }
+  void Close();  // Gives up the store. Later writes fail.
+
+ private:
+  absl::Status Write(const StoreState& state, Change change);
+  JournalLayers LayersAfter(const StoreState& state, const Version& next, Change& change);
+  bool Publish(std::shared_ptr<const StoreState> next, const Change& change);
+  absl::Status Noting(absl::Status status);
+
+  Core& core_;
+  FileRegistry& files_;
+  std::shared_ptr<Journal> journal_;
+  const std::function<void()> wake_;
+  bool is_taken_ = false;  // Guarded by the core's mutex.
+  VersionNumber manifest_number_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,11 @@
+find_package(rapidcheck REQUIRED)
+
+# The simulation, which the fuzz targets use too.
+add_library(tidemark_simulation fault_injector.cc job.cc ledger.cc machine.cc sample_store.cc
+                                script.cc simulation.cc)
+target_link_libraries(tidemark_simulation PUBLIC tidemark_test_support)
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+add_executable(durability_test ${sources})
+target_link_libraries(durability_test PRIVATE tidemark_simulation rapidcheck GTest::gtest_main)
+add_test(NAME durability COMMAND durability_test)

@@ -64,6 +64,10 @@ if(TIDEMARK_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
+if(TIDEMARK_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+
 if(CMAKE_UNITY_BUILD)
   include(cmake/unity.cmake)
 endif()

@@ -1,0 +1,19 @@
+// The chart of ratios: a bar for each workload, with its range and its goal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tidemark::bench {
+
+struct Bar {
+  std::string name;
+  double ratio;
+  double low;
+  double high;
+  double reach;
+};
+
+std::string DrawChart(const std::string& title, const std::vector<Bar>& bars);  // As SVG.
+
+}  // namespace tidemark::bench

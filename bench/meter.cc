@@ -1,0 +1,72 @@
+#include "bench/meter.h"
+
+#include <malloc.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <ctime>
+#include <fstream>
+#include <string>
+
+#include "bench/process.h"
+
+namespace tidemark::bench {
+namespace {
+
+uint64_t ProcNumber(const std::string& path, const std::string& label) {
+  std::ifstream file(path);
+  uint64_t number = 0;
+  for (std::string word; file >> word;) {
+    if (word == label && file >> number) return number;
+  }
+  Fail(path + " has no " + label);
+}
+
+uint64_t BytesWritten() { return ProcNumber("/proc/self/io", "wchar:"); }
+double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+}  // namespace
+
+double Quantile(std::vector<double> values, double fraction) {
+  if (values.empty()) return 0;
+  std::ranges::sort(values);
+  const double place = fraction * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<size_t>(place);
+  const size_t above = std::min(below + 1, values.size() - 1);
+  return values[below] + (values[above] - values[below]) * (place - static_cast<double>(below));
+}
+
+MemoryGrowth::MemoryGrowth() {
+  malloc_trim(0);  // Or the engine could grow, unseen, into pages that were freed earlier.
+  std::ofstream("/proc/self/clear_refs") << "5";  // Resets the high-water mark.
+  baseline_bytes_ = ProcNumber("/proc/self/status", "VmRSS:") * 1024;
+}
+
+uint64_t MemoryGrowth::PeakBytes() const {
+  const uint64_t peak = ProcNumber("/proc/self/status", "VmHWM:") * 1024;
+  return peak - std::min(peak, baseline_bytes_);
+}
+
+Meter::Meter() : cpu_seconds_(CpuSeconds()), bytes_written_(BytesWritten()) {}
+
+Measurement Meter::Stop(const Observations& seen) const {
+  Measurement result;
+  result.seconds = watch_.Seconds();
+  result.cpu_seconds = CpuSeconds() - cpu_seconds_;
+  result.bytes_written = BytesWritten() - bytes_written_;
+  result.p50_micros = Quantile(seen.latencies, 0.5) * 1e6;
+  result.p99_micros = Quantile(seen.latencies, 0.99) * 1e6;
+  result.digest = seen.digest;
+  return result;
+}
+
+void MeasureDisk(const std::filesystem::path& directory, Measurement& measurement) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
+    struct stat file{};
+    if (stat(entry.path().c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
+    measurement.disk_bytes += static_cast<uint64_t>(file.st_blocks) * 512;
+    if (entry.path().extension() == ".sst") measurement.sst_bytes += file.st_size;
+  }
+}
+
+}  // namespace tidemark::bench

@@ -1,0 +1,162 @@
+#include "bench/tidemark_subject.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "bench/process.h"
+#include "bench/subject.h"
+#include "engine/environment.h"
+
+namespace tidemark::bench {
+namespace {
+
+class StoreSession final : public Session {
+ public:
+  StoreSession(Store& store, const Shape& shape, uint32_t thread) : expiry_(shape.expiry) {
+    const WriterOptions options = {.vnodes = VnodeSet::Share(thread, shape.threads, shape.vnodes)};
+    for (uint32_t table = 0; table < shape.tables; ++table) {
+      writers_.push_back(Take(store.NewWriter(TableName(table), options)));
+    }
+  }
+
+  void Put(const Address& row, std::string_view value) override {
+    Writer& writer = writers_[row.table];
+    Check(expiry_ == Expiry::kByTime
+              ? writer.Put(row.vnode, row.key(), value, static_cast<EventTime>(row.second()))
+              : writer.Put(row.vnode, row.key(), value));
+  }
+
+  void Delete(const Address& row) override {
+    Check(writers_[row.table].Delete(row.vnode, row.key()));
+  }
+
+  std::optional<std::string_view> Get(const Address& row) override {
+    if (!Take(writers_[row.table].Get(row.vnode, row.key(), &value_))) return std::nullopt;
+    return value_;
+  }
+
+  void ScanPrefix(const Address& row, Digest& digest) override {
+    Drain(writers_[row.table].Scan(row.vnode, {.prefix = row.key().substr(0, kPrefixBytes)}),
+          digest);
+  }
+
+  void ScanFirst(Vnode vnode, uint64_t limit, Digest& digest) override {
+    Drain(writers_[0].Scan(vnode, {.limit = limit}), digest);
+  }
+
+  void PopFirst(Vnode vnode, Digest& digest) override {
+    const Iterator it = writers_[0].Scan(vnode, {.limit = 1});
+    if (!it.Valid()) {
+      Check(it.status());
+      return;
+    }
+    digest.AddRow(it.key(), it.value());
+    Check(writers_[0].Delete(vnode, it.key()));
+  }
+
+  void ScanAll(Observations& seen) override {
+    Stopwatch watch;
+    Iterator it = writers_[0].Scan(VnodeSet::All());
+    for (; it.Valid(); it.Next()) {
+      seen.digest.AddRow(it.key(), it.value());
+      if (seen.digest.rows() % kRowsPerLap == 0) seen.latencies.push_back(watch.Lap());
+    }
+    Check(it.status());
+  }
+
+  void Seal(Epoch epoch, std::optional<uint64_t> watermark) override {
+    SealOptions options;
+    if (watermark && expiry_ == Expiry::kByTime) {
+      options.watermarks.emplace_back().bound = static_cast<EventTime>(*watermark);
+    } else if (watermark) {
+      options.watermarks.emplace_back().bound = Key().Uint64(*watermark).ToString();
+    }
+    for (Writer& writer : writers_) Check(writer.Seal(epoch, options));
+  }
+
+ private:
+  static void Drain(Iterator it, Digest& digest) {
+    for (; it.Valid(); it.Next()) digest.AddRow(it.key(), it.value());
+    Check(it.status());
+  }
+
+  Expiry expiry_;
+  std::vector<Writer> writers_;
+  std::string value_;
+};
+
+class StoreSubject final : public Subject {
+ public:
+  StoreSubject(std::unique_ptr<Store> store, const Shape& shape)
+      : store_(std::move(store)), last_epoch_(store_->LastCommit().epoch), sync_(shape.sync) {
+    for (uint32_t thread = 0; thread < shape.threads; ++thread) {
+      sessions_.push_back(std::make_unique<StoreSession>(*store_, shape, thread));
+    }
+  }
+
+  Session& session(uint32_t thread) override { return *sessions_[thread]; }
+  Epoch LastEpoch() const override { return last_epoch_; }
+  void Commit(Epoch epoch) override {
+    Check(store_->Commit(epoch, {.sync = sync_}));
+    last_epoch_ = epoch;
+  }
+  void Flush() override { Check(store_->Flush()); }
+  void Compact() override { Check(store_->Compact(TableName(0))); }
+  void WaitForIdle() override { Check(store_->WaitForIdle()); }
+  uint64_t Depth() override {
+    uint64_t depth = 0;
+    for (const TableStats& table : store_->GetStats().tables) depth = std::max(depth, table.depth);
+    return depth;
+  }
+
+ private:
+  std::unique_ptr<Store> store_;
+  std::vector<std::unique_ptr<StoreSession>> sessions_;
+  Epoch last_epoch_;
+  bool sync_;
+};
+
+// One that starts no merge of its own accord.
+std::shared_ptr<Runtime> NewRuntimeThatHoldsRuns(size_t memory_bytes) {
+  internal::Tuning tuning = internal::Tuning::ForBudget(memory_bytes);
+  tuning.max_depth = tuning.max_expiring_depth = 1000;
+  tuning.slowdown_depth = tuning.stall_depth = 2000;
+  tuning.small_file_bytes = 0;
+  return Take(internal::NewRuntime({.memory_bytes = memory_bytes}, {.tuning = tuning}));
+}
+
+std::shared_ptr<Runtime> RuntimeFor(const Shape& shape, Phase phase) {
+  // With room enough that no run is split by a spill.
+  if (shape.runs > 0 && phase == Phase::kLoad) return NewRuntimeThatHoldsRuns(2048 * kMiB);
+  if (shape.runs > kMaxDepth) return NewRuntimeThatHoldsRuns(shape.memory_bytes);
+  return Take(Runtime::Create({.memory_bytes = shape.memory_bytes}));
+}
+
+}  // namespace
+
+std::string TableName(uint32_t table) { return "table-" + std::to_string(table); }
+
+std::unique_ptr<Store> OpenStore(const std::filesystem::path& directory, const Shape& shape,
+                                 std::shared_ptr<Runtime> runtime) {
+  auto store = Take(Store::Open(directory.string(), {.runtime = std::move(runtime)}));
+  if (store->LastCommit().epoch > 0) return store;
+  TableOptions options = {.vnode_count = shape.vnodes, .compression = shape.codec};
+  if (shape.expiry == Expiry::kByTime) {
+    options.watermark = WatermarkKind::kTime;
+    options.prefix_length = kPrefixBytes;
+  }
+  for (uint32_t table = 0; table < shape.tables; ++table) {
+    Check(store->CreateTable(TableName(table), options));
+  }
+  Check(store->SetRetention({.commits = 1}));
+  return store;
+}
+
+std::unique_ptr<Subject> OpenTidemark(const std::filesystem::path& directory, const Shape& shape,
+                                      Phase phase) {
+  return std::make_unique<StoreSubject>(OpenStore(directory, shape, RuntimeFor(shape, phase)),
+                                        shape);
+}
+
+}  // namespace tidemark::bench

@@ -1,0 +1,402 @@
+#include "bench/workloads.h"
+
+#include <lz4.h>
+
+#include <algorithm>
+#include <barrier>
+#include <cmath>
+#include <string>
+#include <thread>
+#include <tuple>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "bench/process.h"
+
+namespace tidemark::bench {
+namespace {
+
+// One thread of a job.
+struct Worker {
+  Session& session;
+  uint32_t thread;
+  Values values;
+  Observations seen = {};
+};
+
+void Checkpoint(Subject& subject, std::optional<uint64_t> watermark = std::nullopt) {
+  const Epoch epoch = subject.LastEpoch() + 1;
+  subject.session(0).Seal(epoch, watermark);
+  subject.Commit(epoch);
+}
+
+// An operation's time is its number.
+std::optional<uint64_t> WatermarkAfter(const Shape& shape, uint64_t operations) {
+  const uint64_t kept = shape.kept_epochs * shape.checkpoint_every;
+  if (shape.expiry == Expiry::kNone || operations <= kept) return std::nullopt;
+  return operations - kept;
+}
+
+// Calls `step(worker, i)` for each operation and `after_checkpoint(worker)` for each epoch. Threads
+// take the operations in turn, and meet at each checkpoint.
+template <typename Step, typename AfterCheckpoint>
+Measurement RunJob(Trial& trial, Subject& subject, const Step& step,
+                   const AfterCheckpoint& after_checkpoint) {
+  const Shape& shape = trial.shape();
+  std::vector<Observations> seen(shape.threads);
+  std::barrier checkpoint(shape.threads,
+                          [&]() noexcept { subject.Commit(subject.LastEpoch() + 1); });
+  const auto work = [&](uint32_t thread) {
+    Worker worker = {subject.session(thread), thread, Values(shape.value_bytes)};
+    for (uint64_t begin = 0; begin < shape.operations; begin += shape.checkpoint_every) {
+      const uint64_t end = std::min(begin + shape.checkpoint_every, shape.operations);
+      for (uint64_t i = begin + thread; i < end; i += shape.threads) {
+        worker.seen.Sample([&] { step(worker, i); });
+      }
+      worker.session.Seal(subject.LastEpoch() + 1, WatermarkAfter(shape, end));
+      checkpoint.arrive_and_wait();
+      after_checkpoint(worker);
+    }
+    seen[thread] = std::move(worker.seen);
+  };
+  trial.Start();
+  std::vector<std::thread> others;
+  for (uint32_t thread = 1; thread < shape.threads; ++thread) others.emplace_back(work, thread);
+  work(0);
+  for (uint32_t thread = 1; thread < shape.threads; ++thread) {
+    others[thread - 1].join();
+    seen[0].digest.Add(seen[thread].digest);
+  }
+  return trial.Finish(seen[0]);
+}
+
+template <typename Step>
+Measurement RunJob(Trial& trial, Subject& subject, const Step& step) {
+  return RunJob(trial, subject, step, [](Worker&) {});
+}
+
+// Off the clock: reads back a sample of the first `count` random rows, and checks every byte.
+void ReadBack(Subject& subject, const Shape& shape, uint64_t count, Digest& digest) {
+  subject.Flush();  // A vector memtable would be sorted anew for each get.
+  Values values(shape.value_bytes);
+  for (uint64_t sample = 0; sample < 2000; ++sample) {
+    const uint64_t id = Below(Mix(sample), count);
+    const auto thread = static_cast<uint32_t>(id % shape.threads);
+    const Address row = RandomRow(shape, id, thread);
+    const std::optional<std::string_view> value = subject.session(thread).Get(row);
+    if (value != values.Make(id)) Fail(absl::StrCat("row ", id, " is missing or wrong"));
+    digest.AddRow(row.key(), *value);
+  }
+}
+
+void ExpectRows(const Digest& digest, uint64_t expected) {
+  if (digest.rows() != expected) Fail(absl::StrCat("read ", digest.rows(), " rows of ", expected));
+}
+
+// One row in a hundred is late, by up to a tenth of an epoch.
+Address WindowRow(const Shape& shape, uint64_t i) {
+  const uint64_t bits = Mix(i);
+  const bool late = Below(bits << 16, 100) == 0;
+  const uint64_t delay = late ? Below(bits << 40, shape.checkpoint_every / 10) : 0;
+  return {0, Below(bits, shape.vnodes), i - std::min(i, delay), bits};
+}
+
+Measurement RunWindow(Trial& trial) {
+  const Shape& shape = trial.shape();
+  return RunJob(
+      trial, trial.Open(),
+      [&](Worker& w, uint64_t i) { w.session.Put(WindowRow(shape, i), w.values.Make(i)); },
+      [&](Worker& w) {
+        for (uint32_t vnode = 0; vnode < shape.vnodes; ++vnode) {
+          w.session.ScanFirst(static_cast<Vnode>(vnode), 10, w.seen.digest);
+        }
+      });
+}
+
+// Ranks below `keys`, where rank r has the weight 1 / (r + 1)^0.99.
+std::vector<uint32_t> DrawZipf(uint64_t keys, uint64_t count) {
+  std::vector<double> cumulative(keys);
+  double total = 0;
+  for (uint64_t rank = 0; rank < keys; ++rank) {
+    total += std::pow(static_cast<double>(rank + 1), -0.99);
+    cumulative[rank] = total;
+  }
+  std::vector<uint32_t> ranks(count);
+  for (uint64_t i = 0; i < count; ++i) {
+    const double point = std::ldexp(static_cast<double>(Mix(i) >> 11), -53) * total;
+    ranks[i] = std::ranges::lower_bound(cumulative, point) - cumulative.begin();
+  }
+  return ranks;
+}
+
+Measurement RunAggregate(Trial& trial) {
+  const Shape& shape = trial.shape();
+  const std::vector<uint32_t> ranks = DrawZipf(1'000'000 / shape.threads, shape.operations);
+  return RunJob(trial, trial.Open(), [&](Worker& w, uint64_t i) {
+    const Address row = RandomRow(shape, ranks[i], w.thread);
+    uint64_t state = i;
+    if (const std::optional<std::string_view> value = w.session.Get(row)) {
+      w.seen.digest.AddRow(row.key(), *value);
+      state += LoadWord(value->data());
+    }
+    w.session.Put(row, w.values.Make(state));
+  });
+}
+
+Measurement RunJoin(Trial& trial) {
+  const Shape& shape = trial.shape();
+  // Each table holds half the rows of the kept epochs and of the one under way: 10 for each key.
+  const uint64_t keys = (2 * shape.kept_epochs + 1) * shape.checkpoint_every / 40;
+  return RunJob(trial, trial.Open(), [&](Worker& w, uint64_t i) {
+    const uint64_t key = Mix(Below(Mix(i), keys));
+    Address row(i % 2, Below(Mix(key), shape.vnodes), key, i);
+    w.session.Put(row, w.values.Make(i));
+    row.table ^= 1;
+    w.session.ScanPrefix(row, w.seen.digest);
+  });
+}
+
+// A round is four operations: two timers are added, one is cancelled and one is popped. Timers are
+// due 2 to 6 epochs later. The backlog that this makes is stored before the clock starts.
+Measurement RunTimers(Trial& trial) {
+  const Shape& shape = trial.shape();
+  const uint64_t backlog = shape.checkpoint_every;  // In rounds.
+  const uint64_t cancel_after = backlog / 5;
+  const auto timer = [&](uint64_t round, bool cancelled) {
+    const uint64_t bits = Mix(2 * round + (cancelled ? 1 : 0));
+    const uint64_t vnode = cancelled ? Below(bits << 32, shape.vnodes) : round * 77 % shape.vnodes;
+    return Address(0, vnode, round + backlog / 2 + Below(bits, backlog), bits);
+  };
+  Subject& subject = trial.Open();
+  Values values(shape.value_bytes);
+  for (uint64_t round = 0; round < backlog; ++round) {
+    subject.session(0).Put(timer(round, false), values.Make(round));
+    if (round + cancel_after >= backlog)
+      subject.session(0).Put(timer(round, true), values.Make(~round));
+  }
+  Checkpoint(subject);
+  const Measurement result = RunJob(trial, subject, [&](Worker& w, uint64_t i) {
+    const uint64_t round = backlog + i / 4;
+    switch (i % 4) {
+      case 0:
+        w.session.Put(timer(round, false), w.values.Make(round));
+        break;
+      case 1:
+        w.session.Put(timer(round, true), w.values.Make(~round));
+        break;
+      case 2:
+        w.session.Delete(timer(round - cancel_after, true));
+        break;
+      default:
+        w.session.PopFirst(static_cast<Vnode>(round * 101 % shape.vnodes), w.seen.digest);
+        break;
+    }
+  });
+  ExpectRows(result.digest, shape.operations / 4);
+  return result;
+}
+
+Measurement RunIngest(Trial& trial) {
+  const Shape& shape = trial.shape();
+  Subject& subject = trial.Open();
+  Measurement result = RunJob(trial, subject, [&](Worker& w, uint64_t i) {
+    w.session.Put(RandomRow(shape, i, w.thread), w.values.Make(i));
+  });
+  ReadBack(subject, shape, shape.operations, result.digest);
+  return result;
+}
+
+Measurement RunWal(Trial& trial) {
+  const Shape& shape = trial.shape();
+  Subject& subject = trial.Open();
+  Session& session = subject.session(0);
+  Values values(shape.value_bytes);
+  const auto commit = [&](uint64_t begin, uint64_t count) {
+    for (uint64_t i = begin; i < begin + count; ++i)
+      session.Put(RandomRow(shape, i), values.Make(i));
+    Checkpoint(subject);
+  };
+  // Off the clock, until both engines have old logs to write over.
+  for (uint64_t i = 0; i < shape.rows; i += 1000) commit(i, 1000);
+  subject.WaitForIdle();
+
+  Observations seen;
+  trial.Start();
+  Stopwatch watch;
+  for (uint64_t i = 0; i < shape.operations; i += shape.checkpoint_every) {
+    commit(shape.rows + i, shape.checkpoint_every);
+    seen.latencies.push_back(watch.Lap());
+  }
+  Measurement result = trial.Finish(seen);
+  ReadBack(subject, shape, shape.rows + shape.operations, result.digest);
+  return result;
+}
+
+template <typename Visit>
+void ForEachInOrder(const Shape& shape, const Visit& visit) {
+  for (uint32_t vnode = 0; vnode < shape.vnodes; ++vnode) {
+    for (uint64_t id = vnode; id < shape.rows; id += shape.vnodes) visit(id);
+  }
+}
+
+void LoadOneRun(Subject& subject, const Shape& shape) {
+  const OrderedRows rows(shape);
+  Values values(shape.value_bytes);
+  size_t unsealed_bytes = 0;
+  ForEachInOrder(shape, [&](uint64_t id) {
+    // Epochs end between vnodes, so that their files do not overlap.
+    if (id < shape.vnodes && unsealed_bytes >= 48 * kMiB) {
+      Checkpoint(subject);
+      unsealed_bytes = 0;
+    }
+    subject.session(0).Put(rows.Present(id), values.Make(id));
+    unsealed_bytes += kKeyBytes + shape.value_bytes;
+  });
+  Checkpoint(subject);
+  subject.Compact();
+}
+
+void LoadAtRandom(Subject& subject, const Shape& shape) {
+  constexpr uint64_t kPrime = 2'654'435'761;  // Above any count of rows, so each comes once.
+  const OrderedRows rows(shape);
+  Values values(shape.value_bytes);
+  for (uint64_t i = 1; i <= shape.rows; ++i) {
+    const uint64_t id = i * kPrime % shape.rows;
+    subject.session(0).Put(rows.Present(id), values.Make(id));
+    if (i % shape.checkpoint_every == 0 || i == shape.rows) Checkpoint(subject);
+  }
+}
+
+void LoadRuns(Subject& subject, const Shape& shape) {
+  const OrderedRows rows(shape);
+  Values values(shape.value_bytes);
+  for (uint32_t run = 0; run < shape.runs; ++run) {
+    ForEachInOrder(shape, [&](uint64_t id) {
+      const uint64_t home = shape.layout == Layout::kOverlapping
+                                ? Below(Mix(Mix(~id)), shape.runs)
+                                : (id - id % shape.vnodes) * shape.runs / shape.rows;
+      if (home == run) subject.session(0).Put(rows.Present(id), values.Make(id));
+    });
+    Checkpoint(subject);
+    subject.Flush();
+  }
+}
+
+Measurement RunGet(Trial& trial) {
+  const Shape& shape = trial.shape();
+  const OrderedRows rows(shape);
+  Subject& subject = trial.Open();
+  Session& session = subject.session(0);
+  Observations seen;
+  const auto get = [&](uint64_t i) {
+    const uint64_t id = Below(Mix(i), shape.rows);
+    const Address row = i % 5 == 4 ? rows.Absent(id) : rows.Present(id);
+    if (const auto value = session.Get(row)) seen.digest.AddRow(row.key(), *value);
+  };
+  // Off the clock, the cache takes all the rows if they fit, and else its fill of them.
+  if (shape.rows * (kKeyBytes + shape.value_bytes) < shape.memory_bytes) {
+    ForEachInOrder(shape, [&](uint64_t id) { session.Get(rows.Present(id)); });
+  } else {
+    for (uint64_t i = 0; i < shape.memory_bytes / 2048; ++i) get(shape.operations + i);
+  }
+  subject.WaitForIdle();
+
+  seen = {};
+  trial.Start();
+  for (uint64_t i = 0; i < shape.operations; ++i) seen.Sample([&] { get(i); });
+  const Measurement result = trial.Finish(seen);
+  ExpectRows(result.digest, shape.operations - shape.operations / 5);
+  return result;
+}
+
+Measurement RunScan(Trial& trial) {
+  Subject& subject = trial.Open();
+  Observations seen;
+  trial.Start();
+  subject.session(0).ScanAll(seen);
+  const Measurement result = trial.Finish(seen);
+  ExpectRows(result.digest, trial.shape().rows);
+  return result;
+}
+
+Measurement RunCompaction(Trial& trial) {
+  const Shape& shape = trial.shape();
+  Subject& subject = trial.Open();
+  subject.WaitForIdle();
+  if (shape.layout == Layout::kOverlapping && subject.Depth() != shape.runs) {
+    Fail(absl::StrCat("there are ", subject.Depth(), " runs to merge, not ", shape.runs));
+  }
+  trial.Start();
+  // The watermark moves on the clock, since an engine may start to reclaim at once.
+  if (shape.expired_percent > 0) {
+    Checkpoint(subject, OrderedRows(shape).Percentile(shape.expired_percent));
+  }
+  subject.Compact();
+  Measurement result = trial.Finish({});
+  if (result.depth != 1) Fail(absl::StrCat("the merge left ", result.depth, " runs"));
+  Observations left;
+  subject.session(0).ScanAll(left);
+  result.digest = left.digest;
+  return result;
+}
+
+uint64_t CopyBytes(const Shape& shape, uint64_t watermark) {
+  constexpr int kChunk = 16 * 1024;
+  std::vector<std::tuple<Vnode, uint64_t, uint64_t>> order;
+  for (uint64_t i = watermark; i < shape.operations; ++i) {
+    const Address row = WindowRow(shape, i);
+    if (row.first() >= watermark) order.emplace_back(row.vnode, row.first(), i);
+  }
+  std::ranges::sort(order);
+  Values values(shape.value_bytes);
+  std::string raw;
+  std::string compressed(LZ4_COMPRESSBOUND(kChunk), '\0');
+  uint64_t total = 0;
+  const auto compress_chunk = [&] {
+    const int size = std::min(kChunk, static_cast<int>(raw.size()));
+    total += LZ4_compress_default(raw.data(), compressed.data(), size, LZ4_COMPRESSBOUND(kChunk));
+    raw.erase(0, size);
+  };
+  for (const auto& [vnode, time, i] : order) {
+    raw.append(WindowRow(shape, i).key()).append(values.Make(i));
+    while (raw.size() >= kChunk) compress_chunk();
+  }
+  compress_chunk();
+  return total;
+}
+
+}  // namespace
+
+Subject& Trial::Open() {
+  memory_.emplace();
+  subject_ = open_();
+  return *subject_;
+}
+
+Measurement Trial::Finish(const Observations& seen) {
+  subject_->WaitForIdle();
+  Measurement result = meter_->Stop(seen);
+  result.peak_memory_bytes = memory_->PeakBytes();
+  result.depth = subject_->Depth();
+  MeasureDisk(directory_, result);
+  return result;
+}
+
+constexpr Workload kWindow = {nullptr, RunWindow, "put"};
+constexpr Workload kAggregate = {nullptr, RunAggregate, "get and put"};
+constexpr Workload kJoin = {nullptr, RunJoin, "put and scan"};
+constexpr Workload kTimers = {nullptr, RunTimers, "add, cancel or pop"};
+constexpr Workload kIngest = {nullptr, RunIngest, "put"};
+constexpr Workload kGet = {LoadOneRun, RunGet, "get"};
+constexpr Workload kGetLayered = {LoadAtRandom, RunGet, "get"};
+constexpr Workload kScan = {LoadOneRun, RunScan, "1,000 rows"};
+constexpr Workload kScanLayered = {LoadAtRandom, RunScan, "1,000 rows"};
+constexpr Workload kCompaction = {LoadRuns, RunCompaction, ""};
+constexpr Workload kWal = {nullptr, RunWal, "commit with its puts"};
+
+WindowCopies MeasureWindowCopies(const Shape& shape) {
+  return {CopyBytes(shape, 0),
+          CopyBytes(shape, WatermarkAfter(shape, shape.operations).value_or(0))};
+}
+
+}  // namespace tidemark::bench

@@ -1,0 +1,67 @@
+// The operations of each workload, written once for both engines.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "bench/meter.h"
+#include "bench/shape.h"
+#include "bench/subject.h"
+
+namespace tidemark::bench {
+
+// One run of one engine. A workload makes its inputs, then calls Open, Start and Finish.
+class Trial {
+ public:
+  using Opener = std::function<std::unique_ptr<Subject>()>;
+
+  Trial(const Shape& shape, std::filesystem::path directory, Opener open)
+      : shape_(shape), directory_(std::move(directory)), open_(std::move(open)) {}
+
+  const Shape& shape() const { return shape_; }
+  Subject& Open();
+  void Start() { meter_.emplace(); }
+  // Waits for background work, and only then stops the clock.
+  Measurement Finish(const Observations& seen);
+
+ private:
+  Shape shape_;
+  std::filesystem::path directory_;
+  Opener open_;
+  std::optional<MemoryGrowth> memory_;
+  std::unique_ptr<Subject> subject_;
+  std::optional<Meter> meter_;
+};
+
+struct Workload {
+  // Stores the shape's rows, in an earlier process and off the clock. May be null.
+  void (*load)(Subject&, const Shape&);
+  Measurement (*run)(Trial&);
+  std::string_view latency_of;  // Empty if the run is one call.
+};
+
+extern const Workload kWindow;
+extern const Workload kAggregate;
+extern const Workload kJoin;
+extern const Workload kTimers;
+extern const Workload kIngest;
+extern const Workload kGet;          // Of one run.
+extern const Workload kGetLayered;   // Of the runs that random puts leave behind.
+extern const Workload kScan;         // Of one run.
+extern const Workload kScanLayered;  // Of the runs that random puts leave behind.
+extern const Workload kCompaction;
+extern const Workload kWal;
+
+// The size of rows that are sorted and compressed by LZ4 in chunks of 16 KiB.
+struct WindowCopies {
+  uint64_t input_bytes = 0;
+  uint64_t live_bytes = 0;  // Of the rows that the last watermark leaves.
+};
+WindowCopies MeasureWindowCopies(const Shape& shape);
+
+}  // namespace tidemark::bench

@@ -59,6 +59,11 @@ target_include_directories(tidemark_internal INTERFACE .)
 target_link_libraries(tidemark_internal INTERFACE tidemark absl::strings absl::str_format
                       absl::flat_hash_map absl::flat_hash_set absl::time Threads::Threads)
 
+if(TIDEMARK_BUILD_TOOLS)
+  add_subdirectory(tools)
+  add_subdirectory(examples)
+endif()
+
 if(TIDEMARK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,90 @@
+// The commands that look beneath the API: `version-dump`, `sst-dump`, `explain` and `verify`.
+
+#include <fstream>
+#include <iostream>
+
+#include "admin/explain.h"
+#include "admin/inspector.h"
+#include "admin/verify.h"
+#include "tools/cli/commands.h"
+#include "tools/common/errors.h"
+#include "tools/common/format.h"
+#include "tools/common/process.h"
+#include "tools/common/progress.h"
+#include "tools/dump/explanation.h"
+#include "tools/dump/sst_dump.h"
+#include "tools/dump/version_dump.h"
+
+namespace tidemark::tools {
+namespace {
+
+using internal::Inspector;
+
+// One error line for each, below what could be shown.
+absl::Status ReportDamage(const std::vector<absl::Status>& damage) {
+  std::cout.flush();
+  for (const absl::Status& status : damage) std::cerr << ErrorLine(status) << '\n';
+  return damage.empty() ? absl::OkStatus() : AlreadyReported();
+}
+
+absl::Status WritePage(const VersionDump& dump, const std::string& path) {
+  std::ofstream file(path);
+  if (file) PrintVersionPage(dump, file);
+  if (file) file.close();
+  return file ? absl::OkStatus() : SystemError(Cat("cannot write ", Quote(path)));
+}
+
+}  // namespace
+
+absl::Status Run(const VersionDumpFlags& flags, const Options& options) {
+  TM_ASSIGN_OR_RETURN(const auto inspector, Inspector::Open(flags.store, options));
+  TM_ASSIGN_OR_RETURN(internal::StoreSurvey survey, inspector->Survey());
+  TM_ASSIGN_OR_RETURN(const VersionDump dump,
+                      VersionDump::Make(flags.store, std::move(survey), flags.table));
+  const DumpDetail detail{.deltas = flags.deltas, .all = flags.all};
+  if (flags.html) TM_RETURN_IF_ERROR(WritePage(dump, *flags.html));
+  if (flags.json) {
+    PrintVersionJson(dump, detail, std::cout);
+  } else if (!flags.html || flags.deltas) {
+    PrintVersionText(dump, detail, std::cout);
+  }
+  return ReportDamage(dump.Damage());
+}
+
+absl::Status Run(const SstDumpFlags& flags, const Options& options) {
+  TM_ASSIGN_OR_RETURN(const internal::LooseSst file, internal::OpenLooseSst(flags.file, options));
+  const auto print = flags.json ? PrintSstJson : PrintSstText;
+  TM_ASSIGN_OR_RETURN(const std::vector<absl::Status> damage,
+                      print(*file.reader, {.blocks = flags.blocks, .rows = flags.rows}, std::cout));
+  return ReportDamage(damage);
+}
+
+absl::Status Run(const ExplainFlags& flags, const Options& options) {
+  TM_ASSIGN_OR_RETURN(const auto inspector, Inspector::Open(flags.store, options));
+  internal::Question question{flags.table, flags.vnode, flags.key, flags.view.at, {}};
+  if (flags.view.as_of) question.time = EndOfMillisecond(*flags.view.as_of);
+  TM_ASSIGN_OR_RETURN(const internal::Explanation explanation, Explain(*inspector, question));
+  (flags.json ? PrintExplanationJson : PrintExplanationText)(question, explanation, std::cout);
+  return ReportDamage(explanation.damage);
+}
+
+absl::Status Run(const VerifyFlags& flags, const Options& options) {
+  Progress progress("verifying");
+  const auto show = [&](uint64_t done, uint64_t total) {
+    progress.SetBytes(done, total);
+    return CheckInterrupt();
+  };
+  TM_ASSIGN_OR_RETURN(const internal::VerifyReport report,
+                      internal::VerifyStore(flags.store, options, show));
+  progress.Finish();
+  if (!report.torn_tail.empty()) std::cout << "note: " << OneLine(report.torn_tail) << '\n';
+  if (report.damage.empty()) {
+    std::cout << "ok: epoch " << report.committed_epoch << ", " << Plural(report.tables, "table")
+              << ", " << Plural(report.journal_records, "journal record") << ", "
+              << Plural(report.files, "SST") << " of " << SizeText(report.bytes) << " with "
+              << Plural(report.rows, "row") << '\n';
+  }
+  return ReportDamage(report.damage);
+}
+
+}  // namespace tidemark::tools

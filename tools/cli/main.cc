@@ -1,0 +1,264 @@
+// The `tidemark` program: its command line, and the help that goes with it.
+
+#include <memory>
+
+#include "tools/cli/commands.h"
+#include "tools/common/flags.h"
+
+namespace tidemark::tools {
+namespace {
+
+constexpr const char* kOverview =
+    R"(STORE is a directory or s3://bucket/prefix. Only shell and load create one. Commands
+that only read work beside a running job, and change no byte.
+Bytes are bare, or in double quotes with \", \\ and \xNN.
+Exit status: 0 done, 1 failed, 2 wrong usage.
+
+Examples:
+  tidemark load state flights flights.csv --key origin
+  tidemark scan state flights --limit 10
+  tidemark version-dump state
+  tidemark scan --help)";
+
+class CommandLine {
+ public:
+  CommandLine() : app_("Inspects and changes Tidemark stores.", "tidemark") {
+    app_.footer(kOverview);
+    app_.set_version_flag("--version", Cat("tidemark ", LibraryVersion()));
+    app_.require_subcommand(0, 1);
+    AddMemoryFlag(app_, runtime_);
+  }
+
+  // The command's flags last as long as this does.
+  template <typename Flags>
+  std::pair<CLI::App&, Flags&> Add(const std::string& name, const std::string& summary,
+                                   const std::vector<std::string>& examples) {
+    const auto flags = std::make_shared<Flags>();
+    CLI::App& command = *app_.add_subcommand(name, summary)->group("Commands");
+    std::string footer = "Examples:";
+    for (const std::string& example : examples) footer += Cat("\n  tidemark ", name, " ", example);
+    command.footer(footer);
+    command.callback([this, flags] {
+      chosen_ = [flags](const Options& options) { return Run(*flags, options); };
+    });
+    return {command, *flags};
+  }
+
+  int Main(int argc, char** argv) {
+    for (CLI::App* command : app_.get_subcommands({})) AddMemoryFlag(*command, runtime_);
+    if (const std::optional<int> status = ParseCommandLine(app_, argc, argv)) return *status;
+    if (!chosen_) return ReportUsageError("a command is required", "tidemark");
+    return RunProgram([&] {
+      Options options{.create_if_missing = false};
+      TM_ASSIGN_OR_RETURN(options.runtime, Runtime::Create(runtime_));
+      return chosen_(options);
+    });
+  }
+
+ private:
+  CLI::App app_;
+  RuntimeOptions runtime_;
+  std::function<absl::Status(const Options&)> chosen_;
+};
+
+absl::StatusOr<absl::Time> ParseMoment(std::string_view text) {
+  // A number is in the unit of the shell's `epoch-at`.
+  const auto millis = ParseInteger<int64_t>(text, "it");
+  return millis.ok() ? absl::FromUnixMillis(*millis) : TimeFormat().Parse(text);
+}
+
+// STORE or STORE=SET. A location may hold '=' itself, so only what looks like a set is one.
+absl::StatusOr<MergeSource> ParseMergeSource(std::string_view text) {
+  const size_t equals = text.rfind('=');
+  const std::string_view set = equals == std::string_view::npos ? "" : text.substr(equals + 1);
+  if (set.empty() || (set != "all" && set.find_first_not_of("0123456789,-") != std::string::npos)) {
+    return MergeSource{std::string(text)};
+  }
+  TM_ASSIGN_OR_RETURN(VnodeSet vnodes, VnodeSet::Parse(set));
+  return MergeSource{std::string(text.substr(0, equals)), std::move(vnodes)};
+}
+
+void AddStore(CLI::App& command, std::string& store) {
+  AddFlag(command, "STORE", "", store, ParseText, "A directory or s3://bucket/prefix")->required();
+}
+
+void AddTable(CLI::App& command, std::string& table) {
+  AddFlag(command, "TABLE", "", table, ParseBytes, "The table's name")->required();
+}
+
+void AddView(CLI::App& command, ViewFlags& view) {
+  CLI::Option* const at = AddFlag(command, "--at", "EPOCH", view.at, ParseCount,
+                                  "A retained epoch (default: the last commit)");
+  AddFlag(command, "--as-of", "TIME", view.as_of, ParseMoment,
+          "The last commit at or before a date and time, or Unix milliseconds")
+      ->excludes(at);
+}
+
+void AddRow(CLI::App& command, RowFlags& flags) {
+  const auto parse_vnode = [](std::string_view text) { return ParseInteger<Vnode>(text, "it"); };
+  AddStore(command, flags.store);
+  AddTable(command, flags.table);
+  AddFlag(command, "VNODE", "", flags.vnode, parse_vnode, "The row's vnode")->required();
+  AddFlag(command, "KEY", "", flags.key, ParseBytes, "The row's key")->required();
+  AddView(command, flags.view);
+  command.add_flag("--json", flags.json, "As JSON");
+}
+
+void DefineVersionDump(CommandLine& line) {
+  auto [command, flags] =
+      line.Add<VersionDumpFlags>("version-dump", "Shows epochs, watermarks, files and dead bytes",
+                                 {"state", "state --table windows --deltas",
+                                  "state --json | jq .safe_epoch", "state --html state.html"});
+  AddStore(command, flags.store);
+  AddFlag(command, "--table", "TABLE", flags.table, ParseBytes, "Just this table");
+  command.add_flag("--json", flags.json, "As JSON, in full");
+  command.add_flag("--deltas", flags.deltas, "Also what each version in the journal changed");
+  command.add_flag("--all", flags.all, "Shortens no list and no key");
+  AddFlag(command, "--html", "FILE", flags.html, ParseText, "Writes a page that draws the files");
+}
+
+void DefineSstDump(CommandLine& line) {
+  auto [command, flags] = line.Add<SstDumpFlags>(
+      "sst-dump", "Shows what is physically in one SST",
+      {"state/sst/5f0c6e1a9b3d7c42-000007.sst", "state/sst/5f0c6e1a9b3d7c42-000007.sst --rows"});
+  AddFlag(command, "FILE", "", flags.file, ParseText, "A path or s3://bucket/key")->required();
+  command.add_flag("--blocks", flags.blocks, "Lists the data blocks");
+  command.add_flag("--rows", flags.rows, "Lists every stored version, visible or not");
+  command.add_flag("--json", flags.json, "As JSON");
+}
+
+void DefineGet(CommandLine& line) {
+  auto [command, flags] =
+      line.Add<GetFlags>("get", "Reads one row; exits with 1 if it is absent",
+                         {"state users 17 alice", R"(state users 17 '"\x00\xff"' --at 42 --json)"});
+  AddRow(command, flags);
+}
+
+void DefineScan(CommandLine& line) {
+  auto [command, flags] = line.Add<ScanFlags>(
+      "scan", "Reads rows in order, as lines of VNODE KEY VALUE",
+      {"state users --prefix al --by-key --limit 10",
+       "state users --vnodes 0-63 --as-of 2026-01-02T03:04:05Z --json > users.jsonl"});
+  const auto parse_time = [](std::string_view text) { return ParseInteger<EventTime>(text, "it"); };
+  const auto parse_warmup = [](std::string_view text) { return kWarmups.Parse(text); };
+  AddStore(command, flags.store);
+  AddTable(command, flags.table);
+  AddFlag(command, "--vnodes", "SET", flags.vnodes, VnodeSet::Parse, "Like 0-3,7 (default: all)");
+  AddFlag(command, "--from", "KEY", flags.scan.from, ParseBytes, "Keys from this one");
+  AddFlag(command, "--to", "KEY", flags.scan.to, ParseBytes, "Keys below this one");
+  AddFlag(command, "--prefix", "KEY", flags.scan.prefix, ParseBytes, "Keys that start like this");
+  AddFlag(command, "--since", "N", flags.scan.since, parse_time, "Event times from this one");
+  command.add_flag("--reverse", flags.scan.reverse, "From the last row to the first");
+  command.add_flag("--by-key", flags.scan.by_key, "By key and then vnode");
+  AddFlag(command, "--limit", "N", flags.scan.limit, ParseCount, "At most so many rows");
+  AddFlag(command, "--warmup", kWarmups.Choices(), flags.scan.warmup, parse_warmup,
+          "What is fetched ahead (default: decoded)");
+  AddView(command, flags.view);
+  command.add_flag("--json", flags.json, "As JSON Lines, which `load` takes back");
+  command.add_flag("--count", flags.count, "Just the number of rows");
+}
+
+void DefineExplain(CommandLine& line) {
+  auto [command, flags] = line.Add<ExplainFlags>(
+      "explain", "Shows each stored version of a key, and why it is visible or not",
+      {"state users 17 alice", "state users 17 alice --at 41"});
+  AddRow(command, flags);
+}
+
+void DefineVerify(CommandLine& line) {
+  auto [command, flags] = line.Add<VerifyFlags>("verify", "Checks every checksum and invariant",
+                                                {"state", "s3://bucket/backup"});
+  AddStore(command, flags.store);
+}
+
+void DefineLoad(CommandLine& line) {
+  auto [command, flags] = line.Add<LoadFlags>(
+      "load", "Writes CSV or JSON Lines to a table, in one commit or none",
+      {"state users users.csv --key id", "state clicks clicks.jsonl --key id --time ts",
+       "copy users users.jsonl    # as `scan --json` wrote it"});
+  const auto parse_count = [](std::string_view text) -> absl::StatusOr<uint32_t> {
+    const uint64_t count = ParseCount(text).value_or(0);
+    if (count >= 1 && count <= kMaxVnodeCount) return static_cast<uint32_t>(count);
+    return InvalidArgument("a table has 1 to ", kMaxVnodeCount, " vnodes, not ", Excerpt(text));
+  };
+  const auto parse_kind = [](std::string_view text) { return kWatermarkKinds.Parse(text); };
+  AddStore(command, flags.store);
+  AddTable(command, flags.table);
+  AddFlag(command, "FILE", "", flags.file, ParseText, "- is standard input")->required();
+  CLI::Option* const key = AddFlag(command, "--key", "COLUMN", flags.key_column, ParseText,
+                                   "The key; of records with one key, the last wins");
+  AddFlag(command, "--value", "COLUMN", flags.value_column, ParseText,
+          "The value (default: the record as JSON)")
+      ->needs(key);
+  AddFlag(command, "--time", "COLUMN", flags.time_column, ParseText,
+          "The event time: a whole number, or a date as Unix milliseconds");
+  AddFlag(command, "--meta", "BYTES", flags.metadata, ParseBytes,
+          "The commit's metadata (default: the last commit's)");
+  AddFlag(command, "--vnodes", "N", flags.vnode_count, parse_count,
+          "Of a new table (default: 256)");
+  AddFlag(command, "--watermark", kWatermarkKinds.Choices(), flags.watermark, parse_kind,
+          "Of a new table (default: time if rows have one, else ascending)");
+  AddInputFlags(command, flags.input, flags.time_format);
+}
+
+void DefineCompact(CommandLine& line) {
+  auto [command, flags] = line.Add<CompactFlags>(
+      "compact", "Leaves one run, of what the retained epochs need", {"state", "state users"});
+  AddStore(command, flags.store);
+  AddFlag(command, "TABLE", "", flags.table, ParseBytes, "Default: every table");
+}
+
+void DefineRollback(CommandLine& line) {
+  auto [command, flags] = line.Add<RollbackFlags>(
+      "rollback", "Returns to a retained commit, and discards all after it", {"state 41"});
+  AddStore(command, flags.store);
+  AddFlag(command, "EPOCH", "", flags.epoch, ParseCount, "version-dump lists them")->required();
+}
+
+void DefineExport(CommandLine& line) {
+  auto [command, flags] = line.Add<ExportFlags>(
+      "export", "Makes a store of one commit: a backup, a savepoint or a part",
+      {"state s3://bucket/backup", "state lower-half --at 41 --vnodes 0-127"});
+  AddStore(command, flags.store);
+  AddFlag(command, "DEST", "", flags.destination, ParseText, "New, or an earlier export of STORE")
+      ->required();
+  AddView(command, flags.view);
+  AddFlag(command, "--vnodes", "SET", flags.vnodes, VnodeSet::Parse, "Like 0-3,7 (default: all)");
+}
+
+void DefineMerge(CommandLine& line) {
+  auto [command, flags] = line.Add<MergeFlags>(
+      "merge", "Makes one store from the vnodes of several",
+      {"whole --from lower-half --from upper-half",
+       "middle --from lower-half=64-127 --from upper-half=128-191 --meta offset:17"});
+  AddFlag(command, "DEST", "", flags.destination, ParseText, "The new store")->required();
+  AddFlag(command, "--from", "STORE[=SET]", flags.sources, ParseMergeSource,
+          "Stores at one epoch, with no vnode in common")
+      ->required()
+      ->expected(1, -1);
+  AddFlag(command, "--meta", "BYTES", flags.metadata, ParseBytes,
+          "The commit's metadata; needed if the sources' differ");
+}
+
+void DefineShell(CommandLine& line) {
+  auto [command, flags] = line.Add<ShellFlags>(
+      "shell", "Runs commands from a terminal or standard input; `help` lists them",
+      {"state", "state < script.txt", "state --read-only"});
+  AddStore(command, flags.store);
+  command.add_flag("--read-only", flags.read_only, "Works beside a running job");
+}
+
+}  // namespace
+}  // namespace tidemark::tools
+
+int main(int argc, char** argv) {
+  namespace tools = tidemark::tools;
+  tools::CommandLine line;
+  for (const auto define :
+       {tools::DefineVersionDump, tools::DefineSstDump, tools::DefineGet, tools::DefineScan,
+        tools::DefineExplain, tools::DefineVerify, tools::DefineLoad, tools::DefineCompact,
+        tools::DefineRollback, tools::DefineExport, tools::DefineMerge, tools::DefineShell}) {
+    define(line);
+  }
+  return line.Main(argc, argv);
+}

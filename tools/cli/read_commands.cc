@@ -1,0 +1,77 @@
+// `tidemark get` and `tidemark scan`.
+
+#include <unistd.h>
+
+#include <iostream>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/past_store.h"
+#include "tools/common/json_writer.h"
+#include "tools/common/process.h"
+#include "tools/common/progress.h"
+
+namespace tidemark::tools {
+namespace {
+
+bool HasTimes(const Store& store, std::string_view table) {
+  return FindTable(store, table).value_or(TableOptions()).watermark == WatermarkKind::kTime;
+}
+
+void PrintRowJson(Vnode vnode, std::string_view key, std::string_view value,
+                  std::optional<EventTime> time) {
+  JsonWriter json(std::cout);
+  json.BeginObject().Name("vnode").Number(vnode).Name("key").Bytes(key).Name("value").Bytes(value);
+  if (time) json.Name("time").Number(*time);
+  json.EndObject();
+  std::cout << '\n';
+}
+
+}  // namespace
+
+absl::Status Run(const GetFlags& flags, const Options& options) {
+  TM_ASSIGN_OR_RETURN(const PastStore past, PastStore::Open(flags.store, flags.view, options));
+  TM_ASSIGN_OR_RETURN(const Reader reader, past.snapshot.Read(flags.table));
+  Row row;
+  TM_ASSIGN_OR_RETURN(const bool found, reader.Get(flags.vnode, flags.key, &row.value, &row.time));
+  if (!found) {
+    return NotFound("vnode ", flags.vnode, " of table ", Quote(flags.table), " has no key ",
+                    Excerpt(flags.key), " at epoch ", past.snapshot.epoch(),
+                    "; `tidemark explain` says why");
+  }
+  const auto time = HasTimes(*past.store, flags.table) ? std::optional(row.time) : std::nullopt;
+  if (flags.json) {
+    PrintRowJson(flags.vnode, flags.key, row.value, time);
+  } else {
+    std::cout << ValueText(row.value, time) << '\n';
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run(const ScanFlags& flags, const Options& options) {
+  TM_ASSIGN_OR_RETURN(const PastStore past, PastStore::Open(flags.store, flags.view, options));
+  TM_ASSIGN_OR_RETURN(const Reader reader, past.snapshot.Read(flags.table));
+  const bool has_times = HasTimes(*past.store, flags.table);
+  Progress progress("scanning");
+  // Rows on a terminal show their own progress, and so may those in a pipe to a pager.
+  if (!flags.count && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0) progress.Finish();
+
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  Iterator row = reader.Scan(flags.vnodes, flags.scan);
+  for (; row.Valid(); row.Next(), ++count) {
+    TM_RETURN_IF_ERROR(CheckOutput(std::cout));
+    progress.SetBytes(bytes += row.key().size() + row.value().size(), 0);
+    if (flags.count) continue;
+    const auto time = has_times ? std::optional(row.time()) : std::nullopt;
+    if (flags.json) {
+      PrintRowJson(row.vnode(), row.key(), row.value(), time);
+    } else {
+      std::cout << RowText(row.vnode(), row.key(), row.value(), time) << '\n';
+    }
+  }
+  progress.Finish();
+  if (flags.count && row.status().ok()) std::cout << count << '\n';
+  return row.status();
+}
+
+}  // namespace tidemark::tools

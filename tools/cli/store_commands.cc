@@ -1,0 +1,89 @@
+// The commands that work on a store as a whole: `compact`, `rollback`, `export` and `merge`.
+
+#include <future>
+#include <iostream>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/past_store.h"
+#include "tools/common/process.h"
+#include "tools/common/progress.h"
+
+namespace tidemark::tools {
+namespace {
+
+// For a call that cannot be cancelled, but that a crash leaves whole or undone: Ctrl-C ends the
+// process under it. `show` updates the progress meanwhile.
+absl::Status AwaitWithProgress(std::string label, const std::function<absl::Status()>& call,
+                               const std::function<void(Progress&)>& show = {}) {
+  Progress progress(std::move(label));
+  std::future<absl::Status> outcome = std::async(std::launch::async, call);
+  while (outcome.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+    if (!CheckInterrupt().ok()) {
+      progress.Finish();
+      DieOfInterrupt();
+    }
+    if (show) show(progress);
+  }
+  return outcome.get();
+}
+
+std::string FilesText(const Store& store, std::string_view name) {
+  for (const TableStats& table : store.GetStats().tables) {
+    if (table.name == name) return Cat(Plural(table.files, "file"), ", ", SizeText(table.bytes));
+  }
+  return {};
+}
+
+}  // namespace
+
+absl::Status Run(const CompactFlags& flags, const Options& options) {
+  TM_ASSIGN_OR_RETURN(const auto store, Store::Open(flags.store, options));
+  std::vector<TableInfo> tables = store->ListTables();
+  if (flags.table) tables = {{*flags.table, {}}};
+  for (const TableInfo& table : tables) {
+    const std::string before = FilesText(*store, table.name);
+    TM_RETURN_IF_ERROR(AwaitWithProgress(
+        Cat("compacting ", Excerpt(table.name)), [&] { return store->Compact(table.name); },
+        [&](Progress& progress) { progress.SetBytes(store->GetStats().storage.bytes_read, 0); }));
+    std::cout << "compacted " << Quote(table.name) << " from " << before << " to "
+              << FilesText(*store, table.name) << '\n';
+    std::cout.flush();
+  }
+  TM_RETURN_IF_ERROR(AwaitWithProgress("removing files", [&] { return store->WaitForIdle(); }));
+  return store->Close();
+}
+
+absl::Status Run(const RollbackFlags& flags, const Options& options) {
+  TM_ASSIGN_OR_RETURN(const auto store, Store::Open(flags.store, options));
+  const Epoch before = store->LastCommit().epoch;
+  TM_RETURN_IF_ERROR(store->Rollback(flags.epoch));
+  std::cout << "rolled back from epoch " << before << " to " << flags.epoch
+            << ", meta=" << Excerpt(store->LastCommit().metadata) << '\n';
+  return store->Close();
+}
+
+absl::Status Run(const ExportFlags& flags, const Options& options) {
+  // A running job may collect a file under the export. Its newer version then serves as well.
+  constexpr int kAttempts = 5;
+  for (int attempt = 1;; ++attempt) {
+    TM_ASSIGN_OR_RETURN(const PastStore past, PastStore::Open(flags.store, flags.view, options));
+    const absl::Status status = AwaitWithProgress(
+        "exporting", [&] { return past.snapshot.Export(flags.destination, flags.vnodes); });
+    if (absl::IsOutOfRange(status) && attempt < kAttempts) continue;
+    TM_RETURN_IF_ERROR(status);
+    std::cout << "exported epoch " << past.snapshot.epoch() << " to " << Quote(flags.destination)
+              << '\n';
+    return absl::OkStatus();
+  }
+}
+
+absl::Status Run(const MergeFlags& flags, const Options& options) {
+  TM_RETURN_IF_ERROR(AwaitWithProgress("merging", [&] {
+    return Store::Merge(flags.destination, flags.sources, flags.metadata, options);
+  }));
+  std::cout << "merged " << Plural(flags.sources.size(), "store") << " into "
+            << Quote(flags.destination) << '\n';
+  return absl::OkStatus();
+}
+
+}  // namespace tidemark::tools

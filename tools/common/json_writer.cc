@@ -1,0 +1,57 @@
+#include "tools/common/json_writer.h"
+
+#include "absl/strings/str_format.h"
+#include "tools/common/errors.h"
+
+namespace tidemark::tools {
+
+std::string JsonString(std::string_view text) {
+  std::string json = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') {
+      json += {'\\', c};
+    } else if (c == '\n') {
+      json += "\\n";
+    } else if (static_cast<unsigned char>(c) < ' ') {
+      absl::StrAppendFormat(&json, "\\u%04x", c);
+    } else {
+      json += c;
+    }
+  }
+  json += '"';
+  return json;
+}
+
+JsonWriter& JsonWriter::Bytes(std::string_view bytes) { return Text(Escape(bytes)); }
+
+JsonWriter& JsonWriter::KeyOrTime(const Bound& bound) {
+  const auto* key = std::get_if<std::string>(&bound);
+  return key != nullptr ? Bytes(*key) : Number(std::get<EventTime>(bound));
+}
+
+JsonWriter& JsonWriter::Messages(std::span<const absl::Status> errors) {
+  BeginArray();
+  for (const absl::Status& error : errors) Text(OneLine(std::string(error.message())));
+  return EndArray();
+}
+
+JsonWriter& JsonWriter::Literal(std::string_view json) {
+  if (after_value_) out_ << ", ";
+  out_ << json;
+  after_value_ = true;
+  return *this;
+}
+
+JsonWriter& JsonWriter::Begin(std::string_view opening) {
+  Literal(opening);
+  after_value_ = false;
+  return *this;
+}
+
+JsonWriter& JsonWriter::End(char bracket) {
+  out_ << bracket;
+  after_value_ = true;
+  return *this;
+}
+
+}  // namespace tidemark::tools

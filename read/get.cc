@@ -27,16 +27,12 @@ Candidates FilesOver(const FileSet& files, const GetRequest& request) {
       candidates.push_back(run[at].file);
   }
   std::sort(candidates.begin(), candidates.end());
-  // What has expired matters only where it hides something that has not.
-  while (!candidates.empty() && files.entry(candidates.back()).max_time < request.min_time)
-    candidates.pop_back();
   return candidates;
 }
 
-Answer GetFromFiles(const FileSet& files, const GetRequest& request, Blocking blocking,
-                    const GetOutput& out, ReadStats& stats) {
+Answer GetFromFiles(const FileSet& files, const Candidates& candidates, const GetRequest& request,
+                    Blocking blocking, const GetOutput& out, ReadStats& stats) {
   constexpr size_t kGroup = 8;
-  const Candidates candidates = FilesOver(files, request);
   for (size_t first = 0; first < candidates.size(); first += kGroup) {
     const size_t count = std::min(kGroup, candidates.size() - first);
     std::array<PointLookup, kGroup> lookups;
@@ -102,7 +98,8 @@ absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Block
     const Layer& layer = view.layers[i];
     if (layer.spill) {
       TM_ASSIGN_OR_RETURN(const std::optional<bool> found,
-                          GetFromFiles(*layer.spill, request, blocking, out, stats));
+                          GetFromFiles(*layer.spill, FilesOver(*layer.spill, request), request,
+                                       blocking, out, stats));
       if (found) return *found;
     } else {
       Count(stats.segment_searches);
@@ -111,8 +108,12 @@ absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Block
     }
   }
   if (!view.files) return false;
+  Candidates candidates = FilesOver(*view.files, request);
+  // Nothing lies beneath the oldest file, so if all of it has expired it hides nothing either.
+  while (!candidates.empty() && view.files->entry(candidates.back()).max_time < request.min_time)
+    candidates.pop_back();
   TM_ASSIGN_OR_RETURN(const std::optional<bool> found,
-                      GetFromFiles(*view.files, request, blocking, out, stats));
+                      GetFromFiles(*view.files, candidates, request, blocking, out, stats));
   return found.value_or(false);
 }
 

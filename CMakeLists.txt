@@ -66,6 +66,10 @@ if(TIDEMARK_BUILD_TOOLS)
   add_subdirectory(examples)
 endif()
 
+if(TIDEMARK_BUILD_C_API)
+  add_subdirectory(capi)
+endif()
+
 if(TIDEMARK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
@@ -73,6 +77,10 @@ endif()
 
 if(TIDEMARK_BUILD_BENCH)
   add_subdirectory(bench)
+endif()
+
+if(TIDEMARK_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(CMAKE_UNITY_BUILD)

@@ -1,0 +1,82 @@
+#include "capi/boundary.h"
+
+#include <exception>
+#include <new>
+#include <stdexcept>
+
+namespace tidemark::internal {
+namespace {
+
+// No options struct will come near this; a larger size was never set.
+constexpr size_t kMaxStructSize = 4096;
+
+// The one error that needs no memory. It is never freed.
+tidemark_error* OutOfMemory() noexcept {
+  static tidemark_error error{absl::StatusCode::kResourceExhausted, "out of memory"};
+  return &error;
+}
+
+tidemark_error* NewError(absl::StatusCode code, std::string_view message) noexcept {
+  try {
+    return new tidemark_error{code, std::string(message)};
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory();
+  }
+}
+
+}  // namespace
+
+tidemark_error* ToError(const absl::Status& status) noexcept {
+  if (status.ok()) return nullptr;
+  return NewError(status.code(), {status.message().data(), status.message().size()});
+}
+
+tidemark_error* CurrentExceptionToError() noexcept {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory();
+  } catch (const std::length_error&) {
+    return OutOfMemory();
+  } catch (const std::exception& exception) {
+    return NewError(absl::StatusCode::kInternal, exception.what());
+  } catch (...) {
+    return NewError(absl::StatusCode::kInternal, "a callback threw an exception");
+  }
+}
+
+absl::Status CheckStructSize(size_t struct_size) {
+  if (struct_size != 0 && struct_size <= kMaxStructSize && struct_size % sizeof(size_t) == 0) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("struct_size is ", struct_size, "; set it to the sizeof of its struct");
+}
+
+extern "C" {
+
+const char* tidemark_version() {
+  static const std::string kVersion(LibraryVersion());
+  return kVersion.c_str();
+}
+
+tidemark_code tidemark_error_code(const tidemark_error* error) {
+  return error == nullptr ? TIDEMARK_OK : static_cast<tidemark_code>(error->code);
+}
+
+const char* tidemark_error_message(const tidemark_error* error) {
+  return error == nullptr ? "" : error->message.c_str();
+}
+
+tidemark_error* tidemark_error_new(uint32_t code, const char* message) {
+  if (code == TIDEMARK_OK) return nullptr;
+  return NewError(static_cast<absl::StatusCode>(
+                      code <= TIDEMARK_DATA_LOSS ? code : uint32_t{TIDEMARK_INTERNAL}),
+                  message == nullptr ? "" : message);
+}
+
+void tidemark_error_free(tidemark_error* error) {
+  if (error != OutOfMemory()) delete error;
+}
+
+}  // extern "C"
+}  // namespace tidemark::internal

@@ -1,0 +1,101 @@
+// What every function of the C API does at the border: checking what comes in, and letting no
+// exception out.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "tidemark/c.h"
+#include "tidemark/types.h"
+
+struct tidemark_error {
+  absl::StatusCode code;
+  std::string message;
+};
+
+namespace tidemark::internal {
+
+using OwnedError = std::unique_ptr<tidemark_error, decltype(&tidemark_error_free)>;
+
+// Null for OK.
+tidemark_error* ToError(const absl::Status& status) noexcept;
+// Of the exception that is being handled.
+tidemark_error* CurrentExceptionToError() noexcept;
+
+// Runs `call`, which returns a status.
+template <typename Call>
+tidemark_error* Guard(const Call& call) noexcept {
+  try {
+    const absl::Status status = call();
+    return status.ok() ? nullptr : ToError(status);
+  } catch (...) {
+    return CurrentExceptionToError();
+  }
+}
+
+// Whether an argument points at something, or needs nothing.
+template <typename T>
+bool IsGiven(T* pointer) {
+  return pointer != nullptr;
+}
+inline bool IsGiven(tidemark_slice slice) { return slice.data != nullptr || slice.size == 0; }
+
+#define TM_REQUIRE(argument)                                 \
+  if (!::tidemark::internal::IsGiven(argument)) [[unlikely]] \
+  return ::tidemark::internal::InvalidArgument(#argument " is NULL")
+#define TM_REQUIRE_ARRAY(array, count) \
+  if ((count) != 0) TM_REQUIRE(array)
+// A handle that a call gives out is null if the call fails.
+#define TM_REQUIRE_OUT(handle) \
+  TM_REQUIRE(handle);          \
+  *(handle) = nullptr
+
+inline std::string_view View(tidemark_slice slice) {
+  return {slice.data == nullptr ? "" : slice.data, slice.size};
+}
+inline tidemark_slice Slice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+inline WallTime FromUnixNanos(int64_t nanos) {
+  return WallTime(std::chrono::floor<WallTime::duration>(std::chrono::nanoseconds(nanos)));
+}
+inline int64_t ToUnixNanos(WallTime time) {
+  return std::chrono::nanoseconds(time.time_since_epoch()).count();
+}
+
+// Refuses a `struct_size` that no release of the struct can have.
+absl::Status CheckStructSize(size_t struct_size);
+
+// The caller's options as this release knows them. Fields that the caller's struct lacks are zero.
+// Those that ours lacks must be zero, as ignoring a setting would give a wrong answer.
+//
+// A struct ends without padding, so that every new field lies past the older struct's size.
+template <typename Struct>
+absl::StatusOr<Struct> ReadOptions(const Struct* given) {
+  Struct known{};
+  if (given == nullptr) return known;
+  size_t size = 0;
+  std::memcpy(&size, given, sizeof size);
+  TM_RETURN_IF_ERROR(CheckStructSize(size));
+  const std::string_view bytes(reinterpret_cast<const char*>(given), size);
+  if (const size_t at = bytes.find_first_not_of('\0', sizeof known); at != std::string_view::npos) {
+    return InvalidArgument("the options set a field at offset ", at, ", which Tidemark ",
+                           LibraryVersion(), " does not have; use a later library");
+  }
+  std::memcpy(&known, given, std::min(size, sizeof known));
+  return known;
+}
+
+// The C++ enumerator at a C enumerator's place in `values`.
+template <typename Enum, size_t kCount>
+absl::StatusOr<Enum> ReadEnum(uint32_t given, const std::array<Enum, kCount>& values,
+                              std::string_view field) {
+  if (given < kCount) return values[given];
+  return InvalidArgument(field, " is ", given, "; it takes 0 to ", kCount - 1);
+}
+
+}  // namespace tidemark::internal

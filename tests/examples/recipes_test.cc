@@ -1,0 +1,207 @@
+// Each recipe against a plain computation of what it should give, across restarts.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <future>
+#include <limits>
+#include <map>
+#include <random>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "examples/recipes/interval_join.h"
+#include "examples/recipes/participant.h"
+#include "examples/recipes/timers.h"
+#include "examples/recipes/window_sums.h"
+#include "tests/support/status_matchers.h"
+#include "tests/support/temp_dir.h"
+
+namespace tidemark::recipes {
+namespace {
+
+using test::Must;
+
+class RecipeTest : public testing::Test {
+ protected:
+  void Reopen() {
+    store_.reset();
+    store_ = Must(Store::Open(dir_ / "store"));
+  }
+  Writer NewWriter(std::string_view table, const TableOptions& options) {
+    test::ThrowIfError(store_->CreateTable(table, options));
+    return Must(store_->NewWriter(table));
+  }
+  size_t CountRows(std::string_view table) {
+    Iterator rows = Must(Must(store_->NewSnapshot()).Read(table)).Scan(VnodeSet::All());
+    size_t count = 0;
+    for (; rows.Valid(); rows.Next()) ++count;
+    test::ThrowIfError(rows.status());
+    return count;
+  }
+  int64_t Between(int64_t low, int64_t high) {
+    return std::uniform_int_distribution<int64_t>(low, high)(random_);
+  }
+  std::string SomeKey() { return "k" + std::to_string(Between(0, 11)); }
+
+  test::TempDir dir_;
+  std::unique_ptr<Store> store_;
+  std::mt19937_64 random_{7};
+};
+
+TEST_F(RecipeTest, WindowsAreEmittedOnceInOrderWithoutLateEventsOrDeletes) {
+  constexpr EventTime kWidth = 10;
+  std::map<std::pair<EventTime, std::string>, int64_t> expected;
+  std::vector<std::pair<const std::pair<EventTime, std::string>, int64_t>> emitted;
+  const auto emit = [&](EventTime window, std::string_view key, int64_t sum) {
+    emitted.emplace_back(std::pair(window, std::string(key)), sum);
+  };
+  EventTime watermark = std::numeric_limits<EventTime>::min();
+  int late = 0;
+  for (Epoch epoch = 1; epoch <= 20; ++epoch) {
+    Reopen();
+    WindowSums sums(NewWriter("sums", WindowSums::kTable), kWidth);
+    const EventTime now = static_cast<EventTime>(epoch) * 7 - 70;  // Through zero.
+    for (int i = 0; i < 100; ++i) {
+      const EventTime time = now + Between(-25, 5);
+      const EventTime window = (time + 1000) / kWidth * kWidth - 1000;
+      const std::string key = SomeKey();
+      ASSERT_OK(sums.Add(key, time, i));
+      if (window + kWidth <= watermark) {
+        ++late;
+      } else {
+        expected[{window, key}] += i;
+      }
+    }
+    watermark = epoch == 20 ? 1000 : now - 5;
+    ASSERT_OK(sums.Seal(epoch, watermark, emit));
+    ASSERT_OK(store_->Commit(epoch));
+    EXPECT_EQ(store_->GetStats().write.deletes, 0);
+  }
+  EXPECT_GT(late, 0);
+  EXPECT_EQ(emitted, decltype(emitted)(expected.begin(), expected.end()));
+  EXPECT_EQ(CountRows("sums"), 0);
+}
+
+TEST_F(RecipeTest, JoinFindsEveryPairInReachAndKeepsOnlyRowsInReach) {
+  constexpr EventTime kReach = 8;
+  struct Seen {
+    std::string key;
+    EventTime time;
+    std::string payload;
+  };
+  std::array<std::vector<Seen>, 2> sides;
+  std::multiset<std::pair<std::string, std::string>> emitted;
+  const auto emit = [&](std::string_view a, std::string_view b) { emitted.emplace(a, b); };
+  EventTime watermark = -30;
+  uint64_t id = 0;
+  for (Epoch epoch = 1; epoch <= 12; ++epoch) {
+    Reopen();
+    IntervalJoin join(NewWriter("left", IntervalJoin::kTable),
+                      NewWriter("right", IntervalJoin::kTable), kReach);
+    for (int i = 0; i < 80; ++i) {
+      const int64_t side = Between(0, 1);
+      const Seen& seen = sides[side].emplace_back(
+          Seen{SomeKey(), watermark + Between(0, 15), std::to_string(++id)});
+      const IntervalJoin::Event event{seen.key, seen.time, id, seen.payload};
+      ASSERT_OK(side == 0 ? join.AddLeft(event, emit) : join.AddRight(event, emit));
+    }
+    watermark += 6;
+    ASSERT_OK(join.Seal(epoch, watermark));
+    ASSERT_OK(store_->Commit(epoch));
+  }
+
+  decltype(emitted) expected;
+  size_t in_reach = 0;
+  for (const Seen& left : sides[0]) {
+    in_reach += left.time >= watermark - kReach;
+    for (const Seen& right : sides[1]) {
+      if (left.key == right.key && std::abs(left.time - right.time) <= kReach) {
+        expected.emplace(left.payload, right.payload);
+      }
+    }
+  }
+  EXPECT_GT(expected.size(), 1000);
+  EXPECT_EQ(emitted, expected);
+  EXPECT_EQ(CountRows("left"), in_reach);
+}
+
+TEST_F(RecipeTest, TimersFireOnceInOrderUnlessCancelled) {
+  std::set<std::pair<EventTime, std::string>> pending;
+  EventTime now = -40;
+  for (Epoch epoch = 1; epoch <= 12; ++epoch) {
+    Reopen();
+    Timers timers(NewWriter("timers", Timers::kTable));
+    const auto fire = [&](EventTime when, std::string_view key) {
+      EXPECT_TRUE(!pending.empty() && *pending.begin() == std::pair(when, std::string(key)));
+      pending.erase({when, std::string(key)});
+      EXPECT_FALSE(Must(timers.Set(key, now - 1)));
+      if (when % 5 != 0) return absl::OkStatus();
+      pending.emplace(now, key);
+      return timers.Set(key, now).status();
+    };
+    if (epoch > 1) {
+      EXPECT_FALSE(Must(timers.Set("before the restart", now - 1)));
+    }
+    for (int round = 0; round < 3; ++round) {
+      for (int i = 0; i < 20; ++i) {
+        const auto& [when, key] = *pending.emplace(now + Between(0, 20), SomeKey()).first;
+        EXPECT_TRUE(Must(timers.Set(key, when)));
+      }
+      const auto cancelled = pending.extract(std::next(pending.begin(), Between(0, 9)));
+      ASSERT_OK(timers.Cancel(cancelled.value().second, cancelled.value().first));
+      now += 3;
+      ASSERT_OK(timers.Fire(now, fire));
+      ASSERT_OK(timers.Fire(now - 2, fire));
+      ASSERT_GE(pending.begin()->first, now);
+    }
+    ASSERT_OK(timers.Seal(epoch));
+    ASSERT_OK(store_->Commit(epoch));
+    EXPECT_EQ(CountRows("timers"), pending.size());
+  }
+}
+
+// Appends the next five input positions to one row, and commits them as checkpoint `id`.
+void ProcessUpToBarrier(Participant& worker, Epoch id) {
+  uint64_t offset = Must(worker.Offset());
+  std::string log;
+  ASSERT_OK(worker.state().Get(0, "log", &log));
+  for (int i = 0; i < 5; ++i) log += std::to_string(offset++) + ",";
+  ASSERT_OK(worker.state().Put(0, "log", log));
+  const auto outcome = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> acknowledged = outcome->get_future();
+  ASSERT_OK(worker.Checkpoint(
+      id, offset, [outcome](const absl::Status& status) { outcome->set_value(status); }));
+  ASSERT_OK(acknowledged.get());
+}
+
+TEST_F(RecipeTest, WorkersThatRanAheadOfTheCoordinatorProcessEachEventOnce) {
+  Epoch completed = 0;
+  for (int life = 0; life < 6; ++life) {
+    std::array workers = {Must(Participant::Recover(dir_ / "a", completed)),
+                          Must(Participant::Recover(dir_ / "b", completed))};
+    std::string expected;
+    for (uint64_t offset = 0; offset < completed * 5; ++offset) {
+      expected += std::to_string(offset) + ",";
+    }
+    for (Participant& worker : workers) {
+      std::string log;
+      ASSERT_OK(worker.state().Get(0, "log", &log));
+      EXPECT_EQ(log, expected);
+      EXPECT_EQ(Must(worker.Offset()), completed * 5);
+    }
+    for (int i = 0; i < life; ++i) {
+      ++completed;
+      for (Participant& worker : workers) ProcessUpToBarrier(worker, completed);
+      // The second worker never hears of it, which only keeps more history.
+      ASSERT_OK(workers[0].Completed(completed));
+    }
+    // More checkpoints than the default retention would survive, and then both die.
+    for (Epoch ahead = 1; ahead <= 4; ++ahead) ProcessUpToBarrier(workers[0], completed + ahead);
+    ASSERT_OK(workers[1].state().Put(0, "log", "never sealed"));
+  }
+  EXPECT_CODE(Participant::Recover(dir_ / "a", completed - 1), kOutOfRange);
+}
+
+}  // namespace
+}  // namespace tidemark::recipes

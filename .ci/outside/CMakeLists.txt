@@ -1,0 +1,20 @@
+# A program of somebody else's that uses Tidemark: installed, or fetched from TIDEMARK_URL.
+cmake_minimum_required(VERSION 3.25)
+project(outside LANGUAGES C CXX)
+
+if(TIDEMARK_URL)
+  include(FetchContent)
+  FetchContent_Declare(tidemark GIT_REPOSITORY ${TIDEMARK_URL} GIT_TAG ${TIDEMARK_TAG})
+  FetchContent_MakeAvailable(tidemark)
+else()
+  find_package(tidemark 0.1 REQUIRED ${TIDEMARK_COMPONENTS})
+endif()
+
+if(TARGET tidemark::c)
+  add_executable(quickstart_c ../../examples/quickstart.c)
+  target_link_libraries(quickstart_c PRIVATE tidemark::c)
+endif()
+if(NOT TIDEMARK_COMPONENTS STREQUAL "c")
+  add_executable(quickstart ../../examples/quickstart.cc)
+  target_link_libraries(quickstart PRIVATE tidemark::tidemark)
+endif()

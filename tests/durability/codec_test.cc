@@ -16,7 +16,7 @@
 #include "sst/columns.h"
 #include "sst/filter.h"
 #include "sst/format.h"
-#include "tests/durability/machine.h"
+#include "tests/support/tiny.h"
 
 namespace tidemark::internal {
 namespace {
@@ -53,7 +53,7 @@ void Require(bool holds, std::source_location where = std::source_location::curr
 void ExpectProperty(const std::function<void()>& property) {
   rc::detail::TestParams parameters;
   parameters.seed = test::BaseSeed();
-  parameters.maxSuccess = static_cast<int>(test::Scaled(300, 40));
+  parameters.maxSuccess = test::Scaled(300, 40);
   const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);

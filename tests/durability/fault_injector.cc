@@ -1,5 +1,7 @@
 #include "tests/durability/fault_injector.h"
 
+#include <utility>
+
 namespace tidemark::test {
 
 using absl::StatusCode;
@@ -16,11 +18,13 @@ void FaultInjector::NoteFullDisk() {
 
 void FaultInjector::Heal() {
   fault_.reset();
-  full_disk_ = false;
+  // The calls that a full disk has refused are not counted, and some may yet be reported.
+  if (std::exchange(full_disk_, false)) unreported_ += 3;
 }
 
 void FaultInjector::Forgive() {
   excused_.clear();
+  unreported_ = 0;
   if (full_disk_) NoteFullDisk();
 }
 
@@ -39,12 +43,17 @@ Outcome FaultInjector::OnCall(const SystemCall& call) {
       error == internal::Errno::no_space_on_device || error == internal::Errno::file_too_large;
   excused_.insert(for_room ? StatusCode::kResourceExhausted : StatusCode::kUnavailable);
   if (in_journal && call.call == Call::kSync) excused_.insert(StatusCode::kUnknown);
+  ++unreported_;
   if (!fault_->persistent) fault_.reset();
   return {error};
 }
 
-bool FaultInjector::Excuses(const absl::Status& status) const {
-  return excused_.contains(status.code());
+bool FaultInjector::Excuse(const absl::Status& status) {
+  if (!excused_.contains(status.code())) return false;
+  if (full_disk_ || absl::IsUnknown(status)) return true;
+  if (unreported_ == 0) return false;
+  --unreported_;
+  return true;
 }
 
 }  // namespace tidemark::test

@@ -21,7 +21,10 @@ class FaultInjector {
   void Forgive();
 
   Outcome OnCall(const SystemCall& call);
-  bool Excuses(const absl::Status& status) const;
+  // Each failed call excuses one error, and UNKNOWN lasts until the store is reopened. So a store
+  // that goes on failing after its disk has recovered is found out.
+  bool Excuse(const absl::Status& status);
+  bool may_be_in_doubt() const { return excused_.contains(absl::StatusCode::kUnknown); }
 
   uint64_t strikes() const { return strikes_; }
   bool striking() const { return full_disk_ || (fault_ && calls_ >= fault_->nth); }
@@ -31,6 +34,7 @@ class FaultInjector {
   std::optional<step::Fail> fault_;
   uint64_t calls_ = 0;
   uint64_t strikes_ = 0;
+  uint64_t unreported_ = 0;
   bool full_disk_ = false;
   std::set<absl::StatusCode> excused_;
 };

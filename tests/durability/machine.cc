@@ -1,6 +1,5 @@
 #include "tests/durability/machine.h"
 
-#include <cstdlib>
 #include <utility>
 
 #include "base/status.h"
@@ -76,16 +75,5 @@ absl::Status CheckNoOrphans(const Store& store, const SimulatedFileSystem& disk)
   return absl::InternalError(internal::Cat("orphans: the SSTs on disk have ", sst_bytes,
                                            " bytes, and those of the version ", live_bytes));
 }
-
-// NOLINTBEGIN(concurrency-mt-unsafe): no test sets the environment.
-uint64_t BaseSeed() {
-  const char* seed = std::getenv("TIDEMARK_SEED");
-  return seed == nullptr ? 1 : std::strtoull(seed, nullptr, 10);
-}
-
-uint64_t Scaled(uint64_t full, uint64_t quick) {
-  return std::getenv("TIDEMARK_QUICK") == nullptr ? full : quick;
-}
-// NOLINTEND(concurrency-mt-unsafe)
 
 }  // namespace tidemark::test

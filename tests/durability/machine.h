@@ -6,12 +6,12 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/tuning.h"
 #include "tests/support/simulated_file_system.h"
 #include "tests/support/stepping_executor.h"
+#include "tests/support/tiny.h"
 #include "tidemark/store.h"
 
 namespace tidemark::test {
@@ -42,9 +42,5 @@ class Machine {
 // Of an idle store that nobody reads: an error if the disk holds a file that the store does not
 // use.
 absl::Status CheckNoOrphans(const Store& store, const SimulatedFileSystem& disk);
-
-// Long random tests begin at this seed, and shrink when CI asks for a quick slice.
-uint64_t BaseSeed();
-uint64_t Scaled(uint64_t full, uint64_t quick);
 
 }  // namespace tidemark::test

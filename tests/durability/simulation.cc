@@ -94,7 +94,7 @@ class Simulation {
 
   // OK if the store was entitled to this outcome.
   absl::Status Judge(const absl::Status& outcome) {
-    if (outcome.ok() || !faults_.Excuses(outcome)) return outcome;
+    if (outcome.ok() || !faults_.Excuse(outcome)) return outcome;
     Say(Cat("failed: ", outcome.ToString()));
     if (faults_.striking() && ++errors_ % kErrorsUntilHealed == 0) Heal();
     return absl::OkStatus();
@@ -156,7 +156,7 @@ class Simulation {
     machine_->executor->RunUntilIdle();
     job_->AwaitCommits();
     for (const absl::Status& error : job_->TakeLateErrors()) TM_RETURN_IF_ERROR(Judge(error));
-    if (faults_.Excuses(absl::UnknownError(""))) TM_RETURN_IF_ERROR(Do(step::Reopen{}));
+    if (faults_.may_be_in_doubt()) TM_RETURN_IF_ERROR(Do(step::Reopen{}));
     faults_.Forgive();
     return absl::OkStatus();
   }
@@ -236,7 +236,7 @@ class Simulation {
     if (options_.losses_per_call > 0) {
       ++result_.crash_points;
       wrecks_.push_back(WreckOf(Loss::kProcess, call));
-      for (uint64_t i = 0; i < options_.losses_per_call; ++i) {
+      for (int i = 0; i < options_.losses_per_call; ++i) {
         wrecks_.push_back(WreckOf(Loss::kPower, call));
       }
     }

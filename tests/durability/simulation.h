@@ -16,9 +16,9 @@ struct SimulationOptions {
   uint64_t seed = 0;
   // Before each call that changes the disk, so many power losses and one kill are tried on the
   // side.
-  uint64_t losses_per_call = 0;
+  int losses_per_call = 0;
   // Of those, one in so many loses power again at each call of its recovery. 0: none does.
-  uint64_t recrash_one_in = 0;
+  int recrash_one_in = 0;
   // Ends the run so many steps after a fault has come and gone. 0: at the end of the script.
   uint64_t steps_after_fault = 0;
   // Calls for which this holds are not made, as if the store had forgotten them.

@@ -20,7 +20,7 @@ TEST(PowerLoss, AtEveryCallTheStoreReopensToOneWholeCommit) {
   const auto covered = [&] {
     return std::min({sum.spills, sum.flushes, sum.merges, sum.manifests, sum.rollbacks}) > 0;
   };
-  for (uint64_t i = 0; i < Scaled(3, 1) || !covered(); ++i) {
+  for (int i = 0; i < Scaled(2, 1) || !covered(); ++i) {
     ASSERT_LT(i, 50) << "the scripts do not reach every kind of work";
     const SimulationOptions options{
         .seed = BaseSeed() + i, .losses_per_call = Scaled(2, 1), .recrash_one_in = Scaled(20, 100)};

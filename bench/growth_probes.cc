@@ -9,7 +9,7 @@
 namespace tidemark::bench {
 namespace {
 
-// Beside the budget, the process has thread stacks, code and the allocator's slack.
+// Beside the budget, the process has thread stacks and the allocator's slack.
 constexpr double kMostGrowth = 1.25;
 
 constexpr uint64_t kSmallCommits = 200;

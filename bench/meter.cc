@@ -1,11 +1,15 @@
 #include "bench/meter.h"
 
+#include <link.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
 #include <fstream>
+#include <span>
 #include <string>
 
 #include "bench/process.h"
@@ -25,6 +29,19 @@ uint64_t ProcNumber(const std::string& path, const std::string& label) {
 uint64_t BytesWritten() { return ProcNumber("/proc/self/io", "wchar:"); }
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
+// A forked child starts with none of its code resident, and that would pass for growth.
+int MapInCode(dl_phdr_info* object, size_t /*size*/, void* /*unused*/) {
+  const auto page = static_cast<uintptr_t>(getpagesize());
+  for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    const uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
+    madvise(reinterpret_cast<void*>(begin - begin % page), begin % page + segment.p_filesz,
+            MADV_POPULATE_READ);
+  }
+  return 0;
+}
+
 }  // namespace
 
 double Quantile(std::vector<double> values, double fraction) {
@@ -37,6 +54,7 @@ double Quantile(std::vector<double> values, double fraction) {
 }
 
 MemoryGrowth::MemoryGrowth() {
+  dl_iterate_phdr(MapInCode, nullptr);
   malloc_trim(0);  // Or the engine could grow, unseen, into pages that were freed earlier.
   std::ofstream("/proc/self/clear_refs") << "5";  // Resets the high-water mark.
   baseline_bytes_ = ProcNumber("/proc/self/status", "VmRSS:") * 1024;

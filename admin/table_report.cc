@@ -1,6 +1,7 @@
 #include "admin/table_report.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -38,6 +39,19 @@ void AddFiles(const Version& version, TableReport& report) {
   report.files = seen.size();
   report.cut_off_bytes = report.bytes - std::min(entry_bytes, report.bytes);
   report.depth = RunIndex(*table.files).depth();
+}
+
+void AddFreedFiles(const StoreSurvey& survey, TableReport& report) {
+  std::map<FileId, uint64_t> sizes;
+  for (const JournalDelta& record : survey.deltas) {
+    for (const TableDelta& delta : record.delta.tables) {
+      if (delta.table != report.table->id) continue;
+      for (const FileEntryPtr& entry : delta.added) sizes[entry->file->id] = entry->file->bytes;
+      if (!delta.added.empty()) continue;
+      report.freed_files += delta.removed.size();
+      for (const FileId id : delta.removed) report.freed_bytes += sizes[id];
+    }
+  }
 }
 
 std::vector<VnodeStats> UsageByVnode(const Version& version, const TableVersion& table) {
@@ -99,6 +113,7 @@ TableReport ReportTable(const StoreSurvey& survey, std::shared_ptr<const TableVe
   report.vnodes = UsageByVnode(version, *table);
   report.table = std::move(table);
   AddFiles(version, report);
+  AddFreedFiles(survey, report);
   return report;
 }
 

@@ -25,7 +25,7 @@ struct WatermarkGroup {
   Epoch last_moved = 0;  // At most the safe epoch if it has not moved since then.
 };
 
-// Bytes are those of SSTs. All but `bytes` and `journal_bytes` are estimated from samples.
+// Bytes are those of SSTs. Those that are dead, history or cut off are estimated from samples.
 struct TableReport {
   std::shared_ptr<const TableVersion> table;
   std::vector<std::vector<EntryReport>> runs;  // Newest first.
@@ -39,6 +39,11 @@ struct TableReport {
   uint64_t history_bytes = 0;
   uint64_t cut_off_bytes = 0;  // Outside every entry: other vnodes, or merged away.
   uint64_t journal_bytes = 0;  // Of committed rows that are in no SST yet.
+
+  // Files that went with nothing written in their place, as far back as the journal tells. The
+  // bytes are of those that it also saw come.
+  uint64_t freed_files = 0;
+  uint64_t freed_bytes = 0;
 
   uint64_t watermark_bytes = 0;
   std::vector<WatermarkGroup> watermarks;  // The furthest first. They cover the table's vnodes.

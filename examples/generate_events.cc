@@ -1,5 +1,5 @@
 // Writes made-up page views as CSV, the same ones each time: something for tidemark-window-count to
-// count. There are 1,000 a second, mostly in order, and one in a thousand is two minutes late.
+// count. There are 1,000 a second, mostly in order, and one in a thousand is four minutes late.
 
 #include <iostream>
 #include <random>
@@ -17,9 +17,9 @@ absl::Status Generate(uint64_t count) {
   std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same ones each time.
   std::cout << "time,page\n";
   for (uint64_t i = 0; i < count; ++i) {
-    const uint64_t delay = random() % 1000 == 0 ? 120'000 : random() % 2000;
+    const uint64_t delay = random() % 1000 == 0 ? 240'000 : random() % 2000;
     const absl::Time time = start + absl::Milliseconds(i - std::min(i, delay));
-    const uint64_t page = random() % (1 + random() % 1'000'000);  // Low numbers are popular.
+    const uint64_t page = random() % (random() % 10 == 0 ? 10 : 1'000'000);  // Ten are popular.
     std::cout << absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone())
               << ",https://example.com/catalogue/products/" << page << '\n';
     TM_RETURN_IF_ERROR(tools::CheckOutput(std::cout));

@@ -213,6 +213,8 @@ class LoadTest(ProgramTest):
             self.refused(f"INVALID_ARGUMENT: .*{hint}", "load", "s", "t", "-", stdin=text)
         late = self.call(TIDEMARK, "load", "s", "t", "-", stdin="key,value\na,1\nz,2\n")
         self.assertIn("watermark hides 1 of them", late.stderr)
+        totals = self.call(TIDEMARK, *"load s u - --key id".split(), stdin="id,n\na,1\n,1\n")
+        self.assertIn("the key is empty in 1 record, first in line 3", totals.stderr)
 
 
 if __name__ == "__main__":

@@ -73,13 +73,15 @@ class DumpTest(ProgramTest):
     def test_deltas_tell_the_history(self):
         self.shell(WINDOWS)
         [sst] = self.ssts()
+        size = sst.stat().st_size
         self.shell("create gone; drop gone; retain 1; watermark w all z; commit 4; settle")
         deltas = self.dump("--deltas")["deltas"]
         self.assertEqual([delta["version"] for delta in deltas], list(range(1, len(deltas) + 1)))
         self.assertEqual([delta["commit"]["epoch"] for delta in deltas if "commit" in delta],
                          [1, 2, 3, 4])
         text = self.tidemark("version-dump", "s", "--deltas")
-        for part in ["create table w", f"w: + {sst.stem}", "drop table gone", f"w: - {sst.stem}"]:
+        for part in ["create table w", f"w: + {sst.stem}", "drop table gone", f"w: - {sst.stem}",
+                     f"freed     {size} B in 1 dead file"]:
             self.assertIn(part, text)
         self.assertNotIn("gone", self.tidemark("version-dump", "s", "--deltas", "--table", "w"))
 

@@ -97,6 +97,7 @@ TEST(RecordReaderTest, WhatIsBrokenIsRefusedWithItsPlace) {
       {"{\"name\":1,\"id\":null}", "line 1, column 2 (id): it is null"},
       {"{\"name\":1,\"id\":[]}", "line 1, column 2 (id): it is an object or an array"},
       {"[\n{\"id\":1}]", "JSON array"},
+      {"# note\n{\"id\":1}", "line 1, column 1: this is not JSON"},
       {"PK\x03\x04", "save it as CSV"},
   };
   for (const auto& [contents, message] : cases) {

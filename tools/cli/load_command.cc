@@ -24,15 +24,23 @@ class RowLoader {
   RowLoader(const LoadFlags& flags, const TableOptions& table, Writer& writer)
       : flags_(flags), table_(table), writer_(writer) {}
 
-  absl::Status Put(const Record& record) const {
+  absl::Status Put(const Record& record) {
     if (!flags_.key_column) TM_RETURN_IF_ERROR(CheckIsRow(record));
     TM_ASSIGN_OR_RETURN(const std::string key, KeyOf(record));
+    if (key.empty() && flags_.key_column && empty_keys_++ == 0) first_empty_key_line_ = record.line;
     TM_ASSIGN_OR_RETURN(const std::string value, ValueOf(record));
     TM_ASSIGN_OR_RETURN(const Vnode vnode, VnodeFor(record, key));
     TM_ASSIGN_OR_RETURN(const std::optional<EventTime> time, TimeOf(record));
     const absl::Status status =
         time ? writer_.Put(vnode, key, value, *time) : writer_.Put(vnode, key, value);
     return status.ok() ? status : WithContext(status, Cat(record.file, ": line ", record.line));
+  }
+
+  // An empty key is a key, but in a column it is more often a row of totals or of units.
+  void WarnOfEmptyKeys() const {
+    if (empty_keys_ == 0) return;
+    std::cerr << "warning: the key is empty in " << Plural(empty_keys_, "record")
+              << ", first in line " << first_empty_key_line_ << '\n';
   }
 
  private:
@@ -110,6 +118,8 @@ class RowLoader {
   const LoadFlags& flags_;
   const TableOptions table_;
   Writer& writer_;
+  uint64_t empty_keys_ = 0;
+  uint64_t first_empty_key_line_ = 0;
 };
 
 absl::StatusOr<std::unique_ptr<RecordReader>> OpenRecords(const LoadFlags& flags) {
@@ -144,7 +154,7 @@ absl::StatusOr<uint64_t> LoadAndCommit(const LoadFlags& flags, RecordReader& rec
   const CommitInfo last = store.LastCommit();
   if (last.epoch == UINT64_MAX) return FailedPrecondition("no epoch is above ", last.epoch);
   TM_ASSIGN_OR_RETURN(Writer writer, store.NewWriter(flags.table));
-  const RowLoader loader(flags, table, writer);
+  RowLoader loader(flags, table, writer);
   Progress progress("loading");
   uint64_t count = 0;
   for (; record != nullptr; ++count) {
@@ -157,6 +167,8 @@ absl::StatusOr<uint64_t> LoadAndCommit(const LoadFlags& flags, RecordReader& rec
   TM_RETURN_IF_ERROR(writer.Seal(last.epoch + 1));
   TM_RETURN_IF_ERROR(
       store.Commit(last.epoch + 1, {.metadata = flags.metadata.value_or(last.metadata)}));
+  progress.Finish();
+  loader.WarnOfEmptyKeys();
   return count;
 }
 

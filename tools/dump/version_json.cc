@@ -80,6 +80,10 @@ void WriteTable(JsonWriter& json, const internal::TableReport& report) {
   json.Name("history_bytes").Number(report.history_bytes);
   json.Name("cut_off_bytes").Number(report.cut_off_bytes);
   json.Name("journal_bytes").Number(report.journal_bytes);
+  json.Name("freed_files")
+      .Number(report.freed_files)
+      .Name("freed_bytes")
+      .Number(report.freed_bytes);
   json.Name("watermark_bytes").Number(report.watermark_bytes);
   WriteWatermarks(json, report.table->watermarks.Epochs());
   VnodeSet lagging;

@@ -85,10 +85,13 @@ class PageTable {
     json.BeginObject().Name("name").Text(Quote(report_.table->name));
     json.Name("kind").Text(kWatermarkKinds.Of(kind_));
     json.Name("vnodeCount").Number(report_.table->options.vnode_count);
-    json.Name("summary").Text(Cat(SizeText(report_.bytes), " in ", Plural(report_.files, "file"),
-                                  ", ", Plural(report_.rows, "row"), ", depth ", report_.depth,
-                                  "; ", SizeText(report_.dead_bytes), " dead, ",
-                                  SizeText(report_.journal_bytes), " in the journal"));
+    json.Name("summary").Text(
+        Cat(SizeText(report_.bytes), " in ", Plural(report_.files, "file"), ", ", "depth ",
+            report_.depth, "; ", SizeText(report_.dead_bytes), " dead, ",
+            SizeText(report_.history_bytes), " kept for earlier epochs",
+            report_.journal_bytes > 0
+                ? Cat("; ", SizeText(report_.journal_bytes), " in the journal, not drawn")
+                : ""));
     keys_.WriteLabels(json.Name("keys"));
     times_.WriteLabels(json.Name("times"));
     json.Name("files").BeginArray();

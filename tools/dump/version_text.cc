@@ -60,7 +60,8 @@ class TextDump {
  private:
   static constexpr size_t kShortList = 5;
   static constexpr size_t kFileList = 16;
-  static constexpr size_t kCellWidth = 44;
+  static constexpr size_t kKeyWidth = 34;
+  static constexpr size_t kMetadataWidth = 120;
 
   void Item(std::string_view label, std::string_view text) {
     out_ << absl::StrFormat("%s%-*s ", indent_, 11 - static_cast<int>(indent_.size()),
@@ -72,9 +73,9 @@ class TextDump {
     return detail_.all ? count : std::min(count, most);
   }
 
-  std::string Short(std::string_view bytes) const {
-    size_t size = Shown(bytes.size(), kCellWidth);
-    while (!detail_.all && Quote(bytes.substr(0, size)).size() > kCellWidth) --size;
+  std::string Short(std::string_view bytes, size_t width = kKeyWidth) const {
+    size_t size = Shown(bytes.size(), width);
+    while (!detail_.all && Quote(bytes.substr(0, size)).size() > width) --size;
     return Cat(Quote(bytes.substr(0, size)), size < bytes.size() ? "..." : "");
   }
 
@@ -112,8 +113,8 @@ class TextDump {
     const size_t shown = Shown(count, kShortList);
     for (size_t i = 0; i < shown; ++i) {
       const CommitInfo& commit = version.commits[count - 1 - i];
-      Item(i == 0 ? "commits" : "",
-           Cat(commit.epoch, " at ", TimeText(commit.time), ", meta=", Short(commit.metadata)));
+      Item(i == 0 ? "commits" : "", Cat(commit.epoch, " at ", TimeText(commit.time),
+                                        ", meta=", Short(commit.metadata, kMetadataWidth)));
     }
     More(count - shown, "commit");
     if (!version.held_vnodes.is_all()) Item("holds", Cat("vnodes ", Short(version.held_vnodes)));
@@ -142,6 +143,11 @@ class TextDump {
       size += Cat("; ", SizeText(report.journal_bytes), " in the journal");
     Item("size", size);
     if (report.files > 0) PrintWaste(report);
+    if (report.freed_files > 0) {
+      Item("freed",
+           Cat(SizeText(report.freed_bytes), " in ", Plural(report.freed_files, "dead file"),
+               ", dropped whole since version ", dump_.survey.deltas.front().number));
+    }
     PrintWatermarks(report);
     if (report.files > 0) {
       PrintSkew(report);
@@ -156,12 +162,11 @@ class TextDump {
       Item(label, Cat(SizeText(bytes), " (", PercentText(bytes, report.bytes), ")", why));
     };
     if (report.dead_bytes == 0) Item("dead", "nothing");
-    part("dead", report.dead_bytes, " that no retained epoch needs:");
-    part("", report.expired_file_bytes,
+    part("dead", report.expired_file_bytes,
          report.table->options.watermark == WatermarkKind::kTime
              ? " in expired files, which go once they hide no older row"
              : " in expired files, which a writer drops unread");
-    part("", report.dead_bytes - report.expired_file_bytes,
+    part("dead", report.dead_bytes - report.expired_file_bytes,
          " beside live rows, until the file expires whole or is rewritten");
     part("history", report.history_bytes,
          Cat(" that only epochs before ", dump_.survey.version->committed_epoch(),
@@ -203,7 +208,8 @@ class TextDump {
     for (size_t i = 0; i < std::min<size_t>(3, vnodes.size()); ++i) {
       const double times = static_cast<double>(vnodes[i].bytes) / mean;
       if (i > 0 && times < 2) break;
-      parts.push_back(absl::StrFormat("vnode %d has %s, %.1f times the mean", vnodes[i].vnode,
+      parts.push_back(absl::StrFormat("%svnode %d has %s, %.1f times the mean",
+                                      times < 1.2 ? "little: " : "", vnodes[i].vnode,
                                       SizeText(vnodes[i].bytes), times));
     }
     if (const auto empty = std::ranges::count(vnodes, 0U, &VnodeStats::rows); empty > 0) {
@@ -231,7 +237,7 @@ class TextDump {
       }
     }
     files.Print(out_, indent_);
-    More(count - Shown(count, kFileList), "file");
+    More(count - Shown(count, kFileList), "line");
   }
 
   void PrintDeltas() {
@@ -250,7 +256,7 @@ class TextDump {
       if (delta.rollback) line(Cat("roll back to epoch ", *delta.rollback));
       if (const auto& commit = delta.commit) {
         line(Cat("commit ", commit->epoch, " at ", TimeText(commit->time),
-                 ", meta=", Short(commit->metadata)));
+                 ", meta=", Short(commit->metadata, kMetadataWidth)));
       }
       if (delta.retention) line(Cat("retain ", RetentionText(*delta.retention)));
       if (delta.safe_epoch) line(Cat("safe epoch ", *delta.safe_epoch));

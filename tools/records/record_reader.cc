@@ -18,7 +18,8 @@ absl::StatusOr<const Line*> PeekFirstLine(Lookahead& lines) {
   }
 }
 
-absl::StatusOr<RecordFormat> DetectFormat(const std::string& file, const Line& first) {
+absl::StatusOr<RecordFormat> DetectFormat(Lookahead& lines, const Line& first) {
+  const std::string& file = lines.reader().name();
   auto text = absl::StripAsciiWhitespace(first.text);
   if (absl::StartsWith(text, "{")) return RecordFormat::kJsonLines;
   if (absl::StartsWith(text, "PK\x03\x04") || absl::StartsWith(text, "\xd0\xcf\x11\xe0")) {
@@ -34,7 +35,10 @@ absl::StatusOr<RecordFormat> DetectFormat(const std::string& file, const Line& f
                      "this is a JSON array; `jq -c '.[]'` writes one object on each line");
     }
   }
-  return RecordFormat::kCsv;
+  // Under a comment, JSON Lines is broken, and should not be told that it lacks a header.
+  TM_ASSIGN_OR_RETURN(const Line* const second, lines.Peek(1));
+  const bool is_json = second != nullptr && second->text.starts_with("{\"");
+  return is_json ? RecordFormat::kJsonLines : RecordFormat::kCsv;
 }
 
 }  // namespace
@@ -65,7 +69,7 @@ absl::StatusOr<std::unique_ptr<RecordReader>> RecordReader::Open(
 
   std::optional<RecordFormat> format = first == nullptr ? RecordFormat::kJsonLines : options.format;
   if (!format) {
-    TM_ASSIGN_OR_RETURN(format, DetectFormat(lines->reader().name(), *first));
+    TM_ASSIGN_OR_RETURN(format, DetectFormat(*lines, *first));
   }
   std::unique_ptr<RecordParser> parser;
   if (format == RecordFormat::kCsv) {

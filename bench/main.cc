@@ -90,6 +90,7 @@ absl::Status RunSteps(const Flags& flags) {
     const Stopwatch watch;
     report.Remove(step.name);
     const absl::StatusOr<std::string> lines = step.run(runner, report);
+    if (absl::IsCancelled(lines.status())) return lines.status();
     if (lines.ok()) {
       std::printf("%s  measured in %.0f s\n", lines->c_str(), watch.Seconds());
     } else {
@@ -141,6 +142,7 @@ int Main(int argc, char** argv) {
     List();
     return 0;
   }
+  CancelRunsOnSignal();
   const absl::Status status = !flags.render.empty()   ? Render(flags)
                               : !flags.engine.empty() ? RunOneEngine(flags)
                                                       : RunSteps(flags);

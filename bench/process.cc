@@ -20,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+volatile std::sig_atomic_t cancelled = 0;
+
 [[noreturn]] void FailWithErrno(const std::string& what) {
   Fail(what + ": " + std::generic_category().message(errno));
 }
@@ -32,7 +34,14 @@ void Fail(std::string_view message) {
   std::_Exit(1);
 }
 
+void CancelRunsOnSignal() {
+  struct sigaction action{};  // Without SA_RESTART, so that the wait for a child ends.
+  action.sa_handler = [](int /*signal*/) { cancelled = 1; };
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
 absl::Status FillInChild(std::span<std::byte> result, const std::function<void()>& fill) {
+  if (cancelled != 0) return absl::CancelledError("interrupted");
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) FailWithErrno("pipe");
   std::fflush(nullptr);
@@ -41,6 +50,7 @@ absl::Status FillInChild(std::span<std::byte> result, const std::function<void()
   if (child < 0) FailWithErrno("fork");
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
     fill();
     std::_Exit(write(ends[1], result.data(), result.size()) == size ? 0 : 1);
   }
@@ -49,7 +59,9 @@ absl::Status FillInChild(std::span<std::byte> result, const std::function<void()
   const bool filled = read(ends[0], result.data(), result.size()) == size;
   close(ends[0]);
   int status = 0;
-  waitpid(child, &status, 0);
+  if (cancelled != 0) kill(child, SIGKILL);
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) kill(child, SIGKILL);
+  if (cancelled != 0) return absl::CancelledError("interrupted");
   if (WIFSIGNALED(status)) {
     return absl::InternalError(absl::StrCat("the run died of signal ", WTERMSIG(status)));
   }

@@ -26,6 +26,10 @@ T Take(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
+// From now on SIGINT and SIGTERM end the run under way, and it and all later ones give CANCELLED.
+// So the program returns as usual, and removes its stores on the way.
+void CancelRunsOnSignal();
+
 // Runs `fill` in a forked child, and copies what it left in `result` back. The caller must have
 // started no thread.
 absl::Status FillInChild(std::span<std::byte> result, const std::function<void()>& fill);

@@ -55,7 +55,8 @@ std::map<FileId, uint64_t> SizesOfFiles(const std::optional<Version>& version) {
 std::vector<JournalRows> StoreSurvey::UnflushedRows(const TableVersion& table) const {
   std::vector<JournalRows> found;
   Epoch ceiling = kMaxEpoch;  // The lowest epoch that a later record rolls back to.
-  for (size_t i = deltas.size(); i-- > 0 && deltas[i].number > table.flushed_through;) {
+  for (size_t i = deltas.size(); i-- > 0;) {
+ if (deltas[i].number <= table.flushed_through) break;
     const Delta& delta = deltas[i].delta;
     for (const TableDelta& part : delta.tables) {
       if (part.table != table.id) continue;

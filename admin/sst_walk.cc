@@ -109,13 +109,8 @@ class SstWalk {
       if (order < 0 || (order == 0 && row.epoch >= last_epoch_)) fault = "has rows out of order";
       if (i == 0 && order == 0) found.newer_epoch = last_epoch_;
       if (!IsInFilter(filter, vnode, row.key)) fault = "has a key that the filter lacks";
-      found.Include({.min_epoch = row.epoch,
-                     .max_epoch = row.epoch,
-                     .min_time = row.is_delete ? kMaxTime : row.time,
-                     .max_time = row.is_delete ? kMinTime : row.time});
-      summary_.keys += order != 0 ? 1 : 0;
-      summary_.deletes += row.is_delete ? 1 : 0;
-      summary_.vnodes.back().raw_bytes += row.raw_bytes();
+      CountRow(row, found);
+ if (order != 0) ++summary_.keys;
       key_before = row.key;
       last_epoch_ = row.epoch;
     }
@@ -132,6 +127,17 @@ class SstWalk {
       fault = "disagrees with its index";
     }
     return fault;
+  }
+
+  void CountRow(const RowView& row, BlockHandle& bounds) {
+    BlockHandle one{.min_epoch = row.epoch, .max_epoch = row.epoch};
+    if (row.is_delete) {
+      ++summary_.deletes;
+    } else {
+      one.min_time = one.max_time = row.time;
+    }
+    bounds.Include(one);
+    summary_.vnodes.back().raw_bytes += row.raw_bytes();
   }
 
   bool IsInFilter(const Filter& filter, Vnode vnode, std::string_view key) const {

@@ -98,7 +98,8 @@ TEST_F(InspectionTest, VerifyFindsRowsThatReadsWouldMiss) {
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "a", 2, true}})), kDataLoss, "order");
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 2}, {0, "b", 1, true}})), kDataLoss, "filter");
   // The third version starts a block that does not say it goes on from the one before.
-  EXPECT_CODE(FirstDamage(Forge({{0, "a", 3}, {0, "a", 2, true}, {0, "a", 1}})), kDataLoss, "index");
+  EXPECT_CODE(FirstDamage(Forge({{0, "a", 3}, {0, "a", 2, true}, {0, "a", 1}})), kDataLoss,
+              "index");
 }
 
 TEST_F(InspectionTest, VerifyFindsAnEntryThatDisagreesWithItsFile) {
@@ -107,8 +108,9 @@ TEST_F(InspectionTest, VerifyFindsAnEntryThatDisagreesWithItsFile) {
   };
   EXPECT_CODE(damage_after([](FileEntry& entry, FileInfo&) { entry.min_epoch = 2; }), kDataLoss,
               "outside the epochs or times");
-  EXPECT_CODE(damage_after([](FileEntry& entry, FileInfo&) { entry.min_time = entry.max_time = 1; }),
-              kDataLoss, "outside the epochs or times");
+  EXPECT_CODE(
+      damage_after([](FileEntry& entry, FileInfo&) { entry.min_time = entry.max_time = 1; }),
+      kDataLoss, "outside the epochs or times");
   EXPECT_CODE(damage_after([](FileEntry&, FileInfo& info) { ++info.vnodes[1].rows; }), kDataLoss,
               "its entry counts");
   EXPECT_CODE(damage_after([](FileEntry&, FileInfo& info) { ++info.checksum; }), kDataLoss,
@@ -157,8 +159,9 @@ TEST_F(InspectionTest, ExplainAgreesWithGetAtEveryEpoch) {
       Writer writer = Must(store->NewWriter("t"));
       for (int i = 0; i < 4; ++i) {
         const std::string key = Cat(pick(2));
-        ASSERT_OK(pick(4) == 0 ? writer.Delete(pick(2), key)
-                               : writer.Put(pick(2), key, Cat("written in step ", step), step + pick(6)));
+        ASSERT_OK(pick(4) == 0
+                      ? writer.Delete(pick(2), key)
+                      : writer.Put(pick(2), key, Cat("written in step ", step), step + pick(6)));
       }
       ASSERT_OK(writer.Seal(epoch, {{{VnodeSet::Of({pick(2)}), EventTime{step + 1}}}}));
     }

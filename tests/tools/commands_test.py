@@ -50,6 +50,19 @@ class UsageTest(ProgramTest):
         self.refused("FAILED_PRECONDITION", "compact", "s")
         self.assertEqual(self.files(), before)
 
+    def test_a_scan_that_loses_a_file_says_so_and_repeats_no_row(self):
+        rows = ("".join(f"put t 0 {epoch}{i:03} {'v' * 999};" for i in range(900))
+                + f"commit {epoch}; flush;" for epoch in [1, 2, 3])
+        self.shell("create t;" + "".join(rows))
+        scan = self.start(TIDEMARK, "scan", "s", "t", "--warmup", "none")
+        # The full pipe holds it in its first file.
+        lines = [scan.stdout.readline()]
+        self.shell("drop t; settle")
+        lines += scan.stdout.readlines()
+        self.assertEqual(scan.wait(TIMEOUT), 1)
+        self.assertRegex(scan.stderr.read(), f"^error: OUT_OF_RANGE: .*after {len(set(lines)):,} rows")
+        self.assertEqual(len(lines), len(set(lines)))
+
     def test_closed_pipe_ends_in_silence_and_full_output_is_an_error(self):
         self.shell("create t;" + "".join(f"put t 0 {i} {'v' * 999};" for i in range(500))
                    + "commit 1")
@@ -124,6 +137,13 @@ class ReadTest(ProgramTest):
                          {"vnode": 3, "key": "a", "value": "x"})
         self.refused("NOT_FOUND", *"get s t 1 c --at 1".split())
         self.refused("OUT_OF_RANGE", *"get s t 0 b --at 3".split())
+
+    def test_a_key_may_look_like_syntax(self):
+        for epoch, key in enumerate(["scan", "[a,b]", "-x", "--json", "++", "-5", "a=b"], 3):
+            self.shell(f'put t 2 "{key}" found; commit {epoch}')
+            self.assertEqual(self.tidemark("get", "s", "t", 2, "--", key), "found\n")
+            self.assertEqual(self.tidemark("scan", "s", "t", f"--prefix={key}", "--count"), "1\n")
+        self.assertEqual(self.tidemark("get", "s", "t", 2, "scan"), "found\n")
 
     def test_a_commit_is_found_by_the_time_shown_for_it(self):
         self.shell("put t 0 b now; commit 3")

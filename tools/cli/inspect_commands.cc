@@ -20,13 +20,6 @@ namespace {
 
 using internal::Inspector;
 
-// One error line for each, below what could be shown.
-absl::Status ReportDamage(const std::vector<absl::Status>& damage) {
-  std::cout.flush();
-  for (const absl::Status& status : damage) std::cerr << ErrorLine(status) << '\n';
-  return damage.empty() ? absl::OkStatus() : AlreadyReported();
-}
-
 absl::Status WritePage(const VersionDump& dump, const std::string& path) {
   std::ofstream file(path);
   if (file) PrintVersionPage(dump, file);
@@ -48,7 +41,7 @@ absl::Status Run(const VersionDumpFlags& flags, const Options& options) {
   } else if (!flags.html || flags.deltas) {
     PrintVersionText(dump, detail, std::cout);
   }
-  return ReportDamage(dump.Damage());
+  return ReportErrors(dump.Damage());
 }
 
 absl::Status Run(const SstDumpFlags& flags, const Options& options) {
@@ -56,7 +49,7 @@ absl::Status Run(const SstDumpFlags& flags, const Options& options) {
   const auto print = flags.json ? PrintSstJson : PrintSstText;
   TM_ASSIGN_OR_RETURN(const std::vector<absl::Status> damage,
                       print(*file.reader, {.blocks = flags.blocks, .rows = flags.rows}, std::cout));
-  return ReportDamage(damage);
+  return ReportErrors(damage);
 }
 
 absl::Status Run(const ExplainFlags& flags, const Options& options) {
@@ -65,7 +58,7 @@ absl::Status Run(const ExplainFlags& flags, const Options& options) {
   if (flags.view.as_of) question.time = EndOfMillisecond(*flags.view.as_of);
   TM_ASSIGN_OR_RETURN(const internal::Explanation explanation, Explain(*inspector, question));
   (flags.json ? PrintExplanationJson : PrintExplanationText)(question, explanation, std::cout);
-  return ReportDamage(explanation.damage);
+  return ReportErrors(explanation.damage);
 }
 
 absl::Status Run(const VerifyFlags& flags, const Options& options) {
@@ -84,7 +77,7 @@ absl::Status Run(const VerifyFlags& flags, const Options& options) {
               << Plural(report.files, "SST") << " of " << SizeText(report.bytes) << " with "
               << Plural(report.rows, "row") << '\n';
   }
-  return ReportDamage(report.damage);
+  return ReportErrors(report.damage);
 }
 
 }  // namespace tidemark::tools

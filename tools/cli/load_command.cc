@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/past_store.h"
+#include "tools/cli/open_store.h"
 #include "tools/common/names.h"
 #include "tools/common/parse.h"
 #include "tools/common/process.h"

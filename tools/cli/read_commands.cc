@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/past_store.h"
+#include "tools/cli/open_store.h"
 #include "tools/common/json_writer.h"
 #include "tools/common/process.h"
 #include "tools/common/progress.h"
@@ -26,19 +26,16 @@ void PrintRowJson(Vnode vnode, std::string_view key, std::string_view value,
   std::cout << '\n';
 }
 
-}  // namespace
-
-absl::Status Run(const GetFlags& flags, const Options& options) {
-  TM_ASSIGN_OR_RETURN(const PastStore past, PastStore::Open(flags.store, flags.view, options));
-  TM_ASSIGN_OR_RETURN(const Reader reader, past.snapshot.Read(flags.table));
+absl::Status GetRow(const GetFlags& flags, const Store& store, const Snapshot& snapshot) {
+  TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
   Row row;
   TM_ASSIGN_OR_RETURN(const bool found, reader.Get(flags.vnode, flags.key, &row.value, &row.time));
   if (!found) {
     return NotFound("vnode ", flags.vnode, " of table ", Quote(flags.table), " has no key ",
-                    Excerpt(flags.key), " at epoch ", past.snapshot.epoch(),
+                    Excerpt(flags.key), " at epoch ", snapshot.epoch(),
                     "; `tidemark explain` says why");
   }
-  const auto time = HasTimes(*past.store, flags.table) ? std::optional(row.time) : std::nullopt;
+  const auto time = HasTimes(store, flags.table) ? std::optional(row.time) : std::nullopt;
   if (flags.json) {
     PrintRowJson(flags.vnode, flags.key, row.value, time);
   } else {
@@ -47,10 +44,9 @@ absl::Status Run(const GetFlags& flags, const Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status Run(const ScanFlags& flags, const Options& options) {
-  TM_ASSIGN_OR_RETURN(const PastStore past, PastStore::Open(flags.store, flags.view, options));
-  TM_ASSIGN_OR_RETURN(const Reader reader, past.snapshot.Read(flags.table));
-  const bool has_times = HasTimes(*past.store, flags.table);
+absl::Status ScanRows(const ScanFlags& flags, const Store& store, const Snapshot& snapshot) {
+  TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
+  const bool has_times = HasTimes(store, flags.table);
   Progress progress("scanning");
   // Rows on a terminal show their own progress, and so may those in a pipe to a pager.
   if (!flags.count && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0) progress.Finish();
@@ -71,7 +67,23 @@ absl::Status Run(const ScanFlags& flags, const Options& options) {
   }
   progress.Finish();
   if (flags.count && row.status().ok()) std::cout << count << '\n';
+  if (absl::IsOutOfRange(row.status()) && count > 0 && !flags.count) {
+    // Starting over would print them twice.
+    return ReportErrors({internal::OutOfRange("the writer collected a file under this scan, after ",
+                                              Plural(count, "row"),
+                                              "; `tidemark export` makes a copy that stays")});
+  }
   return row.status();
+}
+
+}  // namespace
+
+absl::Status Run(const GetFlags& flags, const Options& options) {
+  return ReadPast(flags.store, flags.view, options, std::bind_front(GetRow, std::cref(flags)));
+}
+
+absl::Status Run(const ScanFlags& flags, const Options& options) {
+  return ReadPast(flags.store, flags.view, options, std::bind_front(ScanRows, std::cref(flags)));
 }
 
 }  // namespace tidemark::tools

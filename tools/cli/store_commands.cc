@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/past_store.h"
+#include "tools/cli/open_store.h"
 #include "tools/common/process.h"
 #include "tools/common/progress.h"
 
@@ -63,18 +63,13 @@ absl::Status Run(const RollbackFlags& flags, const Options& options) {
 }
 
 absl::Status Run(const ExportFlags& flags, const Options& options) {
-  // A running job may collect a file under the export. Its newer version then serves as well.
-  constexpr int kAttempts = 5;
-  for (int attempt = 1;; ++attempt) {
-    TM_ASSIGN_OR_RETURN(const PastStore past, PastStore::Open(flags.store, flags.view, options));
-    const absl::Status status = AwaitWithProgress(
-        "exporting", [&] { return past.snapshot.Export(flags.destination, flags.vnodes); });
-    if (absl::IsOutOfRange(status) && attempt < kAttempts) continue;
-    TM_RETURN_IF_ERROR(status);
-    std::cout << "exported epoch " << past.snapshot.epoch() << " to " << Quote(flags.destination)
+  return ReadPast(flags.store, flags.view, options, [&](const Store&, const Snapshot& snapshot) {
+    TM_RETURN_IF_ERROR(AwaitWithProgress(
+        "exporting", [&] { return snapshot.Export(flags.destination, flags.vnodes); }));
+    std::cout << "exported epoch " << snapshot.epoch() << " to " << Quote(flags.destination)
               << '\n';
     return absl::OkStatus();
-  }
+  });
 }
 
 absl::Status Run(const MergeFlags& flags, const Options& options) {

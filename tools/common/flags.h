@@ -69,7 +69,8 @@ inline void AddInputFlags(CLI::App& app, InputOptions& input, TimeFormat& time_f
     return InvalidArgument("it is one character, or `tab`");
   };
   for (CLI::Option* flag : {
-           AddFlag(app, "--format", kFormats.Choices(), input.format, parse_format, ""),
+           AddFlag(app, "--format", kFormats.Choices(), input.format, parse_format,
+                   "Default: by the first line"),
            AddFlag(app, "--encoding", "NAME", input.encoding, ParseText, "Like windows-1252"),
            AddFlag(app, "--delimiter", "CHAR", input.delimiter, parse_delimiter, "Like ; or tab"),
            AddFlag(app, "--header-line", "N", input.header_line, ParsePositive,

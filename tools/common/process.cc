@@ -40,6 +40,12 @@ bool IsOutputClosed() {
 
 }  // namespace
 
+absl::Status ReportErrors(const std::vector<absl::Status>& errors) {
+  std::cout.flush();
+  for (const absl::Status& error : errors) std::cerr << ErrorLine(error) << '\n';
+  return errors.empty() ? absl::OkStatus() : AlreadyReported();
+}
+
 int RunProgram(const std::function<absl::Status()>& work) {
   std::ios::sync_with_stdio(false);
   std::signal(SIGPIPE, SIG_IGN);

@@ -8,6 +8,7 @@
 #include <functional>
 #include <ostream>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 
@@ -19,6 +20,10 @@ inline constexpr int kExitUsage = 2;
 
 // A failure that the output has already told of: exit status 1, and no further message.
 inline absl::Status AlreadyReported() { return absl::CancelledError(""); }
+
+// Writes a line for each to standard error, below the output so far. AlreadyReported if there is
+// any.
+absl::Status ReportErrors(const std::vector<absl::Status>& errors);
 
 // Runs the work of a program, reports its failure on standard error, and gives the exit status.
 int RunProgram(const std::function<absl::Status()>& work);

@@ -51,7 +51,7 @@ void BlockCache::Insert(BlockKey key, BlockRef block, Admission admission) {
 }
 
 absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
-    BlockKey key, Admission admission, Blocking blocking,
+    BlockKey key, Admission admission, Blocking blocking, Executor& executor,
     absl::FunctionRef<absl::StatusOr<BlockRef>()> load) {
   Shard& shard = ShardOf(key);
   std::unique_lock lock(shard.mutex);
@@ -63,7 +63,7 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
       return it->second;
     }
     if (blocking == Blocking::kNever) return WouldBlock();
-    shard.loaded.wait(lock);
+    executor.Wait(lock, shard.loaded);
   }
   lock.unlock();
   absl::StatusOr<BlockRef> block = load();
@@ -121,7 +121,8 @@ void BlockCache::Trim() {
     in_vain = EvictOne(shards_[next_victim_++ % kShards]) ? 0 : in_vain + 1;
   }
   const size_t turnover = budget_.limit() / 4;
-  if (on_turnover_ && evicted_bytes_ > turnover && evicted_bytes_.exchange(0) > turnover) on_turnover_();
+  if (on_turnover_ && evicted_bytes_ > turnover && evicted_bytes_.exchange(0) > turnover)
+    on_turnover_();
 }
 
 void BlockCache::EraseFile(CacheFileId file) {

@@ -17,6 +17,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "base/executor.h"
 #include "base/hash.h"
 #include "cache/block.h"
 #include "storage/storage.h"
@@ -51,6 +52,7 @@ class BlockCache {
   // Finds the block, or calls `load` and inserts it. One load of a block runs at a time; if it
   // fails, whoever waited for it tries for themselves.
   absl::StatusOr<BlockRef> FindOrLoad(BlockKey key, Admission admission, Blocking blocking,
+                                      Executor& executor,
                                       absl::FunctionRef<absl::StatusOr<BlockRef>()> load);
   void EraseFile(CacheFileId file);
 

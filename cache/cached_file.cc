@@ -80,7 +80,8 @@ std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blockin
       Count(io_->stats().cache.failed_fetches);
       return status;
     };
-    block = io_->cache.FindOrLoad(key, Admission::kProbation, blocking, fetch).value_or(BlockRef());
+    block = io_->cache.FindOrLoad(key, Admission::kProbation, blocking, io_->executor, fetch)
+                .value_or(BlockRef());
     if (!block) return std::nullopt;
   }
   return block.bytes().substr(extent.offset - begin, extent.size);

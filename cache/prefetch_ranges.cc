@@ -50,7 +50,7 @@ class PrefetchRanges::Range {
   void Await() {
     Fetch();
     std::unique_lock lock(mutex_);
-    done_.wait(lock, [&] { return state() != State::kFetching; });
+    file_->io().executor.WaitUntil(lock, done_, [&] { return state() != State::kFetching; });
   }
 
  private:

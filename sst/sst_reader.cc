@@ -49,7 +49,7 @@ absl::StatusOr<std::shared_ptr<SstReader>> SstReader::OpenLoose(std::shared_ptr<
 absl::Status SstReader::OpenSlowly(Blocking blocking) {
   std::unique_lock lock(mutex_);
   if (opening_ && blocking == Blocking::kNever) return WouldBlock();
-  opened_.wait(lock, [&] { return !opening_; });
+  io().executor.WaitUntil(lock, opened_, [&] { return !opening_; });
   if (open_) return absl::OkStatus();
   opening_ = true;
   lock.unlock();
@@ -130,7 +130,7 @@ absl::StatusOr<Partition> SstReader::ReadPartition(size_t index, Blocking blocki
     return Partition(std::move(block));
   }
   absl::StatusOr<BlockRef> block = io().cache.FindOrLoad(
-      key, Admission::kProtected, blocking, [&]() -> absl::StatusOr<BlockRef> {
+      key, Admission::kProtected, blocking, io().executor, [&]() -> absl::StatusOr<BlockRef> {
         BlockRef decoded;
         TM_RETURN_IF_ERROR(file_->Read(extent, blocking, nullptr, [&](std::string_view frame) {
           TM_ASSIGN_OR_RETURN(decoded, DecodePartition(frame, extent.offset));
@@ -163,9 +163,10 @@ absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Block
     return block;
   };
   absl::StatusOr<BlockRef> block =
-      use == CacheUse::kBypass ? load()
-                               : io().cache.FindOrLoad({file_->cache_id(), extent.offset},
-                                                       Admission::kProbation, blocking, load);
+      use == CacheUse::kBypass
+          ? load()
+          : io().cache.FindOrLoad({file_->cache_id(), extent.offset}, Admission::kProbation,
+                                  blocking, io().executor, load);
   if (!block.ok()) return Explain(block.status());
   return block;
 }

@@ -30,11 +30,9 @@ absl::Status CheckEnd(Storage& storage, const FileInfo& file) {
 
 absl::Status SourceFailure(const FileSource& source, const FileInfo& file, absl::Status status) {
   if (!absl::IsNotFound(status)) return status;
-  const std::string name = file.id.Path();
-  const auto& was_collected = source.store_io->was_collected;
-  if (!was_collected || !was_collected(name)) return DataLoss(status.message());
-  return OutOfRange("the store's writer has collected ", source.storage->Describe(name),
-                    "; refresh, and try again");
+  const IoContext& io = *source.store_io;
+  if (io.check_collected) TM_RETURN_IF_ERROR(io.check_collected(file.id.Path()));
+  return DataLoss(status.message());
 }
 
 }  // namespace

@@ -23,8 +23,9 @@ struct IoContext {
   Clock& clock;
   const Tuning& tuning;
   std::shared_ptr<Storage> storage;
-  // If set: whether a file that is missing was collected by another process, and so is no loss.
-  std::function<bool(std::string_view name)> was_collected = {};
+  // If set: the error for a missing file that another process collected, which is no loss. OK if
+  // none did.
+  std::function<absl::Status(std::string_view name)> check_collected = {};
   Counters counters = {};
 
   Stats& stats() { return counters.Local(); }

@@ -79,8 +79,17 @@ Engine::Engine(std::shared_ptr<Runtime> runtime, const Options& options, Backend
       buffers_(core_, flusher_) {
   core_.manifest_bytes = contents.manifest.payload.size();
   if (read_only_journal_) {
-    core_.io->was_collected = [journal = read_only_journal_](std::string_view path) {
-      return IsReleased(*journal, path);
+    core_.io->check_collected = [journal = read_only_journal_,
+                                 storage = core_.storage](std::string_view path) {
+      if (!IsReleased(*journal, path)) return absl::OkStatus();
+      return OutOfRange("the writer has collected ", storage->Describe(path),
+                        "; refresh, and take a new snapshot");
+    };
+  } else if (core_.storage->is_remote()) {
+    // Where no lock keeps a successor out, it collects what it needs no more, pinned here or not.
+    core_.io->check_collected = [weak = log_.journal()](std::string_view /*path*/) {
+      const std::shared_ptr<Journal> journal = weak.lock();
+      return journal ? journal->ConfirmOwner() : absl::OkStatus();
     };
   }
 }

@@ -58,6 +58,7 @@ class VersionLog {
   absl::Status Sync();
   void Wake() const { wake_(); }
   void Close();  // Gives up the store. Later writes fail.
+  std::weak_ptr<Journal> journal() const { return journal_; }  // Before any other call.
 
  private:
   absl::Status Write(const StoreState& state, Change change);

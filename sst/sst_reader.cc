@@ -175,9 +175,7 @@ absl::Status SstReader::Explain(const absl::Status& status) const {
   if (status.ok() || IsWouldBlock(status)) return status;
   const std::string name = io().storage->Describe(file_->name());
   if (absl::IsNotFound(status)) {
-    if (io().was_collected && io().was_collected(file_->name())) {
-      return OutOfRange("the writer has collected ", name, "; refresh, and take a new snapshot");
-    }
+    if (io().check_collected) TM_RETURN_IF_ERROR(io().check_collected(file_->name()));
     return DataLoss(name, " is missing");
   }
   const bool named = std::string(status.message()).find(name) != std::string::npos;

@@ -56,7 +56,7 @@ std::vector<JournalRows> StoreSurvey::UnflushedRows(const TableVersion& table) c
   std::vector<JournalRows> found;
   Epoch ceiling = kMaxEpoch;  // The lowest epoch that a later record rolls back to.
   for (size_t i = deltas.size(); i-- > 0;) {
- if (deltas[i].number <= table.flushed_through) break;
+    if (deltas[i].number <= table.flushed_through) break;
     const Delta& delta = deltas[i].delta;
     for (const TableDelta& part : delta.tables) {
       if (part.table != table.id) continue;
@@ -152,6 +152,9 @@ absl::StatusOr<LooseSst> OpenLooseSst(std::string_view path, const Options& opti
   const size_t name_start = path.rfind('/') + 1;
   const size_t folder_start =
       path.starts_with("s3://") ? path.rfind('/', name_start - 2) + 1 : name_start;
+  if (folder_start == std::string_view("s3://").size() && folder_start < name_start) {
+    return InvalidArgument(Quote(path), " is not like s3://bucket/prefix/sst/ID.sst");
+  }
   const std::string_view location = name_start == 0 ? "." : path.substr(0, folder_start);
   const std::string name(path.substr(folder_start));
   const std::string folder = name.substr(0, std::max(name_start - folder_start, size_t{1}) - 1);

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "admin/inspector.h"
 #include "admin/sst_walk.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "read/vnode_merge.h"
 
 namespace tidemark::internal {
 namespace {
@@ -16,12 +18,12 @@ absl::Status CheckRowsAgainst(const FileEntry& entry, Vnode vnode, const DataBlo
   for (size_t i = 0; i < rows.size(); ++i) {
     const RowView row = rows.row(i);
     const Epoch epoch = entry.is_spill ? entry.min_epoch + row.epoch : row.epoch;
-    if (!entry.Covers(vnode, row.key) || epoch > entry.max_epoch) continue;
+    if (KeyLess(row.key, entry.min_key) || epoch > entry.max_epoch) continue;
     const bool in_time =
         row.is_delete || (entry.min_time <= row.time && row.time <= entry.max_time);
-    if (epoch < entry.min_epoch || !in_time) {
+    if (KeyLess(entry.max_key, row.key) || epoch < entry.min_epoch || !in_time) {
       return DataLoss("key ", Quote(row.key.substr(0, 60)), " of vnode ", vnode,
-                      " lies outside the epochs or times of its entry");
+                      " lies outside the bounds of its entry");
     }
   }
   return absl::OkStatus();
@@ -41,6 +43,62 @@ absl::Status CheckSummaryAgainst(const SstReader& reader, const TableOptions& ta
   }
   if (reader.footer().prefix_length != table.prefix_length) {
     return DataLoss("its filter is for another prefix than the table's");
+  }
+  return absl::OkStatus();
+}
+
+// The entries whose bounds leave it open which of two has a key's later version.
+FileList EntriesOfOpenAge(const FileList& files) {
+  std::vector<bool> is_open(files.size());
+  for (size_t newer = 0; newer < files.size(); ++newer) {
+    for (size_t older = newer + 1; older < files.size(); ++older) {
+      if (files[older]->max_epoch > files[newer]->min_epoch &&
+          files[older]->Overlaps(*files[newer])) {
+        is_open[newer] = is_open[older] = true;
+      }
+    }
+  }
+  FileList open;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (is_open[i]) open.push_back(files[i]);
+  }
+  return open;
+}
+
+// A get stops at the first file that has its key, so no file behind it may have a later version.
+absl::Status CheckAges(const TableVersion& table, const std::shared_ptr<IoContext>& io,
+                       const std::function<absl::Status()>& go_on) {
+  const auto files = std::make_shared<const FileSet>(
+      EntriesOfOpenAge(*table.files), [&](const std::shared_ptr<const FileInfo>& file) {
+        return std::make_shared<SstReader>(io, file, io->cache.NewFileId());
+      });
+  VnodeSet vnodes;
+  for (const FileEntryPtr& entry : files->entries()) vnodes = vnodes | entry->vnodes;
+  const TableView view{io, table.options, files};
+
+  const ReadPlan plan{.vnodes = vnodes.intervals(),
+                      .selection = {.all_versions = true},
+                      .watermarks = table.watermarks.folded().get(),
+                      .cache_use = CacheUse::kBypass};
+  VnodeMerge merge(view, plan);
+  LoserTree& tree = merge.tree();
+  for (const Vnode vnode : vnodes) {
+    TM_RETURN_IF_ERROR(go_on());
+    Epoch epoch_before = 0;
+    for (merge.Start(vnode); tree.Valid(); tree.Next()) {
+      const RowView& row = tree.row();
+      if (tree.repeats_key() && row.epoch > epoch_before) {
+        const auto holder = std::ranges::find_if(files->entries(), [&](const FileEntryPtr& entry) {
+          return entry->sequence == tree.rank() && entry->Covers(vnode, row.key);
+        });
+        TM_CHECK(holder != files->entries().end());
+        return DataLoss(io->storage->Describe((*holder)->file->id.Path()), " has epoch ", row.epoch,
+                        " of key ", Quote(row.key.substr(0, 60)),
+                        ", but lies behind a file with epoch ", epoch_before);
+      }
+      epoch_before = row.epoch;
+    }
+    TM_RETURN_IF_ERROR(tree.status());
   }
   return absl::OkStatus();
 }
@@ -81,6 +139,22 @@ class Verifier {
       if (!status.ok() && !absl::IsCancelled(status) && inspector_.WasCollected(id)) continue;
       TM_RETURN_IF_ERROR(Record(status, file.second[0]->file->bytes));
     }
+    return report_.damage.empty() ? CheckAcrossFiles(version) : absl::OkStatus();
+  }
+
+  absl::Status CheckAcrossFiles(const Version& version) {
+    const std::shared_ptr<IoContext>& io = inspector_.io();
+    for (const auto& table : version.tables) {
+      const absl::Status status = CheckAges(*table, io, [&] { return Report(total_bytes_); });
+      if (status.ok()) continue;
+      const auto names_collected = [&](const FileEntryPtr& entry) {
+        const FileId id = entry->file->id;
+        return absl::StrContains(status.message(), id.Path()) && inspector_.WasCollected(id);
+      };
+      if (std::ranges::any_of(*table->files, names_collected)) continue;
+      if (!absl::IsDataLoss(status)) return status;
+      report_.damage.push_back(status);
+    }
     return absl::OkStatus();
   }
 
@@ -115,8 +189,7 @@ class Verifier {
             CheckRowsAgainst(*entries[i], block.handle.first_vnode, *block.rows);
         if (!status.ok()) return WithContext(status, NameOf(reader));
       }
-      const uint64_t done = report_.bytes + block.handle.extent.end();
-      return progress_ ? progress_(done, total_bytes_) : absl::OkStatus();
+      return Report(report_.bytes + block.handle.extent.end());
     });
     reader.io().cache.EraseFile(reader.file()->cache_id());
     if (!summary.ok()) return summary;
@@ -125,6 +198,10 @@ class Verifier {
     if (damage.empty()) return summary;
     if (damage.size() == 1) return damage[0];
     return DataLoss(damage[0].message(), " (one of ", damage.size(), " faults in this file)");
+  }
+
+  absl::Status Report(uint64_t done) const {
+    return progress_ ? progress_(done, total_bytes_) : absl::OkStatus();
   }
 
   static std::string NameOf(const SstReader& reader) {

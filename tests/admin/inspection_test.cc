@@ -12,6 +12,8 @@
 #include "sst/sst_builder.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
+#include "tests/support/tiny.h"
+#include "tests/support/workload.h"
 #include "version/codec.h"
 
 namespace tidemark::internal {
@@ -44,23 +46,29 @@ class InspectionTest : public testing::Test {
       EXPECT_OK(store->CreateTable("t", {.vnode_count = 4}));
       EXPECT_OK(store->Commit(9));
     }
+    AddFile(location, kForgedId, rows, edit);
+    return location;
+  }
+
+  // The id's number is also the entry's sequence.
+  void AddFile(const std::string& location, FileId id, const std::vector<ForgedRow>& rows,
+               const std::function<void(FileEntry&, FileInfo&)>& edit = {}) const {
     Resources& resources = Access::ResourcesOf(*options_.runtime);
     const Backend backend =
         Must(NewBackend(location, {}, resources.environment(), resources.descriptors()));
     const auto io = resources.NewIoContext(backend.storage);
-    SstBuilder builder(*io, Must(backend.storage->Create(kForgedId.Path())), {.id = kForgedId});
+    SstBuilder builder(*io, Must(backend.storage->Create(id.Path())), {.id = id});
     for (const auto& [vnode, key, epoch, repeats_key] : rows) {
       builder.Add(vnode, {key, "twenty bytes of value", epoch, 0, false, false}, repeats_key);
     }
     FileEntry entry = Must(builder.Finish(false))[0];
     FileInfo info = *entry.file;
-    entry.sequence = 1;
+    entry.sequence = id.number;
     if (edit) edit(entry, info);
     entry.file = std::make_shared<const FileInfo>(info);
     EXPECT_OK(backend.journal->OpenForWriting(std::nullopt));
     const Delta delta{.tables = {{.table = TableId{1}, .added = {Share(entry)}}}};
     EXPECT_OK(backend.journal->Append(EncodeDelta(delta), {}));
-    return location;
   }
 
   absl::Status FirstDamage(const std::string& location) const {
@@ -94,7 +102,8 @@ TEST_F(InspectionTest, VerifyFindsAFlipInAnyByteOfAFile) {
 }
 
 TEST_F(InspectionTest, VerifyFindsRowsThatReadsWouldMiss) {
-  EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "c", 1}, {0, "b", 1}})), kDataLoss, "order");
+  EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "c", 1}, {0, "b", 1}, {1, "z", 1}})), kDataLoss,
+              "order");
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "a", 2, true}})), kDataLoss, "order");
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 2}, {0, "b", 1, true}})), kDataLoss, "filter");
   // The third version starts a block that does not say it goes on from the one before.
@@ -107,22 +116,48 @@ TEST_F(InspectionTest, VerifyFindsAnEntryThatDisagreesWithItsFile) {
     return FirstDamage(Forge(sound_, edit));
   };
   EXPECT_CODE(damage_after([](FileEntry& entry, FileInfo&) { entry.min_epoch = 2; }), kDataLoss,
-              "outside the epochs or times");
+              "outside the bounds");
   EXPECT_CODE(
       damage_after([](FileEntry& entry, FileInfo&) { entry.min_time = entry.max_time = 1; }),
-      kDataLoss, "outside the epochs or times");
+      kDataLoss, "outside the bounds");
   EXPECT_CODE(damage_after([](FileEntry&, FileInfo& info) { ++info.vnodes[1].rows; }), kDataLoss,
               "its entry counts");
   EXPECT_CODE(damage_after([](FileEntry&, FileInfo& info) { ++info.checksum; }), kDataLoss,
               "not the file");
   EXPECT_CODE(damage_after([](FileEntry& entry, FileInfo&) { entry.max_epoch = 10; }), kDataLoss,
               "not committed");
+  EXPECT_CODE(damage_after([](FileEntry& entry, FileInfo&) { entry.max_key = "b"; }), kDataLoss,
+              "outside the bounds");
   // Narrowing is no damage.
   EXPECT_OK(damage_after([](FileEntry& entry, FileInfo&) {
     entry.vnodes = VnodeSet::Range(0, 1);
     entry.min_key = "b";
     entry.max_epoch = 2;
   }));
+}
+
+TEST_F(InspectionTest, VerifyFindsANewerVersionBehindAnOlderOne) {
+  const std::string location = Forge(sound_);
+  AddFile(location, {7, 2}, {{0, "b", 2}, {1, "a", 2}});
+  EXPECT_OK(FirstDamage(location));
+  AddFile(location, {7, 3}, {{3, "", 4}});
+  EXPECT_CODE(FirstDamage(location), kDataLoss, kForgedId.Path() + " has epoch 5");
+}
+
+TEST_F(InspectionTest, VerifyFindsNoFaultInWhatTheEngineWrites) {
+  const Options options{.runtime = Must(NewRuntime({}, {.tuning = test::TinyTuning()}))};
+  uint64_t files = 0;
+  for (uint64_t seed = test::BaseSeed(); files < static_cast<uint64_t>(test::Scaled(500, 50));
+       ++seed) {
+    const std::string location = dir_ / Cat(seed);
+    int steps = 0;
+    test::RandomWorkload(seed, location, options, [&] {
+      if (++steps % 40 != 0) return;
+      const VerifyReport report = Must(VerifyStore(location, options));
+      EXPECT_EQ(report.damage, std::vector<absl::Status>()) << seed;
+      files += report.files;
+    }).Run(400);
+  }
 }
 
 TEST_F(InspectionTest, VerifyPassesOverFilesThatALiveWriterCollects) {

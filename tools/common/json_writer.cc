@@ -1,25 +1,31 @@
 #include "tools/common/json_writer.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "tools/common/errors.h"
 
 namespace tidemark::tools {
 
 std::string JsonString(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' ';
+  };
   std::string json = "\"";
-  for (const char c : text) {
+  while (true) {
+    const std::string_view plain(text.begin(), std::ranges::find_if_not(text, is_plain));
+    json += plain;
+    if (plain.size() == text.size()) return std::move(json) + '"';
+    const char c = text[plain.size()];
+    text.remove_prefix(plain.size() + 1);
     if (c == '"' || c == '\\') {
       json += {'\\', c};
     } else if (c == '\n') {
       json += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      absl::StrAppendFormat(&json, "\\u%04x", c);
     } else {
-      json += c;
+      absl::StrAppendFormat(&json, "\\u%04x", c);
     }
   }
-  json += '"';
-  return json;
 }
 
 JsonWriter& JsonWriter::Bytes(std::string_view bytes) { return Text(Escape(bytes)); }

@@ -72,7 +72,7 @@ absl::Status Session::DropTable(const std::string& name) {
   tables_.erase(name);
   const absl::Status status = store_->DropTable(name);
   if (!status.ok()) Attach(info).IgnoreError();
-  return WithContext(status, "the table stays, without its unsealed writes");
+  return WithContext(status, "after discarding the table's unsealed writes");
 }
 
 absl::StatusOr<TableOptions> Session::OptionsOf(const std::string& table) const {
@@ -136,7 +136,7 @@ absl::Status Session::Rollback(Epoch epoch) {
   absl::Status status = store_->Rollback(epoch);
   if (status.ok()) last_seal_ = epoch;
   status.Update(AttachAll());
-  return WithContext(status, "only the unsealed writes are discarded");
+  return WithContext(status, "after discarding the unsealed writes");
 }
 
 absl::Status Session::Refresh() {

@@ -21,6 +21,9 @@ void FilePrefetcher::Follow(const BlockWalker& walker, bool is_loaded) {
     if (ranges_.Room() < block.size) return;
     Restart(walker);
     PlanRange(walker, is_loaded ? Extent() : block);
+    // No range holds a loaded block, so the loop below would leave these for a round trip later.
+    for (size_t i = 1; is_loaded && !resting_ && i < sizes_.ranges_ahead; ++i)
+      PlanRange(walker, {});
   }
   while (!resting_ && ranges_.RangesAfter(block).value_or(SIZE_MAX) < sizes_.ranges_ahead)
     PlanRange(walker, {});

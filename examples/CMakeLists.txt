@@ -7,3 +7,6 @@ set_source_files_properties(window_count_flags.cc PROPERTIES COMPILE_OPTIONS -O0
 
 add_executable(tidemark-generate-events generate_events.cc)
 target_link_libraries(tidemark-generate-events PRIVATE tidemark_common)
+
+add_executable(tidemark-rescale rescale.cc)
+target_link_libraries(tidemark-rescale PRIVATE tidemark)

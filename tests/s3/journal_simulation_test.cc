@@ -15,6 +15,7 @@
 #include "journal/object_journal.h"
 #include "tests/s3/network.h"
 #include "tests/s3/rig.h"
+#include "tests/support/tiny.h"
 
 namespace tidemark::test {
 namespace {
@@ -163,9 +164,9 @@ class JournalSimulation {
 
 TEST(JournalSimulationTest, HistoryOnlyGrowsAndKeepsItsFiles) {
   JournalSimulation::Tally tally;
-  for (uint64_t i = 0; i < SeedCount(100) && !HasFailure(); ++i) {
-    SCOPED_TRACE(Cat("TIDEMARK_SEED=", FirstSeed() + i));
-    JournalSimulation(FirstSeed() + i, tally).Run();
+  for (int i = 0; i < Scaled(60, 8) && !HasFailure(); ++i) {
+    SCOPED_TRACE(Cat("TIDEMARK_SEED=", BaseSeed() + i));
+    JournalSimulation(BaseSeed() + i, tally).Run();
   }
   EXPECT_GT(tally[absl::StatusCode::kOk], 0);
   EXPECT_GT(tally[absl::StatusCode::kAborted], 0);

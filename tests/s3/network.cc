@@ -1,7 +1,5 @@
 #include "tests/s3/network.h"
 
-#include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "tests/support/fiber.h"
@@ -98,15 +96,6 @@ void SimulatedNetwork::DeliverLate(uint64_t up_to) {
     if (std::exchange(changed_, false)) after_change_();
   }
   std::erase_if(late_, [&](const LateRequest& late) { return late.due <= up_to; });
-}
-
-uint64_t FirstSeed() {
-  const char* seed = std::getenv("TIDEMARK_SEED");
-  return seed != nullptr ? std::strtoull(seed, nullptr, 10) : 1;
-}
-
-uint64_t SeedCount(uint64_t full) {
-  return std::getenv("TIDEMARK_QUICK") != nullptr ? std::max<uint64_t>(full / 10, 1) : full;
 }
 
 }  // namespace tidemark::test

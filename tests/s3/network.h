@@ -47,8 +47,4 @@ class SimulatedNetwork {
   bool changed_ = false;
 };
 
-// TIDEMARK_SEED, or 1; and `full`, or less under TIDEMARK_QUICK.
-uint64_t FirstSeed();
-uint64_t SeedCount(uint64_t full);
-
 }  // namespace tidemark::test

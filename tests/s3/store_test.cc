@@ -1,0 +1,55 @@
+// A whole store in a bucket keeps the contract.
+
+#include "tests/s3/minio.h"
+#include "tests/s3/world.h"
+#include "tests/support/tiny.h"
+#include "tests/support/workload.h"
+
+namespace tidemark::test {
+namespace {
+
+TEST_F(MinioTest, RandomWorkloadAgreesWithTheModel) {
+  const auto runtime = Must(internal::NewRuntime({}, {.tuning = TinyTuning()}));
+  RandomWorkload(BaseSeed(), Location("a"), {.runtime = runtime, .s3 = S3()}).Run(Scaled(400, 100));
+}
+
+// No failure lasts, so the client hides them all.
+TEST(S3StoreTest, RandomWorkloadAgreesWithTheModelThoughRepliesAreLost) {
+  for (int i = 0; i < Scaled(4, 1); ++i) {
+    const uint64_t seed = BaseSeed() + i;
+    SeededRandom random(seed);
+    const SimulatedHost host(std::make_shared<FakeS3>(S3Quirks{.page_size = 20}), seed,
+                             TinyTuning());
+    host.wire->SetHandler([&](const HttpRequest& request, HttpClient& server) {
+      host.executor->Yield();
+      if (random.OneIn(20)) return S3Error(503, "SlowDown");
+      return random.OneIn(20) ? LoseReply(request, server) : server.Send(request);
+    });
+    const auto step = [&] { host.executor->Step(); };
+    RandomWorkload(seed, std::string(kStoreOnS3), host.options, step).Run(500);
+  }
+}
+
+TEST_F(MinioTest, SecondWriterTakesOver) {
+  const Options options = {.s3 = S3()};
+  const auto old = Must(Store::Open(Location("a"), options));
+  ASSERT_OK(CommitKeys(*old, 1, 0, 10, "old"));
+  const auto successor = Must(Store::Open(Location("a"), options));
+  EXPECT_EQ(RowsIn(*successor), RowsIn(*old));
+  ASSERT_OK(CommitKeys(*successor, 2, 0, 10, "new"));
+  ASSERT_OK(successor->Flush());
+  const std::string rows = RowsIn(*successor);
+  ASSERT_OK(successor->Close());
+  EXPECT_CODE(CommitKeys(*old, 2, 0, 10, "stray"), kAborted);
+  EXPECT_EQ(RowsAt(Location("a"), options), rows);
+}
+
+TEST(LocationTest, OtherSchemesAreNotTakenForPaths) {
+  const SimulatedHost host(std::make_shared<FakeS3>(), 1);
+  for (const char* location : {"gs://bucket/a", "S3://bucket/a", "s3a://bucket/a"}) {
+    EXPECT_CODE(Store::Open(location, host.options), kInvalidArgument, "s3://bucket/prefix");
+  }
+}
+
+}  // namespace
+}  // namespace tidemark::test

@@ -1,0 +1,67 @@
+// Whole stores on a FakeS3, on one thread and in simulated time.
+#pragma once
+
+#include "engine/environment.h"
+#include "tests/admin/stores.h"
+#include "tests/s3/rig.h"
+#include "tests/support/simulated_file_system.h"
+
+namespace tidemark::test {
+
+inline constexpr std::string_view kStoreOnS3 = "s3://bucket/store";
+
+// A machine: a runtime, a disk, and a way to the server.
+struct SimulatedHost {
+  SimulatedHost(std::shared_ptr<HttpClient> server, uint64_t seed,
+                const internal::Tuning& tuning = SmallSizes())
+      : executor(std::make_shared<SteppingExecutor>(seed, clock, /*width=*/64)),
+        wire(std::make_shared<Interceptor>(std::move(server))) {
+    options.s3 = OptionsFor(kUnusedEndpoint);
+    options.runtime =
+        Must(internal::NewRuntime({}, {.file_system = std::make_shared<SimulatedFileSystem>(),
+                                       .clock = clock,
+                                       .random = std::make_shared<SeededRandom>(seed),
+                                       .executor = executor,
+                                       .tuning = tuning,
+                                       .http = wire}));
+  }
+
+  std::unique_ptr<Store> Open(std::string_view location = kStoreOnS3) const {
+    return Must(Store::Open(location, options));
+  }
+  std::unique_ptr<Store> OpenReadOnly(std::string_view location = kStoreOnS3) const {
+    Options read_only = options;
+    read_only.read_only = true;
+    return Must(Store::Open(location, read_only));
+  }
+
+  // Holds up the caller alone: other tasks go on.
+  void Pause(Duration duration) const {
+    std::mutex mutex;
+    std::condition_variable unused;
+    std::unique_lock lock(mutex);
+    const Duration end = clock->Steady() + duration;
+    executor->PostAfter(duration, internal::Lane::kCompaction, [] {});
+    executor->WaitUntil(lock, unused, [&] { return clock->Steady() >= end; });
+  }
+
+  // How many requests `work` has to wait for, one after the other.
+  int64_t RoundTripsOf(const std::function<void()>& work) const {
+    constexpr std::chrono::milliseconds kLatency(20);
+    wire->SetHandler([&](const HttpRequest& request, HttpClient& server) {
+      Pause(kLatency);
+      return server.Send(request);
+    });
+    const Duration start = clock->Steady();
+    work();
+    wire->SetHandler({});
+    return (clock->Steady() - start) / kLatency;
+  }
+
+  std::shared_ptr<FakeClock> clock = std::make_shared<FakeClock>();
+  std::shared_ptr<SteppingExecutor> executor;
+  std::shared_ptr<Interceptor> wire;
+  Options options;
+};
+
+}  // namespace tidemark::test

@@ -1,3 +1,5 @@
+add_subdirectory(s3)
+
 find_package(benchmark REQUIRED)
 file(GLOB parts_sources CONFIGURE_DEPENDS parts/*.cc)
 add_executable(tidemark-bench-parts ${parts_sources})

@@ -110,7 +110,7 @@ class SstWalk {
       if (i == 0 && order == 0) found.newer_epoch = last_epoch_;
       if (!IsInFilter(filter, vnode, row.key)) fault = "has a key that the filter lacks";
       CountRow(row, found);
- if (order != 0) ++summary_.keys;
+      if (order != 0) ++summary_.keys;
       key_before = row.key;
       last_epoch_ = row.epoch;
     }

@@ -150,6 +150,7 @@ TEST_F(InspectionTest, VerifyFindsNoFaultInWhatTheEngineWrites) {
   for (uint64_t seed = test::BaseSeed(); files < static_cast<uint64_t>(test::Scaled(500, 50));
        ++seed) {
     const std::string location = dir_ / Cat(seed);
+    ASSERT_LT(seed - test::BaseSeed(), 100U) << "the workload leaves no files";
     int steps = 0;
     test::RandomWorkload(seed, location, options, [&] {
       if (++steps % 40 != 0) return;

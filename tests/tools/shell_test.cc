@@ -89,7 +89,7 @@ TEST_F(ShellTest, RepliesOkOnlyToCommands) {
 TEST_F(ShellTest, TakesBackEveryByteThatItWrites) {
   std::string bytes;
   for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
-  const std::string quoted = internal::Quote(bytes + "é\u202e");
+  const std::string quoted = internal::Quote(bytes + "é\u2028");
   Do("create t");
   EXPECT_EQ(Do("put t 0 " + quoted + " " + quoted), "ok\n");
   EXPECT_EQ(Do("scan t 0 prefix=" + quoted), "0 " + quoted + " " + quoted + "\nrows: 1\n");

@@ -50,12 +50,12 @@ absl::Status RunOnTerminal(Shell& shell) {
   using_history();
   stifle_history(kHistoryLines);
   if (!history.empty()) read_history(history.c_str());
-  std::cout << "Tidemark " << LibraryVersion() << ". `help` lists the commands." << std::endl;
+  std::cout << "Tidemark " << LibraryVersion() << ". `help` lists the commands.\n" << std::flush;
 
   absl::Status outcome;
   while (CheckOutput(std::cout).ok()) {
     const std::unique_ptr<char, decltype(&std::free)> line(readline("tidemark> "), &std::free);
-    if (!line) std::cout << std::endl;
+    if (!line) std::cout << '\n' << std::flush;
     if (ClearInterrupt()) continue;
     if (!line || IsExit(line.get())) break;
     if (*line != '\0') add_history(line.get());

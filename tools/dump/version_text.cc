@@ -271,7 +271,7 @@ class TextDump {
 
   std::vector<std::string> Changes(const internal::TableDelta& delta) {
     std::vector<std::string> changes;
-changes.reserve(delta.rows.size());
+    changes.reserve(delta.rows.size());
     for (const auto& [epoch, rows] : delta.rows) {
       changes.push_back(
           Cat(SizeText(rows.size()), " of rows at epoch ", epoch, ", in the journal"));

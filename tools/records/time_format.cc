@@ -92,9 +92,9 @@ absl::StatusOr<absl::CivilDay> TakeDate(Scanner& in, Order order) {
   for (int part = 0; part < 3; ++part) {
     if (part > 0) dotted = in.Span(" ,./-").starts_with('.');
     if (named_month == 0) {
-named_month = in.Name(kMonths);
-if (named_month != 0) continue;
-}
+      named_month = in.Name(kMonths);
+      if (named_month != 0) continue;
+    }
     numbers.push_back(in.Digits());
     if (numbers.back().empty() || numbers.back().size() > 4) return NoTime();
     for (const char* ordinal : {"st", "nd", "rd", "th"}) in.Take(ordinal);

@@ -29,8 +29,9 @@ TEST(AnswersTest, GetAndScanAgreeAroundEverySpill) {
   StoreRig rig({.tuning = TinyTuning()});
   for (int i = 0; i < 400; ++i) {
     rig.Put(0, NumberKey(i % 150), std::to_string(i));
-    if (i > 200)
+    if (i > 200) {
       ASSERT_EQ(ValueOf(*rig.writer, 0, NumberKey((i - 149) % 150)), std::to_string(i - 149));
+    }
   }
   ASSERT_GT(rig.Settle().write.spills, 2);
   AtEachStage(rig, [](const Reader& reader) {
@@ -74,10 +75,14 @@ TEST(AnswersTest, ReverseIsForwardReversedAtEveryEpoch) {
     rig.Put(1, "hot", Noise(e, 20));
     rig.Put(e % 3, NumberKey(e * 7 % 20), std::to_string(e));
     rig.Commit();
-    if (e % 9 == 0) { ASSERT_OK(rig.store->Flush()); }
+    if (e % 9 == 0) {
+      ASSERT_OK(rig.store->Flush());
+    }
   }
   for (const bool compacted : {false, true}) {
-    if (compacted) { ASSERT_OK(rig.store->Compact("t")); }
+    if (compacted) {
+      ASSERT_OK(rig.store->Compact("t"));
+    }
     for (Epoch e = 1; e <= 80; ++e) {
       for (const bool by_key : {false, true}) {
         std::vector<ScannedRow> backward =
@@ -133,7 +138,9 @@ TEST(AnswersTest, NothingLeftToWriteMakesNoFile) {
   for (const bool flush_between : {false, true}) {
     rig.Put(0, "k", "v");
     rig.Commit();
-    if (flush_between) { ASSERT_OK(rig.store->Flush()); }
+    if (flush_between) {
+      ASSERT_OK(rig.store->Flush());
+    }
     rig.Delete(0, "k");
     rig.Commit();
     EXPECT_OK(rig.store->Compact("t"));

@@ -11,13 +11,18 @@
 #include <functional>
 #include <utility>
 
+#include "base/block_heap.h"
+
 namespace tidemark::internal {
 
 enum class MemoryUse : uint8_t { kWriteBuffer, kBlocks, kOpenFiles, kPrefetch, kCompaction };
 
 class MemoryBudget {
  public:
-  explicit MemoryBudget(size_t limit) : limit_(limit) {}
+  
+  explicit MemoryBudget(size_t limit) : limit_(limit), heap_(usable()) {}
+
+  BlockHeap& heap() { return heap_; }
 
   size_t limit() const { return limit_; }
   size_t used(MemoryUse use) const {
@@ -28,7 +33,9 @@ class MemoryBudget {
     for (const auto& part : used_) sum += part.load(std::memory_order_relaxed);
     return sum;
   }
-  bool exceeded() const { return used() > limit_; }
+  // The rest is left for what nobody counts: stacks, and the allocator's own needs.
+  size_t usable() const { return limit_ - limit_ / 16; }
+  bool exceeded() const { return used() > usable(); }
 
   // `reclaim` is called, on the charging thread, after a charge that exceeds the limit.
   void SetReclaimer(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
@@ -45,6 +52,7 @@ class MemoryBudget {
   const size_t limit_;
   std::array<std::atomic<size_t>, 5> used_{};
   std::function<void()> reclaim_;
+  BlockHeap heap_;
 };
 
 // Bytes that count against a budget for as long as this lives.

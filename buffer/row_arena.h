@@ -54,6 +54,9 @@ struct BufferedRow {
   }
 };
 
+template <typename T>
+using HeapVector = std::vector<T, HeapAllocator<T>>;
+
 // A row and the head of its key, which settles most comparisons without a look at the row.
 struct RowRef {
   uint64_t head;
@@ -74,7 +77,9 @@ class RowArena {
 
   // Blocks start small, for the sake of small epochs and idle tables, and grow to `block_bytes`.
   RowArena(MemoryBudget& budget, size_t block_bytes)
-      : block_bytes_(block_bytes), charge_(budget, MemoryUse::kWriteBuffer, sizeof(RowArena)) {}
+      : heap_(budget.heap()),
+        block_bytes_(block_bytes),
+        charge_(budget, MemoryUse::kWriteBuffer, sizeof(RowArena)) {}
 
   BufferedRow* Append(const Write& write) {
     const size_t size =
@@ -124,19 +129,26 @@ class RowArena {
 
  private:
   struct Block {
-    std::unique_ptr<char[]> bytes;
+    BlockHeap::Bytes bytes;
     size_t capacity;
     size_t used;
   };
 
   [[gnu::noinline]] void AddBlock(size_t row_bytes) {
     constexpr size_t kFirstBlockBytes = 512;
+    constexpr size_t kLeastPieceBytes = 2048;
     const size_t usual = std::min(block_bytes_, std::max(kFirstBlockBytes, bytes()));
-    const size_t capacity = 4 * row_bytes > block_bytes_ ? row_bytes : std::max(usual, row_bytes);
-    charge_.Add(capacity + 2 * sizeof(Block));
-    blocks_.push_back({std::make_unique_for_overwrite<char[]>(capacity), capacity, 0});
+    size_t capacity = 4 * row_bytes > block_bytes_ ? row_bytes : std::max(usual, row_bytes);
+    // Charged first, so that the cache has made room. That may come in small pieces.
+    const size_t before = bytes();
+    charge_.Add(capacity);
+    BlockHeap::Bytes block =
+        heap_.AllocateUpTo(capacity, std::min(capacity, std::max(4 * row_bytes, kLeastPieceBytes)));
+    charge_.Set(before + capacity + 3 * sizeof(Block));
+    blocks_.push_back({std::move(block), capacity, 0});
   }
 
+  BlockHeap& heap_;
   const size_t block_bytes_;
   MemoryCharge charge_;
   std::vector<Block> blocks_;

@@ -26,12 +26,15 @@ class RowIndex {
 
   explicit RowIndex(MemoryBudget& budget)
       : charge_(budget, MemoryUse::kWriteBuffer, sizeof(RowIndex)) {
-    for (Shard& shard : shards_) Rebuild(shard);
+    for (Shard& shard : shards_) {
+      shard.slots = HeapVector<Slot>(HeapAllocator<Slot>{&budget.heap()});
+      Rebuild(shard);
+    }
   }
 
   // The key's slot, or else the one without a row where it belongs. Good until the next change.
   Slot& Find(Vnode vnode, std::string_view key, KeyHash hash) {
-    std::vector<Slot>& slots = ShardOf(hash).slots;
+    HeapVector<Slot>& slots = ShardOf(hash).slots;
     const auto tag = static_cast<uint32_t>(hash);
     for (size_t i = HomeOf(tag, slots.size());; i = i + 1 == slots.size() ? 0 : i + 1) {
       Slot& slot = slots[i];
@@ -43,7 +46,7 @@ class RowIndex {
     }
   }
   void Prefetch(KeyHash hash) {
-    const std::vector<Slot>& slots = ShardOf(hash).slots;
+    const HeapVector<Slot>& slots = ShardOf(hash).slots;
     __builtin_prefetch(&slots[HomeOf(static_cast<uint32_t>(hash), slots.size())]);
   }
 
@@ -66,7 +69,7 @@ class RowIndex {
   static constexpr size_t kShards = 16;
 
   struct Shard {
-    std::vector<Slot> slots;
+    HeapVector<Slot> slots;
     size_t used = 0;  // Forgotten ones too.
   };
 
@@ -78,7 +81,7 @@ class RowIndex {
       return slot.row == nullptr || slot.generation < oldest_;
     });
     shard.used = shard.slots.size();
-    std::vector<Slot> slots(shard.used * 5 / 2 + 4);
+    HeapVector<Slot> slots(shard.used * 5 / 2 + 4, shard.slots.get_allocator());
     for (const Slot& slot : shard.slots) {
       size_t i = HomeOf(slot.hash, slots.size());
       while (slots[i].row != nullptr) i = i + 1 == slots.size() ? 0 : i + 1;

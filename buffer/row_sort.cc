@@ -11,9 +11,10 @@ constexpr size_t kInsertionRows = 24;
 constexpr int kMaxRadixBits = 10;
 constexpr size_t kMaxRadixDepth = 64;  // Bytes into the keys.
 
-void InsertionSortByHead(std::span<RowRef> rows) {
+template <typename Ref>
+void InsertionSortByHead(std::span<Ref> rows) {
   for (size_t i = 1; i < rows.size(); ++i) {
-    const RowRef moving = rows[i];
+    const Ref moving = rows[i];
     size_t at = i;
     for (; at > 0 && moving.head < rows[at - 1].head; --at) rows[at] = rows[at - 1];
     rows[at] = moving;
@@ -22,13 +23,14 @@ void InsertionSortByHead(std::span<RowRef> rows) {
 
 // Stable. Deals the rows into about as many buckets as there are rows, by the highest bits in which
 // their heads differ. Each level uses up at least 5 of the 64 bits.
-void SortByHead(std::span<RowRef> rows,
-                std::vector<RowRef>& scratch) {  // NOLINT(misc-no-recursion)
+template <typename Ref>
+void SortByHead(std::span<Ref> rows,
+                std::vector<Ref>& scratch) {  // NOLINT(misc-no-recursion)
   if (rows.size() > kInsertionRows) {
     uint64_t low = rows[0].head;
     uint64_t high = low;
     bool sorted = true;
-    for (const RowRef& row : rows) {
+    for (const Ref& row : rows) {
       sorted &= row.head >= high;
       low = std::min(low, row.head);
       high = std::max(high, row.head);
@@ -39,10 +41,10 @@ void SortByHead(std::span<RowRef> rows,
     const size_t buckets = ((high - low) >> shift) + 1;
     std::array<uint32_t, (1U << kMaxRadixBits) + 1> starts;
     std::fill_n(starts.begin(), buckets + 1, 0);
-    for (const RowRef& row : rows) ++starts[((row.head - low) >> shift) + 1];
+    for (const Ref& row : rows) ++starts[((row.head - low) >> shift) + 1];
     for (size_t i = 1; i < buckets; ++i) starts[i] += starts[i - 1];
     scratch.assign(rows.begin(), rows.end());
-    for (const RowRef& row : scratch) rows[starts[(row.head - low) >> shift]++] = row;
+    for (const Ref& row : scratch) rows[starts[(row.head - low) >> shift]++] = row;
     for (size_t i = 0, begin = 0; i < buckets; begin = starts[i++]) {
       if (starts[i] - begin > kInsertionRows)
         SortByHead(rows.subspan(begin, starts[i] - begin), scratch);
@@ -51,19 +53,20 @@ void SortByHead(std::span<RowRef> rows,
   InsertionSortByHead(rows);
 }
 
-// The heads are of the keys' bytes from `depth` on, and the bytes before agree. A row that a newer
-// one replaces is set to null.
-void SortFrom(std::span<RowRef> rows, size_t depth,
-              std::vector<RowRef>& scratch) {  // NOLINT(misc-no-recursion)
+// The heads are of the keys' bytes from `depth` on, and the bytes before agree. A RowRef that a
+// newer one replaces is set to null.
+template <typename Ref>
+void SortFrom(std::span<Ref> rows, size_t depth,
+              std::vector<Ref>& scratch) {  // NOLINT(misc-no-recursion)
   SortByHead(rows, scratch);
   for (size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
     const uint64_t head = rows[begin].head;
     for (end = begin + 1; end < rows.size() && rows[end].head == head;) ++end;
-    const std::span<RowRef> tied = rows.subspan(begin, end - begin);
+    const std::span<Ref> tied = rows.subspan(begin, end - begin);
     if (tied.size() == 1) continue;
 
     bool longer = false;
-    for (RowRef& ref : tied) {
+    for (Ref& ref : tied) {
       const std::string_view key = ref.row->key();
       longer |= key.size() > depth + 8;
       ref.head = KeyHead(key.substr(std::min(key.size(), depth + 8)));
@@ -71,19 +74,23 @@ void SortFrom(std::span<RowRef> rows, size_t depth,
     if (longer && depth < kMaxRadixDepth) {
       SortFrom(tied, depth + 8, scratch);
     } else {
-      const auto less = [](const RowRef& a, const RowRef& b) {
+      const auto less = [](const Ref& a, const Ref& b) {
         return KeyLess(a.row->key(), b.row->key());
       };
       if (!std::ranges::is_sorted(tied, less)) std::stable_sort(tied.begin(), tied.end(), less);
-      for (size_t i = 1; i < tied.size(); ++i) {
+      for (size_t i = 1; std::is_same_v<Ref, RowRef> && i < tied.size(); ++i) {
         if (!less(tied[i - 1], tied[i])) tied[i - 1].row = nullptr;
       }
     }
-    for (RowRef& ref : tied) ref.head = head;
+    for (Ref& ref : tied) ref.head = head;
   }
 }
 
 }  // namespace
+
+void SortVersions(std::span<VersionRef> rows, std::vector<VersionRef>& scratch) {
+  SortFrom(rows, 0, scratch);
+}
 
 size_t SortRows(std::span<RowRef> rows, std::vector<RowRef>& scratch) {
   SortFrom(rows, 0, scratch);

@@ -12,4 +12,11 @@ namespace tidemark::internal {
 // reuse.
 size_t SortRows(std::span<RowRef> rows, std::vector<RowRef>& scratch);
 
+struct VersionRef : RowRef {
+  Epoch epoch;
+};
+
+// The same, but keeps all versions of a key, in the order they were given.
+void SortVersions(std::span<VersionRef> rows, std::vector<VersionRef>& scratch);
+
 }  // namespace tidemark::internal

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "buffer/row_sort.h"
-
 namespace tidemark::internal {
 
 SortedRows EpochSegment::RowsOf(Vnode vnode) const {
@@ -15,6 +13,11 @@ SortedRows EpochSegment::RowsOf(Vnode vnode) const {
   if (parts[i].vnode > vnode)
     i = PartitionPoint(0, i, [&](size_t p) { return parts[p].vnode < vnode; });
   if (parts[i].vnode != vnode) return {};
+  return RowsOfPart(i);
+}
+
+SortedRows EpochSegment::RowsOfPart(size_t i) const {
+  const auto& parts = segment->parts_;
   const size_t begin = i == 0 ? 0 : parts[i - 1].end;
   return {std::span(segment->refs_).subspan(begin, parts[i].end - begin),
           segment->epochs_.empty() ? nullptr : &segment->epochs_[begin], min_epoch};
@@ -35,14 +38,17 @@ std::optional<RowView> EpochSegment::Find(Vnode vnode, std::string_view key, Epo
 }
 
 Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
-    : arena_bytes_(arena->bytes()),
+    : refs_(HeapAllocator<RowRef>{&budget.heap()}),
+      arena_bytes_(arena->bytes()),
       charge_(budget, MemoryUse::kWriteBuffer, arena->rows() * sizeof(RowRef)) {
   GroupByVnode(*arena);
   std::vector<RowRef> scratch;
   size_t begin = 0;
   size_t kept = 0;
   for (Part& part : parts_) {
-    const size_t count = SortRows(std::span(refs_).subspan(begin, part.end - begin), scratch);
+    const size_t count = part.end - begin == 1
+                             ? 1
+                             : SortRows(std::span(refs_).subspan(begin, part.end - begin), scratch);
     if (kept != begin) std::memmove(&refs_[kept], &refs_[begin], count * sizeof(RowRef));
     kept += count;
     begin = std::exchange(part.end, kept);
@@ -87,49 +93,56 @@ void Segment::GroupByVnode(const RowArena& arena) {
   arena.ForEach([&](const BufferedRow* row) { refs_[next[row->vnode - lowest]++] = ref_to(row); });
 }
 
-Segment::Segment(const EpochSegment& older, const EpochSegment& newer, Epoch safe_epoch,
-                 MemoryBudget& budget)
-    : charge_(budget, MemoryUse::kWriteBuffer) {
-  const Segment& a = *older.segment;
-  const Segment& b = *newer.segment;
-  arenas_.reserve(a.arenas_.size() + b.arenas_.size());
-  for (const Segment* input : {&a, &b}) {
-    arenas_.insert(arenas_.end(), input->arenas_.begin(), input->arenas_.end());
-    arena_bytes_ += input->arena_bytes_;
-    raw_bytes_ += input->raw_bytes_;
+Segment::Segment(std::span<const EpochSegment> inputs, Epoch safe_epoch, MemoryBudget& budget)
+    : refs_(HeapAllocator<RowRef>{&budget.heap()}), charge_(budget, MemoryUse::kWriteBuffer) {
+  size_t rows = 0;
+  for (const EpochSegment& input : inputs) {
+    const Segment& segment = *input.segment;
+    arenas_.insert(arenas_.end(), segment.arenas_.begin(), segment.arenas_.end());
+    arena_bytes_ += segment.arena_bytes_;
+    raw_bytes_ += segment.raw_bytes_;
+    rows += segment.rows();
   }
-  refs_.reserve(a.rows() + b.rows());
-  epochs_.reserve(a.rows() + b.rows());
-  for (const Vnode vnode : a.vnodes() | b.vnodes()) {
-    const size_t begin = refs_.size();
-    MergeVnode(older, newer, vnode, safe_epoch);
-    if (refs_.size() > begin) parts_.push_back({vnode, refs_.size()});
+  refs_.reserve(rows);
+  epochs_.reserve(rows);
+
+  std::vector<size_t> next_part(inputs.size());
+  std::vector<VersionRef> versions;
+  std::vector<VersionRef> scratch;
+  const auto next_vnode = [&](size_t i) -> uint32_t {
+    const std::vector<Part>& parts = inputs[i].segment->parts_;
+    return next_part[i] < parts.size() ? parts[next_part[i]].vnode : UINT32_MAX;
+  };
+  while (true) {
+    uint32_t vnode = UINT32_MAX;
+    for (size_t i = 0; i < inputs.size(); ++i) vnode = std::min(vnode, next_vnode(i));
+    if (vnode == UINT32_MAX) break;
+    versions.clear();
+    for (size_t i = inputs.size(); i-- > 0;) {
+      if (next_vnode(i) != vnode) continue;
+      const SortedRows part = inputs[i].RowsOfPart(next_part[i]++);
+      for (size_t r = 0; r < part.refs.size(); ++r) {
+        if (part.epoch(r) <= inputs[i].max_epoch) versions.push_back({part.refs[r], part.epoch(r)});
+      }
+    }
+    SortVersions(versions, scratch);
+    AppendVnode(static_cast<Vnode>(vnode), versions, safe_epoch);
   }
   Charge();
 }
 
-void Segment::MergeVnode(const EpochSegment& older, const EpochSegment& newer, Vnode vnode,
-                         Epoch safe_epoch) {
-  const SortedRows a = older.RowsOf(vnode);
-  const SortedRows b = newer.RowsOf(vnode);
-  const size_t begin = refs_.size();
-  const auto take = [&](const SortedRows& from, size_t i, Epoch ceiling) {
-    const Epoch epoch = from.epoch(i);
-    if (epoch > ceiling) return;
-    const bool hidden = refs_.size() > begin && refs_.back().head == from.refs[i].head &&
-                        (epochs_.back() <= safe_epoch || epochs_.back() == epoch) &&
-                        KeyEqual(refs_.back().row->key(), from.key(i));
-    if (hidden) return;
-    refs_.push_back(from.refs[i]);
-    epochs_.push_back(epoch);
-  };
-  for (size_t i = 0, j = 0; i < a.refs.size() || j < b.refs.size();) {
-    if (j == b.refs.size() || (i < a.refs.size() && CompareRows(a.refs[i], b.refs[j]) < 0)) {
-      take(a, i++, older.max_epoch);
-    } else {
-      take(b, j++, newer.max_epoch);
-    }
+void Segment::AppendVnode(Vnode vnode, std::span<const VersionRef> versions, Epoch safe_epoch) {
+  if (versions.empty()) return;
+  for (size_t i = 0; i < versions.size(); ++i) {
+    const VersionRef& version = versions[i];
+    const bool is_hidden =
+        i > 0 && CompareRows(versions[i - 1], version) == 0 &&
+        (versions[i - 1].epoch <= safe_epoch || versions[i - 1].epoch == version.epoch);
+    if (is_hidden) continue;
+    refs_.push_back({version.head, version.row});
+    epochs_.push_back(version.epoch);
   }
+  parts_.push_back({vnode, refs_.size()});
 }
 
 void Segment::Charge() {

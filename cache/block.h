@@ -22,7 +22,8 @@ class BlockRef {
   BlockRef() = default;
   BlockRef(MemoryBudget& budget, size_t size) {
     budget.Charge(MemoryUse::kBlocks, ChargeFor(size));
-    header_ = new (::operator new(sizeof(Header) + size + kSlack)) Header{budget, size};
+    header_ =
+        new (budget.heap().Allocate(sizeof(Header) + size + kSlack).release()) Header{budget, size};
   }
   BlockRef(const BlockRef& other) : header_(other.header_) {
     if (header_ != nullptr) header_->references.fetch_add(1, std::memory_order_relaxed);
@@ -35,7 +36,7 @@ class BlockRef {
   ~BlockRef() {
     if (header_ != nullptr && header_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
       header_->budget.Release(MemoryUse::kBlocks, charge());
-      ::operator delete(header_);
+      header_->budget.heap().Free(reinterpret_cast<char*>(header_));
     }
   }
 
@@ -63,7 +64,7 @@ class BlockRef {
   };
 
   // With the allocator's header, and the places in the cache's table and queue.
-  static size_t ChargeFor(size_t size) { return size + 144; }
+  static size_t ChargeFor(size_t size) { return size + 176; }
   char* data() const { return reinterpret_cast<char*>(header_ + 1); }
 
   Header* header_ = nullptr;

@@ -25,13 +25,12 @@ void BlockCache::NoteUse(const BlockRef& block) {
   if (block.header_->uses < kMaxUses) ++block.header_->uses;
 }
 
-BlockRef BlockCache::Find(BlockKey key) {
+BlockRef BlockCache::Find(BlockKey key, size_t prefetch_bytes) {
   Shard& shard = ShardOf(key);
   const std::lock_guard lock(shard.mutex);
   const auto it = shard.blocks.find(key);
   if (it == shard.blocks.end() || !it->second) return {};
-  // The reader's next steps are in these lines, and they can arrive while the header does.
-  for (size_t at = 64; at < 640; at += 64) __builtin_prefetch(it->second.data() + at);
+  for (size_t at = 16; at < prefetch_bytes; at += 64) __builtin_prefetch(it->second.data() + at);
   NoteUse(it->second);
   return it->second;
 }
@@ -82,7 +81,8 @@ void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admi
   const size_t hash = KeyHash()(key);
   const bool came_back =
       shard.ghosts[hash % shard.ghosts.size()] == static_cast<uint32_t>(hash >> 24);
-  Queue& queue = admission == Admission::kProtected || came_back ? shard.main : shard.small;
+  Queue& queue = admission != Admission::kProbation || came_back ? shard.main : shard.small;
+  if (admission == Admission::kHot) block.header_->uses = kMaxUses;
   queue.push_back(key);
   bytes_ += block.charge();
   if (&queue == &shard.small) small_bytes_ += block.charge();

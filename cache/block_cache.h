@@ -36,7 +36,8 @@ struct BlockKey {
 
 enum class Admission : uint8_t {
   kProbation,  // Into the small queue.
-  kProtected,  // Straight into the main queue: indexes, and blocks known to be hot.
+  kProtected,  // Straight into the main queue: for indexes.
+  kHot,        // The same, as if it had been used often.
 };
 
 class BlockCache {
@@ -46,7 +47,8 @@ class BlockCache {
 
   CacheFileId NewFileId() { return CacheFileId{next_file_.fetch_add(1)}; }
 
-  BlockRef Find(BlockKey key);  // Null if it is not there.
+  // Null if it is not there. Starts to load its first `prefetch_bytes`, together with its header.
+  BlockRef Find(BlockKey key, size_t prefetch_bytes = 0);
   BlockRef Peek(BlockKey key);  // The same, but does not count as a use.
   void Insert(BlockKey key, BlockRef block, Admission admission);
   // Finds the block, or calls `load` and inserts it. One load of a block runs at a time; if it
@@ -61,7 +63,7 @@ class BlockCache {
 
   size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
   // Whether `size` more bytes would fit if blocks were evicted for them.
-  bool CanMakeRoom(size_t size) const { return budget_.used() + size <= budget_.limit() + bytes(); }
+  bool CanMakeRoom(size_t size) const { return budget_.used() + size <= budget_.usable() + bytes(); }
 
  private:
   static constexpr size_t kShards = 16;

@@ -26,6 +26,9 @@ struct IoContext {
   // If set: the error for a missing file that another process collected, which is no loss. OK if
   // none did.
   std::function<absl::Status(std::string_view name)> check_collected = {};
+  // If set: called, on a reader's thread, when a table's depth has cost enough for a look at
+  // merging.
+  std::function<void()> on_costly_depth = {};
   Counters counters = {};
 
   Stats& stats() { return counters.Local(); }

@@ -20,7 +20,7 @@ class PrefetchRanges::Range {
       : file_(std::move(file)),
         extent_(extent),
         charge_(file_->io().budget, MemoryUse::kPrefetch, extent.size),
-        bytes_(std::make_unique_for_overwrite<char[]>(extent.size)) {}
+        bytes_(file_->io().budget.heap().Allocate(extent.size)) {}
 
   const Extent& extent() const { return extent_; }
   State state() const { return state_.load(std::memory_order_acquire); }
@@ -57,7 +57,7 @@ class PrefetchRanges::Range {
   const std::shared_ptr<CachedFile> file_;
   const Extent extent_;
   const MemoryCharge charge_;
-  const std::unique_ptr<char[]> bytes_;
+  const BlockHeap::Bytes bytes_;
   std::atomic<State> state_ = State::kQueued;
   std::mutex mutex_;
   std::condition_variable done_;

@@ -11,6 +11,12 @@ absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
                                          const VnodeSet& vnodes) {
   std::map<Vnode, uint64_t> bytes;
   for (const Layer& layer : layers) {
+    if (layer.spill) {
+      for (const FileEntryPtr& entry : layer.spill->entries()) {
+        for (const Vnode vnode : entry->vnodes & vnodes) bytes[vnode] += entry->usage.raw_bytes / entry->vnodes.size();
+      }
+      continue;
+    }
     const Segment& segment = *layer.rows.segment;
     const uint64_t row_bytes = segment.raw_bytes() / std::max<size_t>(segment.rows(), 1);
     for (const Vnode vnode : segment.vnodes() & vnodes)

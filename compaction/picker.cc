@@ -17,7 +17,6 @@ constexpr double kManyDeletes = 0.3;
 constexpr double kRowsWorthADelete = 4;
 // Where a watermark moves, a merge writes at most this part of the table, so that it dies soon.
 constexpr double kExpiringShare = 0.25;
-constexpr size_t kDepthForReaders = 2;
 
 struct Tier {
   uint64_t sequence;
@@ -120,9 +119,8 @@ std::optional<SequenceRange> PickForDepth(const PickerInput& input,
   const bool has_times = input.table.options.watermark == WatermarkKind::kTime;
   const bool expires = !input.table.watermarks.latest()->empty();
   const size_t limit = has_times ? input.tuning.max_expiring_depth : input.tuning.max_depth;
-  const bool readers_pay = input.read_credit > 0 && !has_times && !expires;
-  const std::set<uint64_t> stack =
-      DeepestStack(input, readers_pay ? std::min(limit, kDepthForReaders) : limit);
+
+  const std::set<uint64_t> stack = DeepestStack(input, input.read_credit > 0 ? 1 : limit);
   if (stack.empty()) return std::nullopt;
 
   std::vector<size_t> wanted;
@@ -134,11 +132,12 @@ std::optional<SequenceRange> PickForDepth(const PickerInput& input,
   if (stack.size() <= limit) {
     // Readers pay for the merge that is best anyway, and not for a poor one that comes cheaper.
     const std::optional<SequenceRange> range = BestRange(input, tiers, wanted, 2 * total);
+    if (!range || !input.busy.empty()) return std::nullopt;
     double cost = 0;
-    for (const Tier& tier : tiers)
-      cost += range && range->Contains(tier.sequence) ? tier.raw_bytes : 0;
-    return input.busy.empty() && cost <= static_cast<double>(input.read_credit) ? range
-                                                                                : std::nullopt;
+    for (const Tier& tier : tiers) cost += range->Contains(tier.sequence) ? tier.raw_bytes : 0;
+    const auto merged = std::distance(stack.find(range->first), stack.find(range->last));
+    const double saved = static_cast<double>(merged) / static_cast<double>(stack.size() - 1);
+    return cost <= saved * static_cast<double>(input.read_credit) ? range : std::nullopt;
   }
   if (expires) {
     if (auto range = BestRange(input, tiers, wanted, total * kExpiringShare)) return range;

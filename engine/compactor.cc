@@ -37,10 +37,11 @@ void Compactor::Plan(TableId table) {
     const std::vector<SequenceRange> busy = BusyIn(table);
     const uint64_t rollbacks = core_.rollbacks;
     lock.unlock();
+    DepthCost& depth_cost = *state->ViewOf(table)->depth_cost;
     // Whatever happens meanwhile adds newer files, or changes busy ones, or calls for a new plan.
     const std::optional<MergePick> pick =
         PickMerge({*version, state->ViewOf(table)->files->runs(), state->version.safe_epoch, busy,
-                   core_.resources.tuning()});
+                   core_.resources.tuning(), depth_cost.bytes()});
     lock.lock();
     const TableVersion* current = core_.state->version.FindTable(table);
     if (!pick || current == nullptr || IsHeld(table)) return;
@@ -48,7 +49,9 @@ void Compactor::Plan(TableId table) {
       return current->files == version->files ||
              std::ranges::find(*current->files, input) != current->files->end();
     });
-    if (is_intact && BusyIn(table).size() <= busy.size()) Start(*version, *pick, rollbacks);
+    if (!is_intact || BusyIn(table).size() > busy.size()) continue;
+    if (pick->reason == MergeReason::kDepth) depth_cost.Clear();
+    Start(*version, *pick, rollbacks);
   }
 }
 

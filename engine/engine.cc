@@ -78,6 +78,7 @@ Engine::Engine(std::shared_ptr<Runtime> runtime, const Options& options, Backend
       sequencer_(core_),
       buffers_(core_, flusher_) {
   core_.manifest_bytes = contents.manifest.payload.size();
+  if (!read_only_journal_) core_.io->on_costly_depth = [chore = planning_] { chore->Request(); };
   if (read_only_journal_) {
     core_.io->check_collected = [journal = read_only_journal_,
                                  storage = core_.storage](std::string_view path) {

@@ -1,5 +1,7 @@
 #include "engine/flusher.h"
 
+#include <algorithm>
+
 #include "base/status.h"
 #include "compaction/flush.h"
 
@@ -17,6 +19,27 @@ std::shared_ptr<const FileSet> SpillOfEpoch(const FileList& entries, Epoch epoch
   }
   return std::make_shared<const FileSet>(std::move(labelled),
                                          [&](const auto& info) { return files.ReaderOf(info); });
+}
+
+// The small spills of the same epoch just before `piece`, oldest first, while each is not much larger
+// than all after it. Spilling them again with it keeps the files few when many tables share a budget.
+std::vector<std::shared_ptr<Piece>> ClaimSmallSpills(const std::vector<std::shared_ptr<Piece>>& pieces,
+                                                     const std::shared_ptr<Piece>& piece, const Tuning& tuning) {
+  std::vector<std::shared_ptr<Piece>> claimed;
+  uint64_t total = piece->layer.rows.segment->raw_bytes();
+  const auto place = std::find(pieces.rbegin(), pieces.rend(), piece);
+  for (auto it = place == pieces.rend() ? place : std::next(place); it != pieces.rend(); ++it) {
+    Piece& older = **it;
+    if (older.unsealed_by != piece->unsealed_by || older.layer.rows.min_epoch != piece->layer.rows.min_epoch) continue;
+    if (!older.layer.spill || older.is_busy) break;
+    uint64_t bytes = 0;
+    for (const FileEntryPtr& entry : older.layer.spill->entries()) bytes += entry->usage.raw_bytes;
+    if (bytes >= tuning.small_file_bytes || bytes > 3 * total) break;
+    total += bytes;
+    older.is_busy = true;
+    claimed.insert(claimed.begin(), *it);
+  }
+  return claimed;
 }
 
 }  // namespace
@@ -128,7 +151,11 @@ void Flusher::Spill(TableId table, const std::weak_ptr<Piece>& queued) {
   const TableOptions options = version->options;
   // The rows will be of a later epoch than any committed watermark, so those apply to them.
   const auto watermarks = version->watermarks.latest();
-  const Layer input{{piece->layer.rows.segment, 1, 1}};
+  const std::vector<std::shared_ptr<Piece>> absorbed = ClaimSmallSpills(core_.FindTable(table)->pieces, piece, core_.resources.tuning());
+  std::vector<Layer> input;
+  input.reserve(absorbed.size() + 1);
+  for (const auto& older : absorbed) input.push_back(older->layer);
+  input.push_back(piece->layer);
   lock.unlock();
 
   const RewriteRules rules{.watermarks = watermarks.get(),
@@ -136,19 +163,23 @@ void Flusher::Spill(TableId table, const std::weak_ptr<Piece>& queued) {
                            .as_spill = true,
                            .cancelled = &core_.closed};
   const absl::StatusOr<WrittenFiles> written =
-      FlushLayers(core_.io, options, {&input, 1}, rules, files_);
+      FlushLayers(core_.io, options, input, rules, files_);
   const FailedIn failed =
       written.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a spill", written.status());
 
   lock.lock();
   piece->is_busy = false;
+  for (const auto& older : absorbed) older->is_busy = false;
   trouble_ = written.status();
   spill_failed_ = failed;
   if (written.ok()) {
     piece->layer.spill =
         SpillOfEpoch(written->WithSequence(0), piece->layer.rows.min_epoch, files_);
     piece->layer.rows.segment.reset();
-    if (const OpenTable* open = core_.FindTable(table)) open->ResetViews();
+    if (OpenTable* open = core_.FindTable(table)) {
+      for (const auto& older : absorbed) std::erase(open->pieces, older);
+      open->ResetViews();
+    }
     Count(core_.io->stats().write.spills);
   }
   core_.changed.notify_all();

@@ -9,8 +9,10 @@ void Scheduler::Plan() {
   std::vector<TableId> tables;
   std::unique_lock lock(core_.mutex);
   if (!core_.CheckWritable().ok()) return;
+  auto view = core_.state->views.begin();
   for (auto& [id, table] : core_.tables) {
-    if (std::exchange(table.needs_picking, false)) tables.push_back(id);
+    const bool readers_ask = (*view++)->depth_cost->TakeDue();
+    if (std::exchange(table.needs_picking, false) || readers_ask) tables.push_back(id);
   }
   lock.unlock();
   for (const TableId table : tables) compactor_.Plan(table);

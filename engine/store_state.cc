@@ -37,6 +37,9 @@ std::shared_ptr<const StoreState> NewState(Version version, JournalLayers layers
     } else if (existed) {
       view.layers = previous->views[old]->layers;
     }
+    view.depth_cost = existed ? previous->views[old]->depth_cost : std::make_shared<DepthCost>();
+    if (existed && previous->version.tables[old]->next_sequence != table->next_sequence)
+      view.depth_cost->Fade();
     state->views.push_back(std::make_shared<const TableView>(std::move(view)));
   }
   return state;
@@ -44,15 +47,20 @@ std::shared_ptr<const StoreState> NewState(Version version, JournalLayers layers
 
 void MergeLayers(std::vector<Layer>& layers, VersionNumber fixed_through, Epoch safe_epoch,
                  MemoryBudget& budget) {
-  while (layers.size() > 1) {
-    Layer& older = layers[layers.size() - 2];
-    const EpochSegment& newer = layers.back().rows;
-    if (older.first_record <= fixed_through ||
-        older.rows.segment->rows() > 2 * newer.segment->rows())
+  constexpr size_t kFanIn = 6;
+  while (layers.size() >= kFanIn) {
+    const std::span<Layer> newest = std::span(layers).last(kFanIn);
+    size_t rows = 0;
+    for (const Layer& layer : newest) rows += layer.rows.segment->rows();
+    // Merging pays once the oldest of them is no more than a usual part of the whole.
+    if (newest[0].first_record <= fixed_through ||
+        newest[0].rows.segment->rows() * (kFanIn - 2) > rows)
       return;
-    older.rows = {std::make_shared<const Segment>(older.rows, newer, safe_epoch, budget),
-                  older.rows.min_epoch, newer.max_epoch};
-    layers.pop_back();
+    std::vector<EpochSegment> inputs;
+    for (Layer& layer : newest) inputs.push_back(std::move(layer.rows));
+    newest[0].rows = {std::make_shared<const Segment>(inputs, safe_epoch, budget),
+                      inputs.front().min_epoch, inputs.back().max_epoch};
+    layers.resize(layers.size() - (kFanIn - 1));
   }
 }
 

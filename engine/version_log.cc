@@ -26,14 +26,14 @@ bool MayNeedCompaction(const TableVersion* before, Epoch safe_before, const Tabl
 
 VersionLog::Turn::Turn(VersionLog& log) : log_(log) {
   std::unique_lock lock(log.core_.mutex);
-  log.core_.WaitUntil(lock, [&] { return !log.is_taken_; });
-  log.is_taken_ = true;
+  const uint64_t ticket = log.turns_asked_++;
+  log.core_.WaitUntil(lock, [&] { return log.turns_ended_ == ticket; });
   state_ = log.core_.state;
 }
 
 VersionLog::Turn::~Turn() {
   const std::lock_guard lock(log_.core_.mutex);
-  log_.is_taken_ = false;
+  ++log_.turns_ended_;
   log_.core_.changed.notify_all();
 }
 

@@ -70,7 +70,10 @@ class VersionLog {
   FileRegistry& files_;
   std::shared_ptr<Journal> journal_;
   const std::function<void()> wake_;
-  bool is_taken_ = false;  // Guarded by the core's mutex.
+  // Turns go in order, or a stream of commits would starve the flushes. Guarded by the core's
+  // mutex.
+  uint64_t turns_asked_ = 0;
+  uint64_t turns_ended_ = 0;
   VersionNumber manifest_number_;
 };
 

@@ -17,9 +17,7 @@ WritePool::Ticket::~Ticket() {
 WritePool::WritePool(MemoryBudget& budget, Executor& executor, Clock& clock)
     : budget_(budget),
       executor_(executor),
-      clock_(clock),
-      soft_limit_(budget.limit() / 2),
-      hard_limit_(budget.limit() / 8 * 5) {}
+      clock_(clock) {}
 
 void WritePool::Add(BufferOwner& owner) {
   const std::lock_guard lock(owners_mutex_);
@@ -39,13 +37,13 @@ void WritePool::Wake() {
 
 absl::Status WritePool::MakeRoom(BufferOwner& owner, Counters& counters) {
   is_growing_.store(true, std::memory_order_relaxed);
-  if (used() <= soft_limit_) {
+  if (used() <= soft_limit()) {
     stuck_at_.store(0, std::memory_order_relaxed);
     return absl::OkStatus();
   }
-  if (used() <= hard_limit_) {
-    if (used() > std::max(soft_limit_ + draining_, stuck_at_ + budget_.limit() / 64)) {
-      Relieve(soft_limit_ - soft_limit_ / 16, /*is_urgent=*/false);
+  if (used() <= hard_limit()) {
+    if (used() > std::max(soft_limit() + draining_, stuck_at_ + budget_.limit() / 64)) {
+      Relieve(soft_limit() - soft_limit() / 16, /*is_urgent=*/false);
     }
     return absl::OkStatus();
   }
@@ -55,13 +53,13 @@ absl::Status WritePool::MakeRoom(BufferOwner& owner, Counters& counters) {
   const Duration start = clock_.Steady();
   absl::Status status;
   int round = 0;
-  for (; round < kMaxRounds && status.ok() && used() > hard_limit_; ++round) {
+  for (; round < kMaxRounds && status.ok() && used() > hard_limit(); ++round) {
     std::unique_lock lock(progress_mutex_);
     const uint64_t seen = progress_;
     lock.unlock();
-    Relieve(soft_limit_, /*is_urgent=*/true);
+    Relieve(soft_limit(), /*is_urgent=*/true);
     lock.lock();
-    if (used() <= hard_limit_ || (draining_ == 0 && progress_ == seen)) break;
+    if (used() <= hard_limit() || (draining_ == 0 && progress_ == seen)) break;
     executor_.WaitUntil(lock, progressed_, [&] { return progress_ != seen || draining_ == 0; });
     lock.unlock();
     status = owner.Trouble();

@@ -4,6 +4,7 @@
 // owns them. Past five eighths, writes wait for that. Thread-safe.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <functional>
@@ -65,13 +66,16 @@ class WritePool {
 
  private:
   size_t used() const { return budget_.used(MemoryUse::kWriteBuffer); }
+  // What files take in memory cannot be given back, so the shares are of the rest.
+  size_t shared_out() const { return budget_.limit() - std::min(budget_.used(MemoryUse::kOpenFiles), budget_.limit() / 2); }
+  size_t soft_limit() const { return shared_out() / 2; }
+  size_t hard_limit() const { return shared_out() / 8 * 5; }
   void Relieve(size_t target, bool is_urgent);
 
   MemoryBudget& budget_;
   Executor& executor_;
   Clock& clock_;
-  const size_t soft_limit_;
-  const size_t hard_limit_;
+  
   std::atomic<bool> is_growing_ = false;
   std::atomic<size_t> draining_ = 0;
   std::atomic<size_t> stuck_at_ = 0;  // What was in use when relief last found too little to do.

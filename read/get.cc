@@ -59,6 +59,29 @@ Answer GetFromFiles(const FileSet& files, const Candidates& candidates, const Ge
   return std::nullopt;
 }
 
+// A get probes its files one after another, so their tails and partitions are fetched beforehand,
+// all at once. A failure is left for the get that needs the file.
+void FetchFilters(const TableView& view, std::span<const GetRequest> requests, std::span<const size_t> waiting) {
+  std::vector<const FileSet*> sets = {view.files.get()};
+  for (const Layer& layer : view.layers) sets.push_back(layer.spill.get());
+  std::erase(sets, nullptr);
+  using Probe = std::pair<SstReader*, const GetRequest*>;
+  const auto prepare = [](const Probe& probe, Blocking blocking) {
+    const auto [reader, request] = probe;
+    return PointLookup().Prepare(*reader, request->vnode, request->key, request->hash, blocking);
+  };
+  std::vector<Probe> probes;
+  for (const size_t i : waiting) {
+    for (const FileSet* files : sets) {
+      for (const FileIndex file : FilesOver(*files, requests[i])) {
+        const Probe probe(files->reader(file).get(), &requests[i]);
+        if (IsWouldBlock(prepare(probe, Blocking::kNever))) probes.push_back(probe);
+      }
+    }
+  }
+  view.io->executor.ForEach(Lane::kRead, probes.size(), [&](size_t i) { prepare(probes[i], Blocking::kAllowed).IgnoreError(); });
+}
+
 // Keeps the capacity of a row that is there.
 GetOutput OutputTo(std::optional<Row>& row) {
   Row& slot = row ? *row : row.emplace();
@@ -112,6 +135,7 @@ absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Block
   // Nothing lies beneath the oldest file, so if all of it has expired it hides nothing either.
   while (!candidates.empty() && view.files->entry(candidates.back()).max_time < request.min_time)
     candidates.pop_back();
+  view.NoteDepth(candidates.size(), DepthCost::kPerFilterProbe);
   TM_ASSIGN_OR_RETURN(const std::optional<bool> found,
                       GetFromFiles(*view.files, candidates, request, blocking, out, stats));
   return found.value_or(false);
@@ -131,6 +155,8 @@ absl::Status MultiGet(const TableView& view, std::span<const GetRequest> request
       return status;
     }
   }
+  if (waiting.empty()) return absl::OkStatus();
+  FetchFilters(view, requests, waiting);
   std::vector<absl::Status> statuses(waiting.size());
   view.io->executor.ForEach(Lane::kRead, waiting.size(),
                             [&](size_t i) { statuses[i] = get(waiting[i], Blocking::kAllowed); });

@@ -7,7 +7,7 @@ namespace {
 
 // Until a reader has loaded so many blocks it may be a short one, and gets them one by one.
 constexpr uint64_t kBlocksBeforePlanning = 16;
-// Once it has loaded this part of the budget, it evicts nothing more.
+// Once it has loaded this part of the budget, or twice that into free room, it caches no more.
 constexpr uint64_t kCacheDivisor = 16;
 
 }  // namespace
@@ -29,8 +29,9 @@ absl::StatusOr<BlockRef> ReadAhead::Load(const CursorFile& file, const BlockWalk
                                          bool is_first, Blocking blocking) {
   const Extent extent = walker.handle().extent;
   const size_t limit = io_.budget.limit();
-  const bool is_long = loaded_blocks_ * io_.tuning.block_bytes > limit / kCacheDivisor &&
-                       io_.budget.used() > limit - limit / kCacheDivisor;
+  const bool is_cache_full = io_.budget.used() > io_.budget.usable() - limit / kCacheDivisor;
+  const bool is_long =
+      loaded_blocks_ * io_.tuning.block_bytes > (is_cache_full ? 1 : 2) * limit / kCacheDivisor;
   const CacheUse use = is_long ? CacheUse::kBypass : plan_.cache_use;
   SstReader& reader = *file.reader;
 

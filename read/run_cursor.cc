@@ -98,6 +98,7 @@ void RunCursor::EnterBlock(BlockRef bytes) {
   end_ = keys.upper && keys.EndsBefore(handle.last_key) ? block_.LowerBound(*keys.upper)
                                                         : block_.size();
   if (is_first_block_) {
+    if (begin_ < end_) block_.PrefetchValue(step_ > 0 ? begin_ : end_ - 1);
     // Where scans start is as hot as what gets find.
     if (begin_ < end_ && ahead_.plan().cache_use == CacheUse::kFill)
       block_.MarkHot(step_ > 0 ? begin_ : end_ - 1);

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "buffer/segment.h"
+#include "read/depth_cost.h"
 #include "sst/sst_reader.h"
 #include "tidemark/table.h"
 #include "version/runs.h"
@@ -48,8 +49,14 @@ struct Layer {
 struct TableView {
   std::shared_ptr<IoContext> io;
   TableOptions options;
-  std::shared_ptr<const FileSet> files;  // May be null.
-  std::vector<Layer> layers = {};        // Newer than the files. By rising `min_epoch`.
+  std::shared_ptr<const FileSet> files;        // May be null.
+  std::vector<Layer> layers = {};              // Newer than the files. By rising `min_epoch`.
+  std::shared_ptr<DepthCost> depth_cost = {};  // Shared by all views of a table. May be null.
+
+  // A read has looked at `count` of the files, which cost `each` but for the first.
+  void NoteDepth(size_t count, uint64_t each) const {
+    if (count > 1 && depth_cost) depth_cost->Add((count - 1) * each, io->on_costly_depth);
+  }
 };
 
 }  // namespace tidemark::internal

@@ -40,6 +40,9 @@ void VnodeMerge::Start(Vnode vnode, const KeyRange& keys,
     if (view_.files) {
       run_cursors_.reserve(view_.files->runs().depth());
       AddRuns(*view_.files, std::nullopt);
+      // A long scan is hardly slower for having more cursors to start.
+      if (plan_.limit || plan_.selection.keys.upper)
+        view_.NoteDepth(run_cursors_.size(), DepthCost::kPerCursor);
     }
     buffer_cursors_.reserve(view_.layers.size() + active.size());
     uint64_t rank = kFirstLayerRank;

@@ -34,7 +34,11 @@ class Partition {
     return Filter({bytes_.bytes().data() + kHeaderBytes, FilterBytes(bytes_.bytes())});
   }
   Index index() const {
-    return Index(bytes_.bytes().substr(kHeaderBytes + FilterBytes(bytes_.bytes())));
+    const std::string_view table =
+        bytes_.bytes().substr(kHeaderBytes + FilterBytes(bytes_.bytes()));
+    // The search begins with the vnodes, which follow the header. Their lines can come together.
+    for (size_t at = 64; at < 320; at += 64) __builtin_prefetch(table.data() + at);
+    return Index(table);
   }
 
  private:

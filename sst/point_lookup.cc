@@ -28,7 +28,8 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
       if (handle.first_vnode != vnode_ || KeyLess(key_, handle.first_key)) return std::nullopt;
       if (handle.min_epoch > max_epoch) continue;
       BlockRef bytes = reader_->FindBlock(handle.extent, CacheUse::kFill);
-      if (!bytes) {
+      const bool was_cached = static_cast<bool>(bytes);
+      if (!was_cached) {
         TM_ASSIGN_OR_RETURN(bytes,
                             reader_->LoadBlock(handle.extent, CacheUse::kFill, blocking, nullptr));
       }
@@ -37,7 +38,7 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
       for (size_t row = first; row < pin.size(); ++row) {
         if (!KeyEqual(pin.key(row), key_)) return std::nullopt;
         if (pin.epoch(row) > max_epoch) continue;
-        pin.MarkHot(row);
+        if (was_cached) pin.MarkHot(row);
         return pin.row(row);
       }
     }

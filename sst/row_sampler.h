@@ -28,7 +28,9 @@ class RowSampler {
     std::ranges::push_heap(heap_, {}, &Drawn::lot);
   }
 
-  std::vector<RowSample> Finish() {
+  std::vector<RowSample> Finish(size_t most) {
+    std::ranges::sort_heap(heap_, {}, &Drawn::lot);
+    heap_.resize(std::min(heap_.size(), most));
     std::vector<RowSample> samples;
     samples.reserve(heap_.size());
     for (Drawn& drawn : heap_) samples.push_back(std::move(drawn.sample));

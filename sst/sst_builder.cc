@@ -110,8 +110,7 @@ void SstBuilder::FinishBlock() {
     for (uint64_t rows = std::exchange(hot_rows_, 0); rows != 0; rows &= rows - 1) {
       block.MarkHot(static_cast<size_t>(std::countr_zero(rows)));
     }
-    io_.cache.Insert({options_.cache_id, handle.extent.offset}, std::move(block),
-                     Admission::kProtected);
+    io_.cache.Insert({options_.cache_id, handle.extent.offset}, std::move(block), Admission::kHot);
     Count(io_.stats().cache.refills);
   }
 
@@ -119,8 +118,7 @@ void SstBuilder::FinishBlock() {
     if (!usage_.empty()) Widen(earlier_vnodes_, std::exchange(last_vnode_, {}));
     usage_.push_back({handle.first_vnode});
   }
-  usage_.back().rows += handle.rows;
-  usage_.back().raw_bytes += std::exchange(block_raw_bytes_, 0);
+  usage_.back().Add(handle.rows, std::exchange(block_raw_bytes_, 0));
   Extend(last_vnode_, handle);
 
   if (partition_.size() == 0) partition_handle_.first_vnode = handle.first_vnode;
@@ -192,9 +190,12 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
     Widen(earlier_vnodes_, last_vnode_);
   }
   if (!earlier_vnodes_.vnodes.empty()) entries.push_back(std::move(earlier_vnodes_));
+  usage_.shrink_to_fit();
+  // Small spills come by the thousand, and are soon merged.
+  const bool is_small_spill = entries[0].max_epoch == 0 && raw_bytes_ < io_.tuning.small_file_bytes;
   const auto info = std::make_shared<const FileInfo>(
       FileInfo{options_.id, written_, written_ - footer.partitions_offset, footer.Checksum(),
-               std::move(usage_), sampler_.Finish()});
+               std::move(usage_), sampler_.Finish(is_small_spill ? 4 : SIZE_MAX)});
   for (FileEntry& entry : entries) entry.file = info;
   return entries;
 }

@@ -8,6 +8,9 @@
 namespace tidemark::internal {
 namespace {
 
+// How far into a block its keys usually reach.
+constexpr size_t kKeyColumnBytes = 768;
+
 // Whether every part that `index` names lies inside `area`, each after the one before.
 bool LiesIn(const Index& index, Extent area) {
   for (size_t i = 0; i < index.size(); ++i) {
@@ -18,10 +21,18 @@ bool LiesIn(const Index& index, Extent area) {
   return true;
 }
 
+// What a file takes in memory before it is opened: its reader, and its places in the version.
+size_t FootprintOf(const FileInfo& info) {
+  constexpr size_t kEntryAndHandles = 1536;
+  size_t bytes = sizeof(SstReader) + kEntryAndHandles + info.vnodes.size() * (sizeof(VnodeUsage) + 2);
+  for (const RowSample& sample : info.samples) bytes += sizeof(sample) + sample.key.size() + 16;
+  return bytes;
+}
+
 }  // namespace
 
 SstReader::SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const FileInfo> info)
-    : file_(std::move(file)), info_(std::move(info)), charge_(io().budget, MemoryUse::kOpenFiles) {}
+    : file_(std::move(file)), info_(std::move(info)), charge_(io().budget, MemoryUse::kOpenFiles, FootprintOf(*info_)) {}
 
 SstReader::SstReader(std::shared_ptr<IoContext> io, std::shared_ptr<const FileInfo> info,
                      CacheFileId cache_id)
@@ -105,7 +116,7 @@ absl::Status SstReader::ParseTop(std::string_view frame) {
     return DataLoss("its top index is malformed");
   top_bytes_.reserve(size + BlockRef::kSlack);
   top_bytes_.assign(block.bytes()).append(BlockRef::kSlack, '\0');
-  charge_.Set(sizeof(*this) + top_bytes_.size());
+  charge_.Set(FootprintOf(*info_) + top_bytes_.size());
   top_ = Index(std::string_view(top_bytes_).substr(0, size));
   if (!LiesIn(top_, {footer_.partitions_offset, footer_.top_offset - footer_.partitions_offset})) {
     return DataLoss("its top index points outside the partitions");
@@ -145,7 +156,8 @@ absl::StatusOr<Partition> SstReader::ReadPartition(size_t index, Blocking blocki
 
 BlockRef SstReader::FindBlock(Extent extent, CacheUse use) {
   const BlockKey key{file_->cache_id(), extent.offset};
-  BlockRef block = use == CacheUse::kFill ? io().cache.Find(key) : io().cache.Peek(key);
+  BlockRef block =
+      use == CacheUse::kFill ? io().cache.Find(key, kKeyColumnBytes) : io().cache.Peek(key);
   if (block) Count(io().stats().cache.block_hits);
   return block;
 }

@@ -102,11 +102,12 @@ FileEntry DecodeEntry(In in) {
 std::vector<VnodeUsage> DecodeUsage(const std::vector<uint64_t>& numbers) {
   Require(numbers.size() % 3 == 0, "a vnode's usage is cut short");
   std::vector<VnodeUsage> vnodes;
+  vnodes.reserve(numbers.size() / 3);
   uint64_t at = 0;
   for (size_t i = 0; i < numbers.size(); i += 3) {
     Require(numbers[i] <= kLastVnode - at, "a vnode is too large");
     at += numbers[i];
-    vnodes.push_back({static_cast<Vnode>(at), numbers[i + 1], numbers[i + 2]});
+    vnodes.emplace_back(VnodeUsage{static_cast<Vnode>(at)}).Add(numbers[i + 1], numbers[i + 2]);
   }
   return vnodes;
 }

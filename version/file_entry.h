@@ -1,6 +1,7 @@
 // An SST as the version knows it: a rectangle of vnodes by keys, with bounds on epochs and times.
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -30,8 +31,13 @@ struct FileId {
 
 struct VnodeUsage {
   Vnode vnode = 0;
-  uint64_t rows = 0;
-  uint64_t raw_bytes = 0;  // Keys and values, and one byte for each row.
+  uint32_t rows = 0;
+  uint32_t raw_bytes = 0;  // Keys and values, and one byte for each row. Both stop at their highest.
+
+  void Add(uint64_t more_rows, uint64_t more_bytes) {
+    rows += static_cast<uint32_t>(std::min<uint64_t>(more_rows, UINT32_MAX - rows));
+    raw_bytes += static_cast<uint32_t>(std::min<uint64_t>(more_bytes, UINT32_MAX - raw_bytes));
+  }
 };
 
 // One of a file's rows, chosen by hash. A few dozen tell how much of the file is dead, unread.

@@ -14,7 +14,7 @@ class PickerTest : public testing::Test {
   void Add(const char* min_key, const char* max_key, uint64_t mebibytes, EventTime max_time = 0) {
     const uint64_t sequence = files.size() + 1;
     const auto info = std::make_shared<FileInfo>(
-        FileInfo{{1, sequence}, 100, 64, 0, {{0, 1, mebibytes * kMiB}}, {}});
+        FileInfo{{1, sequence}, 100, 64, 0, {{0, 1, static_cast<uint32_t>(mebibytes * kMiB)}}, {}});
     files.insert(files.begin(),
                  Share({info, VnodeSet::Of({0}), min_key, max_key, 1, 1, 0, max_time, sequence}));
     table.files = std::make_shared<FileList>(files);

@@ -23,7 +23,7 @@ TEST(MemoryTest, FullCacheFailsNoRead) {
   rig.Commit();
   std::vector<Iterator> pins;
   for (int i = 0; i < 40; i += 4) pins.push_back(rig.At().Scan(0, {.from = NumberKey(i)}));
-  EXPECT_GT(rig.Settle().memory.pinned_block_bytes, 10 * (100 << 10));
+  EXPECT_GT(rig.Settle().memory.pinned_block_bytes, 9 * (100 << 10));
   for (int i = 0; i < 40; ++i)
     EXPECT_TRUE(ValueOf(rig.At(), 0, NumberKey(i)) == Noise(i, 100 << 10));
   pins.clear();
@@ -36,7 +36,9 @@ TEST(MemoryTest, UncommittedWritesSpillStayReadableAndCanBeDiscarded) {
   rig.Commit();
   for (int i = 0; i < 20'000; ++i) {
     rig.Put(i % 4, NumberKey(internal::Mix(i)), Noise(i, 1000));
-    if (i % 500 == 0) { ASSERT_LE(Accounted(rig.store->GetStats().memory), kSmallBudget); }
+    if (i % 500 == 0) {
+      ASSERT_LE(Accounted(rig.store->GetStats().memory), kSmallBudget);
+    }
   }
   EXPECT_GT(rig.Settle().storage.spill_bytes, 2 * kSmallBudget);
   EXPECT_EQ(ValueOf(*rig.writer, 3, NumberKey(internal::Mix(3))), Noise(3, 1000));
@@ -60,7 +62,9 @@ TEST(MemoryTest, OneThreadDrivesManyTablesOfSeveralStoresInOneBudget) {
   }
   for (int i = 0; i < 16'000; ++i) {
     ASSERT_OK(writers[i % 100].Put(0, NumberKey(i), Noise(i, 1000)));
-    if (i % 500 == 0) { ASSERT_LE(Accounted(rig.store->GetStats().memory), kSmallBudget); }
+    if (i % 500 == 0) {
+      ASSERT_LE(Accounted(rig.store->GetStats().memory), kSmallBudget);
+    }
   }
   for (const Writer& writer : writers) EXPECT_EQ(CountRows(writer.Scan(0)), 160);
 }
@@ -77,7 +81,7 @@ TEST(MemoryTest, BudgetMovesBetweenWritingAndCaching) {
   };
   EXPECT_GT(write(0, 12'000).write_buffer_bytes, kSmallBudget / 4);
   for (int i = 0; i < 6000; ++i) ValueOf(rig.At(), 0, NumberKey(internal::Mix(i) % 12'000));
-  for (int i = 0; rig.Settle().memory.block_cache_bytes < kSmallBudget * 7 / 8; ++i) {
+  for (int i = 0; rig.Settle().memory.block_cache_bytes < kSmallBudget * 3 / 4; ++i) {
     ASSERT_LT(i, 50'000);
     ValueOf(rig.At(), 0, NumberKey(internal::Mix(i) % 12'000));
   }

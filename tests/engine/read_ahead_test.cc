@@ -191,6 +191,19 @@ TEST_F(ReadAheadTest, MultiGetOfColdKeysTakesTwoRoundTrips) {
   for (int f = 0; f < 64; ++f) EXPECT_EQ(rows[f], (Row{Noise(f * kFileRows + 700, 90)}));
 }
 
+TEST_F(ReadAheadTest, MultiGetOpensAllRunsAtOnce) {
+  Fill(8, true);
+  const std::string key = NumberKey(800);  // In the oldest run.
+  const RowKey keys[] = {{0, key}};
+  std::optional<Row> rows[1];
+  Hold(tails, [&](const WatchedRead& read) { return IsTail(read); });
+  std::jthread get([&] { EXPECT_OK(rig.At().MultiGet(keys, rows)); });
+  EXPECT_TRUE(tails.AwaitArrivals(8));
+  tails.Open();
+  get.join();
+  EXPECT_EQ(rows[0], (Row{Noise(100, 90)}));
+}
+
 TEST_F(ReadAheadTest, IteratorStoreAndRuntimeEndWithFetchesInFlight) {
   rig.options.tuning->remote_prefetch = {0, 10 << 10, 10 << 10, 3};
   Fill(2, false);

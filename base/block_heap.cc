@@ -1,0 +1,146 @@
+#include "base/block_heap.h"
+
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <new>
+#include <utility>
+
+#include "base/tuning.h"
+
+namespace tidemark::internal {
+namespace {
+
+constexpr size_t kUnitBytes = 64;
+constexpr size_t kPieceHeaderBytes = 16;
+constexpr size_t kHugePageBytes = 2 * kMiB;
+constexpr size_t kMaxRegionBytes = size_t{128} << 30;  // Sizes in units fit 32 bits.
+constexpr size_t kExactUnits = 128;
+
+// Small sizes have a class each. Above them, there are 8 classes for each power of two.
+size_t ClassOf(size_t units) {
+  if (units < kExactUnits) return units;
+  const size_t bits = std::bit_width(units);
+  return kExactUnits + 8 * (bits - 8) + (units >> (bits - 4) & 7);
+}
+
+size_t UnitsFor(size_t bytes) { return (bytes + kPieceHeaderBytes + kUnitBytes - 1) / kUnitBytes; }
+
+}  // namespace
+
+// Pieces lie end to end. In one that is in use, the caller's bytes begin at `next`.
+struct BlockHeap::Piece {
+  uint32_t units;
+  uint32_t units_before;  // Of the piece that ends here; 0 for the first.
+  bool is_free = false;
+  alignas(kPieceHeaderBytes) Piece* next = nullptr;
+  Piece* previous = nullptr;
+
+  char* bytes() { return reinterpret_cast<char*>(this); }
+};
+
+BlockHeap::BlockHeap(size_t capacity) {
+  capacity = std::min(capacity, kMaxRegionBytes) / kHugePageBytes * kHugePageBytes;
+  if (capacity == 0) return;
+  const size_t size = capacity + kHugePageBytes;
+  auto* const start = static_cast<char*>(mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  if (start == MAP_FAILED) return;
+  mapping_ = {start, size};
+  region_ = mapping_.subspan(-reinterpret_cast<uintptr_t>(start) % kHugePageBytes, capacity);
+  // Not the first page, so that a store which holds little takes little. It is only advice.
+  madvise(region_.data() + kHugePageBytes, capacity - kHugePageBytes, MADV_HUGEPAGE);
+  Link(new (region_.data()) Piece{static_cast<uint32_t>(capacity / kUnitBytes), 0});
+}
+
+BlockHeap::~BlockHeap() {
+  if (mapping_.empty()) return;
+  ASAN_UNPOISON_MEMORY_REGION(region_.data(), region_.size());
+  munmap(mapping_.data(), mapping_.size());
+}
+
+BlockHeap::Piece* BlockHeap::After(Piece* piece) const {
+  char* const end = piece->bytes() + piece->units * kUnitBytes;
+  return end == region_.data() + region_.size() ? nullptr
+                                                : std::launder(reinterpret_cast<Piece*>(end));
+}
+
+void BlockHeap::Link(Piece* piece) {
+  const size_t index = ClassOf(piece->units);
+  piece->is_free = true;
+  piece->previous = nullptr;
+  piece->next = std::exchange(free_[index], piece);
+  if (piece->next != nullptr) piece->next->previous = piece;
+  nonempty_[index / 64] |= uint64_t{1} << index % 64;
+}
+
+void BlockHeap::Unlink(Piece* piece) {
+  const size_t index = ClassOf(piece->units);
+  piece->is_free = false;
+  (piece->previous != nullptr ? piece->previous->next : free_[index]) = piece->next;
+  if (piece->next != nullptr) piece->next->previous = piece->previous;
+  if (free_[index] == nullptr) nonempty_[index / 64] &= ~(uint64_t{1} << index % 64);
+}
+
+BlockHeap::Piece* BlockHeap::FindFree(size_t units) const {
+  size_t index = ClassOf(units);
+  if (free_[index] != nullptr && free_[index]->units >= units) return free_[index];
+  for (++index; index < kClasses; index = (index | 63) + 1) {
+    const uint64_t larger = nonempty_[index / 64] >> index % 64;
+    if (larger != 0) return free_[index + static_cast<size_t>(std::countr_zero(larger))];
+  }
+  return nullptr;
+}
+
+BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
+  std::unique_lock lock(mutex_);
+  Piece* piece = size < region_.size() ? FindFree(UnitsFor(size)) : nullptr;
+  if (piece == nullptr && least < std::min(size, region_.size())) piece = FindFree(UnitsFor(least));
+  if (piece == nullptr) {
+    lock.unlock();
+    return {static_cast<char*>(::operator new(size)), {this}};
+  }
+  Unlink(piece);
+  size = std::min(size, piece->units * kUnitBytes - kPieceHeaderBytes);
+  if (const auto units = static_cast<uint32_t>(UnitsFor(size)); units < piece->units) {
+    char* const end = piece->bytes() + units * kUnitBytes;
+    ASAN_UNPOISON_MEMORY_REGION(end, sizeof(Piece));
+    auto* const rest = new (end) Piece{piece->units - units, units};
+    piece->units = units;
+    if (Piece* after = After(rest)) after->units_before = rest->units;
+    Link(rest);
+  }
+  ASAN_POISON_MEMORY_REGION(piece->bytes() + kPieceHeaderBytes,
+                            piece->units * kUnitBytes - kPieceHeaderBytes);
+  ASAN_UNPOISON_MEMORY_REGION(piece->bytes() + kPieceHeaderBytes, size);
+  return {piece->bytes() + kPieceHeaderBytes, {this}};
+}
+
+void BlockHeap::Free(char* bytes) {
+  if (std::less()(bytes, region_.data()) || !std::less()(bytes, region_.data() + region_.size())) {
+    ::operator delete(bytes);
+    return;
+  }
+  Piece* piece = std::launder(reinterpret_cast<Piece*>(bytes - kPieceHeaderBytes));
+  const std::lock_guard lock(mutex_);
+  ASAN_POISON_MEMORY_REGION(piece, piece->units * kUnitBytes);
+  ASAN_UNPOISON_MEMORY_REGION(piece, sizeof(Piece));
+  if (Piece* after = After(piece); after != nullptr && after->is_free) {
+    Unlink(after);
+    piece->units += after->units;
+  }
+  auto* const before =
+      std::launder(reinterpret_cast<Piece*>(piece->bytes() - piece->units_before * kUnitBytes));
+  if (before->is_free) {
+    Unlink(before);
+    before->units += piece->units;
+    piece = before;
+  }
+  if (Piece* after = After(piece)) after->units_before = piece->units;
+  Link(piece);
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,72 @@
+// The memory of buffers and cached blocks: one region on huge pages, reused and never returned.
+//
+// Reads touch many such blocks at random, and on small pages each touch also misses the TLB; a
+// general allocator also keeps giving pages back and faulting them in again. Neighbouring free
+// pieces are joined, and free lists are kept by size. What does not fit comes from operator new.
+// Thread-safe.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+
+namespace tidemark::internal {
+
+class BlockHeap {
+ public:
+  struct Deleter {
+    void operator()(char* bytes) const { heap->Free(bytes); }
+    BlockHeap* heap = nullptr;
+  };
+  using Bytes = std::unique_ptr<char[], Deleter>;
+
+  // Reserves addresses only: a page takes memory once it is used.
+  explicit BlockHeap(size_t capacity);
+  BlockHeap(const BlockHeap&) = delete;
+  BlockHeap& operator=(const BlockHeap&) = delete;
+  ~BlockHeap();
+
+  // Aligned to 16 bytes, and not initialised.
+  Bytes Allocate(size_t size) { return AllocateUpTo(size, size); }
+  // For a caller that can do with a smaller piece, down to `least`, if there is no larger one left.
+  // Sets `size` to what it gave.
+  Bytes AllocateUpTo(size_t& size, size_t least);
+  void Free(char* bytes);
+
+ private:
+  struct Piece;
+  static constexpr size_t kClasses = 384;
+
+  Piece* FindFree(size_t units) const;
+  Piece* After(Piece* piece) const;
+  void Link(Piece* piece);
+  void Unlink(Piece* piece);
+
+  std::span<char> mapping_;
+  std::span<char> region_;
+  std::mutex mutex_;
+  std::array<Piece*, kClasses> free_{};
+  std::array<uint64_t, kClasses / 64> nonempty_{};
+};
+
+// For containers.
+template <typename T>
+struct HeapAllocator {
+  using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;
+
+  // NOLINTBEGIN(readability-identifier-naming): the standard's names.
+  T* allocate(size_t count) {
+    return reinterpret_cast<T*>(heap->Allocate(count * sizeof(T)).release());
+  }
+  void deallocate(T* items, size_t /*count*/) { heap->Free(reinterpret_cast<char*>(items)); }
+  // NOLINTEND(readability-identifier-naming)
+  bool operator==(const HeapAllocator&) const = default;
+
+  BlockHeap* heap = nullptr;
+};
+
+}  // namespace tidemark::internal

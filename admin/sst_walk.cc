@@ -116,7 +116,7 @@ class SstWalk {
     }
     last_key_ = key_before;
 
-    summary_.vnodes.back().rows += found.rows;
+    summary_.vnodes.back().Add(found.rows, 0);
     summary_.rows.Include(found);
     if (is_first || KeyLess(found.first_key, summary_.min_key)) summary_.min_key = found.first_key;
     if (KeyLess(summary_.max_key, found.last_key)) summary_.max_key = found.last_key;
@@ -137,7 +137,7 @@ class SstWalk {
       one.min_time = one.max_time = row.time;
     }
     bounds.Include(one);
-    summary_.vnodes.back().raw_bytes += row.raw_bytes();
+    summary_.vnodes.back().Add(0, row.raw_bytes());
   }
 
   bool IsInFilter(const Filter& filter, Vnode vnode, std::string_view key) const {

@@ -3,9 +3,11 @@
 
 #include <bitset>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <random>
 
+#include "base/block_heap.h"
 #include "base/counters.h"
 #include "base/executor.h"
 #include "base/text.h"
@@ -112,6 +114,24 @@ TEST(StatsTest, PrometheusTextHasTypesBucketsAndSafeLabels) {
   EXPECT_THAT(text, HasSubstr("commit_seconds_bucket{le=\"0.000002\"} "
                               "0\ntidemark_write_commit_seconds_bucket{le=\"0.000004\"} 1\n"));
   EXPECT_THAT(text, HasSubstr(R"(tidemark_vnode_rows{table="a\"\\x0a\\xff",vnode="2"} 7)"));
+}
+
+TEST(BlockHeapTest, PiecesNeverOverlapAndAreJoinedWhenFreed) {
+  internal::BlockHeap heap(4 << 20);
+  const char* const first = heap.Allocate(1).get();
+  std::mt19937 random(1);
+  std::vector<std::pair<internal::BlockHeap::Bytes, size_t>> pieces(400);  // More than fit.
+  for (int i = 0; i < 5000; ++i) {
+    const size_t place = random() % pieces.size();
+    auto& [bytes, size] = pieces[place];
+    const auto mark = static_cast<char>(place);
+    ASSERT_EQ(std::string_view(bytes.get(), size).find_first_not_of(mark), std::string_view::npos);
+    size = 1 + random() % (i % 2 == 0 ? 300 : 50'000);
+    bytes = heap.AllocateUpTo(size, size / (1 + i % 3));
+    std::memset(bytes.get(), mark, size);
+  }
+  pieces.clear();
+  EXPECT_EQ(heap.Allocate((4 << 20) - 64).get(), first);
 }
 
 TEST(ExecutorTest, ForEachFinishesEvenIfNoThreadIsFree) {

@@ -66,7 +66,9 @@ TEST(HistoryTest, RollbackDiscardsWhatARunningFlushOrMergeWrites) {
       rig.Commit();
     }
     rig.writer.reset();
-    if (merging) { ASSERT_OK(rig.store->Flush()); }
+    if (merging) {
+      ASSERT_OK(rig.store->Flush());
+    }
     Gate gate;
     rig.watch->SetCreateHook([&] {
       gate.Pass();

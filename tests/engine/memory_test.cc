@@ -69,6 +69,21 @@ TEST(MemoryTest, OneThreadDrivesManyTablesOfSeveralStoresInOneBudget) {
   for (const Writer& writer : writers) EXPECT_EQ(CountRows(writer.Scan(0)), 160);
 }
 
+TEST(MemoryTest, SmallSpillsOfOneEpochAreMerged) {
+  internal::Tuning tuning;
+  tuning.spill_bytes = tuning.buffer_block_bytes = 4096;
+  StoreRig rig({.tuning = tuning});
+  for (int i = 0; i < 4000; ++i) {
+    rig.Put(0, NumberKey(i % 3000), Noise(i, 100));
+    if (i % 10 == 0) rig.Settle();
+  }
+  EXPECT_GT(rig.Settle().write.spills, 50);
+  EXPECT_LE(rig.SstCount(), 5);
+  rig.Commit();
+  EXPECT_EQ(CountRows(rig.At().Scan(0)), 3000);
+  EXPECT_EQ(ValueOf(rig.At(), 0, NumberKey(7)), Noise(3007, 100));
+}
+
 TEST(MemoryTest, BudgetMovesBetweenWritingAndCaching) {
   StoreRig rig({.memory_bytes = kSmallBudget});
   const auto write = [&](int begin, int end) {

@@ -141,6 +141,20 @@ TEST(ReclaimTest, StatisticsSayWhyStorageDoesNotShrink) {
   EXPECT_EQ(rig.SstCount(), 0);
 }
 
+TEST(ReclaimTest, RunsAreMergedOnceReadersHavePaidForIt) {
+  StoreRig rig({.tuning = FileForEachCommit()});
+  for (uint64_t i = 0; i < 400; ++i) {
+    rig.Put(0, NumberKey(internal::Mix(i)), "v");
+    if (i % 100 == 99) rig.Commit();
+  }
+  const auto depth_after = [&](int scans) {
+    for (int i = 0; i < scans; ++i) CountRows(rig.writer->Scan(0, {.limit = 1}));
+    return rig.Settle().tables[0].depth;
+  };
+  EXPECT_EQ(depth_after(100), 4);
+  EXPECT_EQ(depth_after(10'000), 1);
+}
+
 TEST(ReclaimTest, RandomKeysEndAtABoundedDepthAndCompactLeavesOneRun) {
   internal::Tuning tuning;
   tuning.large_commit_bytes = tuning.small_file_bytes = 1;

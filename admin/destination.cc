@@ -106,7 +106,7 @@ absl::Status Destination::Publish(Version version, std::span<const Extract> part
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Version>> Destination::Claim(const MayReplace& may_replace) {
+absl::StatusOr<std::optional<Version>> Destination::Claim(const MayReplace& may_replace) const {
   const auto replaceable = [&](const JournalContents& contents) -> absl::StatusOr<Version> {
     TM_ASSIGN_OR_RETURN(Version version, RecoverVersion(contents));
     TM_RETURN_IF_ERROR(may_replace(version));

@@ -37,7 +37,7 @@ class Destination {
   Destination(Backend backend, Resources& resources)
       : backend_(std::move(backend)), resources_(resources) {}
 
-  absl::StatusOr<std::optional<Version>> Claim(const MayReplace& may_replace);
+  absl::StatusOr<std::optional<Version>> Claim(const MayReplace& may_replace) const;
   absl::Status RemoveFiles(std::span<const StoredFile> listed, const std::optional<Version>& keep);
 
   Backend backend_;

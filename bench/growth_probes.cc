@@ -18,7 +18,7 @@ constexpr uint64_t kSmallCommits = 200;
 absl::StatusOr<Epoch> IngestAndCrash(const Scratch& directory, const Shape& shape) {
   return InChild([&] {
     // Static, as the child ends without destroying those: the store is never closed.
-    static const auto subject = OpenTidemark(directory.path(), shape, Phase::kMeasure);
+    static auto subject = OpenTidemark(directory.path(), shape, Phase::kMeasure);
     Session& session = subject->session(0);
     Values values(shape.value_bytes);
     uint64_t id = 0;
@@ -44,7 +44,7 @@ absl::StatusOr<double> TimeOpen(Runner& runner, const Scratch& crashed, Epoch la
   copy.Sync();
   return InChild([&] {
     const Stopwatch watch;
-    static const auto store = Take(Store::Open(copy.path().string()));
+    static auto store = Take(Store::Open(copy.path().string()));
     const double seconds = watch.Seconds();
     if (store->LastCommit().epoch != last_epoch) Fail("the last commit was lost");
     return seconds;

@@ -14,7 +14,7 @@ namespace {
 using Config = PeerConfig;
 
 bool ApplyWord(const std::string& word, Config& config) {
-  static const std::map<std::string, void (*)(Config&)> switches = {
+  static const std::map<std::string, void (*)(Config&)> kSwitches = {
       {"leveled", [](Config& c) { c.style = Config::Style::kLeveled; }},
       {"universal", [](Config& c) { c.style = Config::Style::kUniversal; }},
       {"fifo", [](Config& c) { c.style = Config::Style::kFifo; }},
@@ -36,19 +36,19 @@ bool ApplyWord(const std::string& word, Config& config) {
       {"lru", [](Config& c) { c.lru = true; }},
       {"mmap", [](Config& c) { c.mmap = true; }},
   };
-  static const std::map<std::string, int Config::*> numbers = {
+  static const std::map<std::string, int Config::*> kNumbers = {
       {"block", &Config::block_kib},
       {"restart", &Config::restart_interval},
       {"buffer", &Config::buffer_mib},
       {"trigger", &Config::trigger},
   };
-  if (const auto found = switches.find(word); found != switches.end()) {
+  if (const auto found = kSwitches.find(word); found != kSwitches.end()) {
     found->second(config);
     return true;
   }
   const std::pair<std::string, std::string> setting = absl::StrSplit(word, absl::MaxSplits('=', 1));
-  const auto found = numbers.find(setting.first);
-  return found != numbers.end() && absl::SimpleAtoi(setting.second, &(config.*found->second)) &&
+  const auto found = kNumbers.find(setting.first);
+  return found != kNumbers.end() && absl::SimpleAtoi(setting.second, &(config.*found->second)) &&
          config.*found->second > 0;
 }
 

@@ -42,6 +42,7 @@ BlockRef BlockCache::Peek(BlockKey key) {
   return it == shard.blocks.end() ? BlockRef() : it->second;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): try_emplace moves it.
 void BlockCache::Insert(BlockKey key, BlockRef block, Admission admission) {
   Shard& shard = ShardOf(key);
   const std::lock_guard lock(shard.mutex);

@@ -75,7 +75,7 @@ std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blockin
     const auto fetch = [&]() -> absl::StatusOr<BlockRef> {
       BlockRef fetched(io_->budget, end - begin);
       Count(io_->stats().cache.file_block_fetches);
-      const absl::Status status = Fetch(begin, fetched.mutable_bytes(), blocking);
+      absl::Status status = Fetch(begin, fetched.mutable_bytes(), blocking);
       if (status.ok()) return fetched;
       Count(io_->stats().cache.failed_fetches);
       return status;

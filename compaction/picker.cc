@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "version/dead_bytes.h"
@@ -26,10 +27,10 @@ struct Tier {
 // Oldest first.
 std::vector<Tier> TiersOf(const FileList& files) {
   std::vector<Tier> tiers;
-  for (auto it = files.rbegin(); it != files.rend(); ++it) {
-    if (tiers.empty() || tiers.back().sequence != (*it)->sequence)
-      tiers.push_back({(*it)->sequence, 1});
-    tiers.back().raw_bytes += static_cast<double>((*it)->usage.raw_bytes);
+  for (const FileEntryPtr& file : std::views::reverse(files)) {
+    if (tiers.empty() || tiers.back().sequence != file->sequence)
+      tiers.push_back({file->sequence, 1});
+    tiers.back().raw_bytes += static_cast<double>(file->usage.raw_bytes);
   }
   return tiers;
 }
@@ -88,7 +89,22 @@ std::optional<SequenceRange> BestRange(const PickerInput& input, const std::vect
   return best;
 }
 
-// The sequences over the key where they are most. A running merge counts as its output.
+// The sequences over the smallest key of `member`. A running merge counts as its output.
+std::set<uint64_t> StackOver(const PickerInput& input, const RunIndex::Strip& strip,
+                             const RunIndex::Member& member) {
+  std::set<uint64_t> stack;
+  for (const RunIndex::Run& run : strip.runs) {
+    const size_t at = RunIndex::Seek(run, member.min_key);
+    if (at == run.size() || member.min_key < run[at].min_key) continue;
+    const uint64_t sequence = (*input.table.files)[run[at].file]->sequence;
+    const auto job = std::ranges::find_if(
+        input.busy, [&](const SequenceRange& busy) { return busy.Contains(sequence); });
+    stack.insert(job == input.busy.end() ? sequence : job->last);
+  }
+  return stack;
+}
+
+// The sequences over the key where they are most.
 std::set<uint64_t> DeepestStack(const PickerInput& input, size_t above) {
   std::set<uint64_t> deepest;
   for (const RunIndex::Strip& strip : input.runs.strips()) {
@@ -96,15 +112,7 @@ std::set<uint64_t> DeepestStack(const PickerInput& input, size_t above) {
     for (const RunIndex::Run& run : strip.runs) {
       // A stack is deepest where one of its files begins.
       for (const RunIndex::Member& member : run) {
-        std::set<uint64_t> stack;
-        for (const RunIndex::Run& other : strip.runs) {
-          const size_t at = RunIndex::Seek(other, member.min_key);
-          if (at == other.size() || member.min_key < other[at].min_key) continue;
-          const uint64_t sequence = (*input.table.files)[other[at].file]->sequence;
-          const auto job = std::ranges::find_if(
-              input.busy, [&](const SequenceRange& busy) { return busy.Contains(sequence); });
-          stack.insert(job == input.busy.end() ? sequence : job->last);
-        }
+        std::set<uint64_t> stack = StackOver(input, strip, member);
         if (stack.size() > std::max(above, deepest.size())) deepest = std::move(stack);
         if (deepest.size() == strip.runs.size()) break;
       }

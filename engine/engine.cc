@@ -48,7 +48,7 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(std::string_view location,
                                         : backend.journal->OpenForWriting(first_manifest));
   TM_ASSIGN_OR_RETURN(Recovered recovered, Recover(contents, resources.budget()));
 
-  const std::shared_ptr<Engine> engine(new Engine(runtime, options, std::move(backend), contents));
+  std::shared_ptr<Engine> engine(new Engine(runtime, options, std::move(backend), contents));
   engine->Install(std::move(recovered));
   if (!contents.torn_tail.empty()) engine->core_.Log(contents.torn_tail);
   if (!options.read_only) {

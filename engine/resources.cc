@@ -27,8 +27,8 @@ Resources::~Resources() { executor().Shutdown(); }
 
 std::shared_ptr<IoContext> Resources::NewIoContext(std::shared_ptr<Storage> storage) {
   if (environment_.wrap_storage) storage = environment_.wrap_storage(std::move(storage));
-  return std::shared_ptr<IoContext>(
-      new IoContext{budget_, cache_, executor(), clock(), tuning_, std::move(storage)});
+  return std::make_shared<IoContext>(budget_, cache_, executor(), clock(), tuning_,
+                                     std::move(storage));
 }
 
 absl::StatusOr<std::shared_ptr<Runtime>> NewRuntime(const RuntimeOptions& options,

@@ -202,7 +202,7 @@ class ObjectJournal final : public Journal {
     }
     absl::Status status =
         *outcome == PutOutcome::kTaken ? CheckHolds(path, bytes) : absl::OkStatus();
-    const absl::Status fence = ConfirmOwner();
+    absl::Status fence = ConfirmOwner();
     if (absl::IsAborted(fence)) return fence;
     status.Update(fence);
     if (!status.ok()) {

@@ -38,7 +38,7 @@ absl::StatusOr<bool> ObjectReader::CatchUp() {
 
   for (int pass = 0; pass < kMaxReadPasses; ++pass) {
     const ManifestName name = *newest;
-    const absl::Status fetched = Fetch(name, std::max(name.number, last_listed));
+    absl::Status fetched = Fetch(name, std::max(name.number, last_listed));
     if (!fetched.ok() && !absl::IsDataLoss(fetched)) return fetched;
     TM_ASSIGN_OR_RETURN(newest, NewestManifest());
     if (newest == name) {

@@ -25,8 +25,8 @@ size_t Compress(Codec codec, std::string_view in, std::span<char> out) {
     return static_cast<size_t>(LZ4_compress_default(
         in.data(), out.data(), static_cast<int>(in.size()), static_cast<int>(out.size())));
   }
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
+  thread_local std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                            ZSTD_freeCCtx);
   const size_t size =
       ZSTD_compressCCtx(context.get(), out.data(), out.size(), in.data(), in.size(), kZstdLevel);
   return ZSTD_isError(size) != 0 ? 0 : size;
@@ -41,8 +41,8 @@ bool Decompress(Codec codec, std::string_view in, std::span<char> out) {
     const auto size = static_cast<int>(out.size());
     return LZ4_decompress_safe(in.data(), out.data(), static_cast<int>(in.size()), size) == size;
   }
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
+  thread_local std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                            ZSTD_freeDCtx);
   return ZSTD_decompressDCtx(context.get(), out.data(), out.size(), in.data(), in.size()) ==
          out.size();
 }

@@ -34,6 +34,7 @@ size_t FootprintOf(const FileInfo& info) {
 SstReader::SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const FileInfo> info)
     : file_(std::move(file)), info_(std::move(info)), charge_(io().budget, MemoryUse::kOpenFiles, FootprintOf(*info_)) {}
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a move could precede the other argument.
 SstReader::SstReader(std::shared_ptr<IoContext> io, std::shared_ptr<const FileInfo> info,
                      CacheFileId cache_id)
     : SstReader(std::make_shared<CachedFile>(std::move(io), info->id.Path(), info->bytes, cache_id),

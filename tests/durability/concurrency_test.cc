@@ -111,6 +111,7 @@ void RunShift(Store& store, uint32_t workers, Epoch first, Epoch last,
               std::vector<std::future<absl::Status>>& commits) {
   std::vector<std::atomic<Epoch>> sealed(workers);
   std::vector<std::jthread> threads;
+  threads.reserve(workers);
   for (uint32_t i = 0; i < workers; ++i) {
     threads.emplace_back([&, i] {
       auto teller = Teller::Open(store, VnodeSet::Share(i, workers, kBankVnodes), first);

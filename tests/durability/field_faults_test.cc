@@ -61,7 +61,7 @@ class StorageFault : public testing::Test {
   }
   int CountRows() const { return CountRows(Must(store->NewSnapshot())); }
 
-  void FailCalls(Call call, std::string path_end, Errno error) const {
+  void FailCalls(Call call, const std::string& path_end, Errno error) const {
     disk->SetHook([=](const SystemCall& made) {
       return made.call == call && made.path.ends_with(path_end) ? Outcome{error} : Outcome();
     });

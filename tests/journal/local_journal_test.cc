@@ -153,7 +153,8 @@ bool RunJournalWithFault(uint64_t nth, Errno error, uint64_t failures) {
   const Disk disk = NewDisk(nth);
   uint64_t calls = 0;
   disk->SetHook([&](const SystemCall& call) {
-    if (++calls < nth || calls > nth + failures) return Outcome();
+    ++calls;
+    if (calls < nth || calls > nth + failures) return Outcome();
     if (calls == nth) return Outcome{.max_bytes = std::max<uint64_t>(1, call.bytes - nth % 60)};
     return Outcome{error};
   });

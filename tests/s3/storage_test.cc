@@ -259,8 +259,8 @@ TEST_F(MockedS3Test, ListingThatMakesNoSenseIsNotTakenForEmpty) {
        {"", "<html/>", "<ListBucketResult>",
         "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>",
         "<ListBucketResult><Contents><Key>elsewhere</Key></Contents></ListBucketResult>",
-        "<ListBucketResult><IsTruncated>true</IsTruncated>"
-        "<NextContinuationToken>same</NextContinuationToken></ListBucketResult>"}) {
+        ("<ListBucketResult><IsTruncated>true</IsTruncated>"
+         "<NextContinuationToken>same</NextContinuationToken></ListBucketResult>")}) {
     wire->SetHandler(AnswerWith({.status = 200, .body = body}));
     EXPECT_CODE(storage->List("sst"), kUnavailable, "s3://bucket/store/sst") << body;
   }

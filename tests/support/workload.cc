@@ -54,6 +54,7 @@ void RandomWorkload::Run(int steps) {
   }
 }
 
+// NOLINTBEGIN(readability-avoid-return-with-void-value): a table of odds, one line each.
 void RandomWorkload::Step() {
   const uint64_t dice = random_.Below(1000);
   if (writers_.empty() || dice < 8) return ChangeTables();
@@ -86,6 +87,7 @@ void RandomWorkload::Step() {
   if (random_.OneIn(10)) snapshots_.push_back({snapshot, model_});
   if (snapshots_.size() > 2) snapshots_.pop_front();
 }
+// NOLINTEND(readability-avoid-return-with-void-value)
 
 void RandomWorkload::ChangeTables() {
   SealAll();
@@ -267,9 +269,13 @@ void RandomWorkload::Reopen() {
 
 void RandomWorkload::Maintain() {
   const uint64_t dice = random_.Below(5);
-  if (dice < 2) return ThrowIfError(store_->Flush());
-  ThrowIfError(dice < 4 ? store_->WaitForIdle()
-                        : store_->Compact(PickFrom(model_.tables, random_).first));
+  if (dice < 2) {
+    ThrowIfError(store_->Flush());
+  } else if (dice < 4) {
+    ThrowIfError(store_->WaitForIdle());
+  } else {
+    ThrowIfError(store_->Compact(PickFrom(model_.tables, random_).first));
+  }
 }
 
 void RandomWorkload::ReadSnapshot(const Snapshot& snapshot, const Model& model) {
@@ -285,7 +291,10 @@ void RandomWorkload::ReadSnapshot(const Snapshot& snapshot, const Model& model) 
 
 void RandomWorkload::Read(const Reader& reader, const ModelTable& table, const VnodeSet& vnodes,
                           Epoch epoch) {
-  if (random_.OneIn(2)) return CheckScan(reader, table, vnodes, epoch);
+  if (random_.OneIn(2)) {
+    CheckScan(reader, table, vnodes, epoch);
+    return;
+  }
   std::vector<std::pair<Vnode, std::string>> places;
   for (uint64_t i = 1 + random_.Below(8); i > 0; --i) {
     places.emplace_back(AnyOf(vnodes), AnyKey(table));
@@ -329,8 +338,10 @@ void RandomWorkload::CheckScan(const Reader& reader, const ModelTable& table,
   Iterator rows = is_single ? reader.Scan(scanned.front(), scan)
                             : reader.Scan(scanned == vnodes ? VnodeSet::All() : scanned, scan);
   const std::vector<ScannedRow> expected = table.Scan(scanned, scan, epoch);
-  if (!scan.limit && scans_.size() < 3 && random_.OneIn(8))
-    return scans_.push_back({std::move(rows), expected});
+  if (!scan.limit && scans_.size() < 3 && random_.OneIn(8)) {
+    scans_.push_back({std::move(rows), expected});
+    return;
+  }
 
   const uint64_t limit = scan.limit.value_or(UINT64_MAX);
   const uint64_t wanted = random_.OneIn(4) ? random_.Below(5) : UINT64_MAX;

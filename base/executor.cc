@@ -17,6 +17,12 @@ class ThreadPool {
 
   size_t width() const { return width_; }
 
+  bool StartFirstThread() {
+    const std::lock_guard lock(mutex_);
+    StartThread();
+    return !threads_.empty();
+  }
+
   void Post(Duration delay, Task task) {
     const std::lock_guard lock(mutex_);
     if (stopping_) return;
@@ -39,7 +45,7 @@ class ThreadPool {
     try {
       threads_.emplace_back([this] { Work(); });
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-      // A thread that exists takes the task, or the one that the next Post starts.
+      // The threads that exist take the task.
     }
   }
 
@@ -80,6 +86,7 @@ class ThreadExecutor final : public Executor {
       : pools_{ThreadPool(threads), ThreadPool(threads), ThreadPool(kReadThreads)} {}
   ~ThreadExecutor() override { Shutdown(); }
 
+  bool Start() { return std::ranges::all_of(pools_, &ThreadPool::StartFirstThread); }
   void Post(Lane lane, Task task) override { PostAfter({}, lane, std::move(task)); }
   void PostAfter(Duration delay, Lane lane, Task task) override {
     pools_[static_cast<size_t>(lane)].Post(delay, std::move(task));
@@ -135,7 +142,8 @@ void Executor::ForEach(Lane lane, size_t count, absl::FunctionRef<void(size_t)> 
 }
 
 std::shared_ptr<Executor> NewThreadExecutor(size_t threads) {
-  return std::make_shared<ThreadExecutor>(threads);
+  auto executor = std::make_shared<ThreadExecutor>(threads);
+  return executor->Start() ? executor : nullptr;
 }
 
 }  // namespace tidemark::internal

@@ -46,7 +46,8 @@ class Executor {
   void ForEach(Lane lane, size_t count, absl::FunctionRef<void(size_t)> work);
 };
 
-// Has `threads` for flushes, as many for compaction, and up to 64 for reads. They start on demand.
+// Has `threads` for flushes, as many for compaction, and up to 64 for reads. All but the first of
+// each lane start on demand. Null if the system gives no more threads.
 std::shared_ptr<Executor> NewThreadExecutor(size_t threads);
 
 }  // namespace tidemark::internal

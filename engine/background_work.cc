@@ -36,9 +36,7 @@ FailedIn BackgroundWork::NoteFailure(const absl::Status& status) {
   const std::lock_guard lock(mutex_);
   if (failure_.ok() && !closed_) {
     failure_ = status;
-    executor_.PostAfter(delay_, Lane::kFlush, [weak = weak_from_this(), round = round_] {
-      if (const auto self = weak.lock()) self->StartRound(round);
-    });
+    ScheduleRound();
     delay_ = std::min(2 * delay_, kLongestDelay);
   }
   return round_;
@@ -55,9 +53,20 @@ bool BackgroundWork::IsPaused(const FailedIn& failed) const {
   return *failed == round_;
 }
 
-void BackgroundWork::StartRound(FailedIn after) {
+void BackgroundWork::ScheduleRound() {
+  executor_.PostAfter(delay_, Lane::kFlush, [weak = weak_from_this(), round = round_] {
+    if (const auto self = weak.lock()) self->StartRound(round, /*is_timed=*/true);
+  });
+}
+
+void BackgroundWork::StartRound(uint64_t after, bool is_timed) {
   std::unique_lock lock(mutex_);
-  if (failure_.ok() || after.value_or(round_) != round_) return;
+  if (failure_.ok() || after != round_ || closed_) return;
+  // Retries that fail slowly would overlap, and the store would never be idle.
+  if (is_timed && idle_waiters_ > 0) {
+    ScheduleRound();
+    return;
+  }
   failure_ = absl::OkStatus();
   ++round_;
   ++posted_;
@@ -69,13 +78,16 @@ void BackgroundWork::StartRound(FailedIn after) {
 
 absl::Status BackgroundWork::WaitForIdle() {
   std::unique_lock lock(mutex_);
-  // A failure that is under way may date from before the call, so its retry is waited for too.
-  executor_.WaitUntil(lock, changed_, [&] { return posted_ == 0 || closed_ || !failure_.ok(); });
-  const uint64_t first_round = round_;
+  ++idle_waiters_;
+  const auto is_idle = [&] { return posted_ == 0 || closed_; };
+  executor_.WaitUntil(lock, changed_, is_idle);
+  // A failure may date from before the call, so it gets another try.
+  const uint64_t round = round_;
   lock.unlock();
-  StartRound(first_round);
+  StartRound(round, /*is_timed=*/false);
   lock.lock();
-  executor_.WaitUntil(lock, changed_, [&] { return posted_ == 0 || closed_; });
+  executor_.WaitUntil(lock, changed_, is_idle);
+  --idle_waiters_;
   return failure_;
 }
 

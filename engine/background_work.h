@@ -43,7 +43,8 @@ class BackgroundWork : public std::enable_shared_from_this<BackgroundWork> {
   static constexpr Duration kFirstDelay = std::chrono::milliseconds(100);
   static constexpr Duration kLongestDelay = std::chrono::seconds(10);
 
-  void StartRound(FailedIn after);
+  void ScheduleRound();  // With the mutex held.
+  void StartRound(uint64_t after, bool is_timed);
 
   Executor& executor_;
   const std::function<void()> resume_;
@@ -51,6 +52,7 @@ class BackgroundWork : public std::enable_shared_from_this<BackgroundWork> {
   std::condition_variable changed_;
   size_t posted_ = 0;  // And not yet finished.
   size_t running_ = 0;
+  size_t idle_waiters_ = 0;
   bool closed_ = false;
   uint64_t round_ = 0;
   absl::Status failure_;  // The first of this round.

@@ -70,6 +70,7 @@ class CommitRun {
 
   void ClaimPieces(std::unique_lock<std::mutex>& lock, TableId id) {
     OpenTable& table = *core_.FindTable(id);
+    table.claimed_through = epoch_;
     core_.WaitUntil(lock, [&] {
       return std::ranges::none_of(
           table.pieces, [&](const auto& piece) { return IsDue(*piece) && piece->is_busy; });
@@ -123,7 +124,7 @@ class CommitRun {
       bytes += MemoryBytesOf(share.layers);
     }
     if (large.empty()) return absl::OkStatus();
-    ticket_.emplace(core_.resources.write_pool(), bytes);
+    ticket_.emplace(core_.resources.write_pool(), core_.drain, bytes);
     std::vector<absl::Status> statuses(large.size());
     core_.resources.executor().ForEach(Lane::kFlush, large.size(),
                                        [&](size_t i) { statuses[i] = WriteFilesOf(*large[i]); });
@@ -199,6 +200,7 @@ class CommitRun {
   void Release(bool is_committed) {
     for (const TableShare& share : shares_) {
       OpenTable& table = *core_.FindTable(share.id);
+      table.claimed_through = 0;
       if (share.goes_to_files) table.flushing_through.reset();
       if (is_committed) {
         std::erase_if(table.pieces, [&](const auto& piece) { return IsDue(*piece); });

@@ -49,7 +49,10 @@ void Compactor::Plan(TableId table) {
       return current->files == version->files ||
              std::ranges::find(*current->files, input) != current->files->end();
     });
-    if (!is_intact || BusyIn(table).size() > busy.size()) continue;
+    const auto is_taken = [&](const SequenceRange& range) {
+      return range.Overlaps(pick->sequences);
+    };
+    if (!is_intact || std::ranges::any_of(BusyIn(table), is_taken)) continue;
     if (pick->reason == MergeReason::kDepth) depth_cost.Clear();
     Start(*version, *pick, rollbacks);
   }
@@ -196,23 +199,21 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
 
 absl::Status Compactor::CompactAll(TableId table) {
   std::unique_lock lock(core_.mutex);
-  const auto hold = holds_.insert(holds_.end(), {table, std::nullopt});
   absl::Status status;
   do {  // Again if a rollback came between.
+    const auto hold = holds_.insert(holds_.end(), {table, std::nullopt});
     core_.WaitUntil(lock, [&] { return BusyIn(table).empty() || core_.closed; });
+    // Files that come from now on are merged as usual, or writers would stall until the end.
+    holds_.erase(hold);
     const TableVersion* version = core_.state->version.FindTable(table);
-    status = core_.CheckWritable();
+    TM_RETURN_IF_ERROR(core_.CheckWritable());
     const std::optional<MergePick> pick =
-        status.ok() && version != nullptr ? PickEverything(*version) : std::nullopt;
-    if (!pick) break;
+        version != nullptr ? PickEverything(*version) : std::nullopt;
+    if (!pick) return absl::OkStatus();
     const std::shared_ptr<const Job> job = Start(*version, *pick, core_.rollbacks);
     core_.WaitUntil(lock, [&] { return job->has_ended || core_.closed; });
     status = job->has_ended ? job->status : Core::ClosedError();
   } while (absl::IsCancelled(status));
-  holds_.erase(hold);
-  if (OpenTable* open = core_.FindTable(table)) open->needs_picking = true;
-  lock.unlock();
-  log_.Wake();
   return status;
 }
 

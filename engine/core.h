@@ -47,11 +47,18 @@ struct Piece {
 // What there is to a table besides its committed state.
 struct OpenTable {
   void ResetViews() const;
+  bool MaySpill(const Piece& piece) const {
+    return !piece.layer.spill && !piece.is_busy &&
+           (piece.unsealed_by != nullptr || piece.layer.rows.min_epoch > claimed_through);
+  }
 
   std::vector<std::shared_ptr<WriterSeat>> writers;
   std::vector<std::shared_ptr<Piece>> pieces;  // In the order they were frozen.
   std::vector<EpochWatermarks> watermarks;     // Sealed and not committed, in the order of sealing.
   std::vector<std::pair<VnodeSet, Epoch>> last_seals;  // Uncommitted, of writers that have closed.
+
+  Epoch claimed_through =
+      0;  // A commit is waiting for the pieces up to this epoch: none may spill.
 
   bool is_flush_queued = false;
   // While a flush runs: the last record whose rows it takes. There is one at a time.
@@ -89,6 +96,7 @@ struct Core {
   const Options options;
   const std::shared_ptr<Storage> storage;  // As the backend made it.
   const std::shared_ptr<IoContext> io;
+  const std::shared_ptr<Drain> drain = std::make_shared<Drain>();
   std::shared_ptr<BackgroundWork> background;
   std::atomic<uint64_t> manifest_bytes = 0;
   std::atomic<bool> closed = false;

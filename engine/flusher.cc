@@ -21,16 +21,20 @@ std::shared_ptr<const FileSet> SpillOfEpoch(const FileList& entries, Epoch epoch
                                          [&](const auto& info) { return files.ReaderOf(info); });
 }
 
-// The small spills of the same epoch just before `piece`, oldest first, while each is not much larger
-// than all after it. Spilling them again with it keeps the files few when many tables share a budget.
-std::vector<std::shared_ptr<Piece>> ClaimSmallSpills(const std::vector<std::shared_ptr<Piece>>& pieces,
-                                                     const std::shared_ptr<Piece>& piece, const Tuning& tuning) {
+// The small spills of the same epoch just before `piece`, oldest first, while each is not much
+// larger than all after it. Spilling them again with it keeps the files few when many tables share
+// a budget.
+std::vector<std::shared_ptr<Piece>> ClaimSmallSpills(
+    const std::vector<std::shared_ptr<Piece>>& pieces, const std::shared_ptr<Piece>& piece,
+    const Tuning& tuning) {
   std::vector<std::shared_ptr<Piece>> claimed;
   uint64_t total = piece->layer.rows.segment->raw_bytes();
   const auto place = std::find(pieces.rbegin(), pieces.rend(), piece);
   for (auto it = place == pieces.rend() ? place : std::next(place); it != pieces.rend(); ++it) {
     Piece& older = **it;
-    if (older.unsealed_by != piece->unsealed_by || older.layer.rows.min_epoch != piece->layer.rows.min_epoch) continue;
+    if (older.unsealed_by != piece->unsealed_by ||
+        older.layer.rows.min_epoch != piece->layer.rows.min_epoch)
+      continue;
     if (!older.layer.spill || older.is_busy) break;
     uint64_t bytes = 0;
     for (const FileEntryPtr& entry : older.layer.spill->entries()) bytes += entry->usage.raw_bytes;
@@ -47,6 +51,13 @@ std::vector<std::shared_ptr<Piece>> ClaimSmallSpills(const std::vector<std::shar
 void Relabel(Layer& layer, Epoch epoch, FileRegistry& files) {
   layer.rows.min_epoch = layer.rows.max_epoch = epoch;
   if (layer.spill) layer.spill = SpillOfEpoch(layer.spill->entries(), epoch, files);
+}
+
+void Flusher::NoteOutcome(const absl::Status& status) {
+  core_.drain->is_failing = !status.ok();
+  if (status.ok()) return;
+  last_failure_ = status;
+  ++core_.drain->failures;
 }
 
 absl::Status Flusher::Flush(TableId table) {
@@ -77,7 +88,7 @@ absl::Status Flusher::Flush(TableId table) {
     if (OpenTable* open = core_.FindTable(table)) open->flushing_through.reset();
     core_.changed.notify_all();
     if (absl::IsCancelled(status) && !core_.closed) continue;  // A rollback came between.
-    trouble_ = status;
+    NoteOutcome(status);
     return absl::IsCancelled(status) ? Core::ClosedError() : status;
   }
 }
@@ -117,7 +128,7 @@ void Flusher::StartFlush(TableId table) {
   const size_t bytes = MemoryBytesOf(core_.state->ViewOf(table)->layers);
   core_.background->Post(Lane::kFlush, [this, table,
                                         ticket = std::make_shared<WritePool::Ticket>(
-                                            core_.resources.write_pool(), bytes)] {
+                                            core_.resources.write_pool(), core_.drain, bytes)] {
     const absl::Status status = Flush(table);
     const FailedIn failed =
         status.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a flush", status);
@@ -134,7 +145,7 @@ void Flusher::StartFlush(TableId table) {
 
 void Flusher::StartSpill(TableId table, const std::shared_ptr<Piece>& piece) {
   if (piece->layer.spill || piece->is_busy || std::exchange(piece->is_queued, true)) return;
-  auto ticket = std::make_shared<WritePool::Ticket>(core_.resources.write_pool(),
+  auto ticket = std::make_shared<WritePool::Ticket>(core_.resources.write_pool(), core_.drain,
                                                     piece->layer.rows.segment->memory_bytes());
   core_.background->Post(Lane::kFlush, [this, table, queued = std::weak_ptr(piece),
                                         ticket = std::move(ticket)] { Spill(table, queued); });
@@ -146,12 +157,14 @@ void Flusher::Spill(TableId table, const std::weak_ptr<Piece>& queued) {
   if (!piece) return;
   piece->is_queued = false;
   const TableVersion* version = core_.state->version.FindTable(table);
-  if (piece->is_busy || version == nullptr || !core_.stopped.ok()) return;
+  if (version == nullptr || !core_.FindTable(table)->MaySpill(*piece) || !core_.stopped.ok())
+    return;
   piece->is_busy = true;
   const TableOptions options = version->options;
   // The rows will be of a later epoch than any committed watermark, so those apply to them.
   const auto watermarks = version->watermarks.latest();
-  const std::vector<std::shared_ptr<Piece>> absorbed = ClaimSmallSpills(core_.FindTable(table)->pieces, piece, core_.resources.tuning());
+  const std::vector<std::shared_ptr<Piece>> absorbed =
+      ClaimSmallSpills(core_.FindTable(table)->pieces, piece, core_.resources.tuning());
   std::vector<Layer> input;
   input.reserve(absorbed.size() + 1);
   for (const auto& older : absorbed) input.push_back(older->layer);
@@ -162,15 +175,14 @@ void Flusher::Spill(TableId table, const std::weak_ptr<Piece>& queued) {
                            .codec = CodecFor(options.compression, *core_.io->storage),
                            .as_spill = true,
                            .cancelled = &core_.closed};
-  const absl::StatusOr<WrittenFiles> written =
-      FlushLayers(core_.io, options, input, rules, files_);
+  const absl::StatusOr<WrittenFiles> written = FlushLayers(core_.io, options, input, rules, files_);
   const FailedIn failed =
       written.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a spill", written.status());
 
   lock.lock();
   piece->is_busy = false;
   for (const auto& older : absorbed) older->is_busy = false;
-  trouble_ = written.status();
+  NoteOutcome(written.status());
   spill_failed_ = failed;
   if (written.ok()) {
     piece->layer.spill =

@@ -19,20 +19,21 @@ class Flusher {
   void StartFlush(TableId table);
   void StartSpill(TableId table, const std::shared_ptr<Piece>& piece);
 
-  // With the core's mutex held: the failure of the last spill or flush, if it did fail.
-  const absl::Status& trouble() const { return trouble_; }
+  // With the core's mutex held: of a spill or a flush.
+  const absl::Status& last_failure() const { return last_failure_; }
   bool are_spills_paused() const { return core_.background->IsPaused(spill_failed_); }
 
  private:
   // The table is marked as flushing.
   absl::Status WriteFlush(TableId table, std::shared_ptr<const StoreState> state,
                           uint64_t rollbacks);
+  void NoteOutcome(const absl::Status& status);  // With the core's mutex held.
   void Spill(TableId table, const std::weak_ptr<Piece>& queued);
 
   Core& core_;
   FileRegistry& files_;
   VersionLog& log_;
-  absl::Status trouble_;
+  absl::Status last_failure_;
   FailedIn spill_failed_;
 };
 

@@ -55,6 +55,8 @@ absl::StatusOr<std::shared_ptr<Runtime>> NewRuntime(const RuntimeOptions& option
         std::clamp(std::thread::hardware_concurrency(), 1U, kMaxDefaultThreads);
     environment.executor =
         NewThreadExecutor(options.background_threads > 0 ? options.background_threads : by_cores);
+    if (!environment.executor)
+      return ResourceExhausted("the system does not let the runtime start its threads");
   }
   return Access::MakeUnique<Runtime>(
       std::make_unique<Resources>(memory_bytes, std::move(environment)));

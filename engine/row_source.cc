@@ -45,11 +45,10 @@ absl::StatusOr<bool> RowSource::Get(Vnode vnode, std::string_view key, const Get
       std::atomic_ref(stats.gets).fetch_add(1, std::memory_order_relaxed) % kGetsPerTiming == 0;
   std::optional<GetRequest> request = RequestFor(vnode, key, stats);
   if (!request) return false;
-  if (!is_timed) [[likely]]
-    return Find(*request, out);
-  const Duration start = core_->io->clock.Steady();
+  const Duration start = is_timed ? core_->io->clock.Steady() : Duration();
   absl::StatusOr<bool> found = Find(*request, out);
-  Observe(stats.get_latency, core_->io->clock.Steady() - start);
+  if (is_timed) Observe(stats.get_latency, core_->io->clock.Steady() - start);
+  if (!found.ok()) return Blame(found.status());
   return found;
 }
 
@@ -73,7 +72,7 @@ absl::Status RowSource::MultiGet(std::span<const RowKey> keys, std::span<std::op
       rows[i].reset();
     }
   }
-  return FindAll(requests, targets);
+  return Blame(FindAll(requests, targets));
 }
 
 absl::StatusOr<std::unique_ptr<OpenScan>> RowSource::Scan(Vnode vnode, const ScanOptions& options) {

@@ -59,6 +59,10 @@ class RowSource {
 
  private:
   bool IsOpen() const { return !is_retired_ && !core_->closed.load(std::memory_order_relaxed); }
+  // Closing deletes the files that only handles held, so a read that it overtakes may miss one.
+  absl::Status Blame(const absl::Status& status) const {
+    return status.ok() || IsOpen() ? status : CheckOpen();
+  }
   absl::Status RowError(Vnode vnode, std::string_view key) const;
   // Nothing if a key watermark hides the key.
   std::optional<GetRequest> RequestFor(Vnode vnode, std::string_view key, ReadStats& stats) const;

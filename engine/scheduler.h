@@ -19,13 +19,19 @@ class Chore : public std::enable_shared_from_this<Chore> {
 
   // The caller may hold any lock. After the store has closed, it does nothing.
   void Request() {
-    if (requests_.fetch_add(1) > 0) return;
-    background_->Post(lane_, [self = shared_from_this()] {
-      for (size_t seen = self->requests_; seen > 0; seen = self->requests_ -= seen) self->task_();
-    });
+    if (requests_.fetch_add(1) == 0) Post();
   }
 
  private:
+  // One pass at a time, so that the work it starts gets the thread before its next.
+  void Post() {
+    background_->Post(lane_, [self = shared_from_this()] {
+      const size_t seen = self->requests_;
+      self->task_();
+      if (self->requests_.fetch_sub(seen) > seen) self->Post();
+    });
+  }
+
   const std::shared_ptr<BackgroundWork> background_;
   const Lane lane_;
   const Task task_;

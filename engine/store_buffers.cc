@@ -40,7 +40,7 @@ void StoreBuffers::ListDrainable(bool is_urgent, std::vector<Drainable>& out) {
     }
     if (!may_spill) continue;
     for (const auto& piece : table.pieces) {
-      if (piece->layer.spill || piece->is_queued || piece->is_busy) continue;
+      if (piece->is_queued || !table.MaySpill(*piece)) continue;
       out.push_back({piece->layer.rows.segment->memory_bytes(),
                      [this, table = id, weak = std::weak_ptr(piece)] {
                        const std::lock_guard relock(core_.mutex);
@@ -57,10 +57,10 @@ void StoreBuffers::ListDrainable(bool is_urgent, std::vector<Drainable>& out) {
   }
 }
 
-absl::Status StoreBuffers::Trouble() {
+absl::Status StoreBuffers::Trouble(uint64_t failures_before) {
   const std::lock_guard lock(core_.mutex);
   TM_RETURN_IF_ERROR(core_.CheckWritable());
-  return flusher_.trouble();
+  return core_.drain->failures > failures_before ? flusher_.last_failure() : absl::OkStatus();
 }
 
 }  // namespace tidemark::internal

@@ -11,7 +11,8 @@ class StoreBuffers final : public BufferOwner {
 
   size_t ReleaseFlushed(size_t bytes) override;
   void ListDrainable(bool is_urgent, std::vector<Drainable>& out) override;
-  absl::Status Trouble() override;
+  const Drain& drain() const override { return *core_.drain; }
+  absl::Status Trouble(uint64_t failures_before) override;
 
   std::vector<std::shared_ptr<TableWriter>> OpenWriters() const;
 

@@ -19,6 +19,13 @@
 
 namespace tidemark::internal {
 
+// How the writing out of one store's buffers is going.
+struct Drain {
+  std::atomic<size_t> bytes = 0;  // On their way to files.
+  std::atomic<uint64_t> failures = 0;
+  std::atomic<bool> is_failing = false;  // The last try failed.
+};
+
 // One store's buffers.
 class BufferOwner {
  public:
@@ -32,8 +39,9 @@ class BufferOwner {
   virtual size_t ReleaseFlushed(size_t bytes) = 0;
   // Those whose last try failed are listed only if `is_urgent`.
   virtual void ListDrainable(bool is_urgent, std::vector<Drainable>& out) = 0;
-  // Why its buffers cannot be written out, or it takes no more writes.
-  virtual absl::Status Trouble() = 0;
+  virtual const Drain& drain() const = 0;
+  // Why it takes no more writes; or its last failure, if it has had more than `failures_before`.
+  virtual absl::Status Trouble(uint64_t failures_before) = 0;
 };
 
 class WritePool {
@@ -41,13 +49,14 @@ class WritePool {
   // While it lives, so many bytes are on their way to files.
   class Ticket {
    public:
-    Ticket(WritePool& pool, size_t bytes);
+    Ticket(WritePool& pool, std::shared_ptr<Drain> drain, size_t bytes);
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
 
    private:
     WritePool& pool_;
+    const std::shared_ptr<Drain> drain_;
     const size_t bytes_;
   };
 
@@ -67,15 +76,19 @@ class WritePool {
  private:
   size_t used() const { return budget_.used(MemoryUse::kWriteBuffer); }
   // What files take in memory cannot be given back, so the shares are of the rest.
-  size_t shared_out() const { return budget_.limit() - std::min(budget_.used(MemoryUse::kOpenFiles), budget_.limit() / 2); }
+  size_t shared_out() const {
+    return budget_.limit() - std::min(budget_.used(MemoryUse::kOpenFiles), budget_.limit() / 2);
+  }
   size_t soft_limit() const { return shared_out() / 2; }
   size_t hard_limit() const { return shared_out() / 8 * 5; }
-  void Relieve(size_t target, bool is_urgent);
+  // Returns how many bytes are worth waiting for. A store whose storage is failing is tried again,
+  // and waited for, only if it is the one that has `stalled`: the others go on without it.
+  size_t Relieve(size_t target, const BufferOwner* stalled = nullptr);
 
   MemoryBudget& budget_;
   Executor& executor_;
   Clock& clock_;
-  
+
   std::atomic<bool> is_growing_ = false;
   std::atomic<size_t> draining_ = 0;
   std::atomic<size_t> stuck_at_ = 0;  // What was in use when relief last found too little to do.

@@ -172,6 +172,51 @@ TEST(StallTest, ThrottlingStartsBeforeTheStallAndSaysWhy) {
   EXPECT_EQ(rig.Settle().write.memory_stalls, 0);
 }
 
+TEST(StallTest, WritersGoOnWhileARequestedCompactionRuns) {
+  internal::Tuning tuning = FileForEachCommit();
+  tuning.max_depth = 3;
+  tuning.slowdown_depth = tuning.stall_depth = 6;
+  StoreRig rig({.tuning = tuning});
+  const auto add_run = [&] {
+    rig.Put(0, "a", "v");
+    rig.Commit();
+  };
+  add_run();
+  Gate gate;
+  rig.watch->SetHook([&](const WatchedRead& read) {
+    if (read.name.ends_with("-000001.sst")) gate.Pass();
+    return absl::OkStatus();
+  });
+  std::jthread compaction([&] { EXPECT_OK(rig.store->Compact("t")); });
+  ASSERT_TRUE(gate.AwaitArrivals(1));
+  for (int i = 0; i < 30; ++i) add_run();
+  EXPECT_LE(rig.store->GetStats().tables[0].depth, 7);
+  gate.Open();
+}
+
+TEST(StallTest, StoreWhoseStorageFailsGetsTheErrorAndHoldsUpNoOther) {
+  StoreRig rig({.memory_bytes = kSmallBudget});
+  std::atomic<int> tries = 0;
+  rig.watch->SetCreateHook([&] {
+    ++tries;
+    return absl::UnavailableError("no luck");
+  });
+  absl::Status status;
+  for (int i = 0; status.ok() && i < 20'000; ++i)
+    status = rig.writer->Put(0, NumberKey(i), Noise(i, 1000));
+  EXPECT_CODE(status, kUnavailable, "no luck");
+  rig.store->WaitForIdle().IgnoreError();
+
+  const auto healthy = Must(Store::Open(rig.dir / "healthy", {.runtime = rig.runtime}));
+  ASSERT_OK(healthy->CreateTable("t"));
+  Writer writer = Must(healthy->NewWriter("t"));
+  const int tries_before = tries;
+  for (int i = 0; i < 300; ++i) ASSERT_OK(writer.Put(0, NumberKey(i), Noise(i, 1000)));
+  EXPECT_LE(tries, tries_before + 4);
+  rig.watch->SetCreateHook({});
+  EXPECT_OK(rig.writer->Put(0, "k", "v"));
+}
+
 class HotSetTest : public testing::Test {
  protected:
   static constexpr int kRows = 60'000;

@@ -79,7 +79,7 @@ absl::Status WriteSecondHalf(Store& store) {
   TM_RETURN_IF_ERROR(store.SetRetention({.commits = 4, .age = std::chrono::hours(1)}));
   TM_RETURN_IF_ERROR(CommitSample(store, 30, {{"descending", 4}, {"time", 4}}));
   TM_RETURN_IF_ERROR(store.Compact("time"));
-  // The flushed file keeps rows above its ceiling.
+  // The flushed file keeps rows above its ceiling, since no background work is run from here on.
   TM_RETURN_IF_ERROR(CommitSample(store, 35, {{"time", 4}}));
   TM_RETURN_IF_ERROR(CommitSample(store, 40, {{"time", 4}}));
   TM_RETURN_IF_ERROR(store.Flush());
@@ -91,7 +91,7 @@ absl::Status WriteSecondHalf(Store& store) {
                                     {{"ascending", 4, 100, {{VnodeSet::Of({2}), "k3"}}},
                                      {"time", 6, 4, {{VnodeSet::All(), bound}}}}));
   }
-  return store.WaitForIdle();
+  return absl::OkStatus();
 }
 
 FileImages MovedToStorePath(const FileImages& files, std::string_view from) {

@@ -1,5 +1,6 @@
 #include "base/block_heap.h"
 
+#include <malloc.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
@@ -98,7 +99,9 @@ BlockHeap::Piece* BlockHeap::FindFree(size_t units) const {
 BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
   std::unique_lock lock(mutex_);
   Piece* piece = size < region_.size() ? FindFree(UnitsFor(size)) : nullptr;
-  if (piece == nullptr && least < std::min(size, region_.size())) piece = FindFree(UnitsFor(least));
+  // Gaps are filled before the region's untouched end, which would take more memory.
+  const bool is_fresh = piece == nullptr || piece->bytes() + size > region_.data() + touched_;
+  if (is_fresh && least < std::min(size, region_.size())) piece = FindFree(UnitsFor(least));
   if (piece == nullptr) {
     lock.unlock();
     return {static_cast<char*>(::operator new(size)), {this}};
@@ -110,6 +113,7 @@ BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
     ASAN_UNPOISON_MEMORY_REGION(end, sizeof(Piece));
     auto* const rest = new (end) Piece{piece->units - units, units};
     piece->units = units;
+    touched_ = std::max(touched_, static_cast<size_t>(end - region_.data()));
     if (Piece* after = After(rest)) after->units_before = rest->units;
     Link(rest);
   }
@@ -117,6 +121,12 @@ BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
                             piece->units * kUnitBytes - kPieceHeaderBytes);
   ASAN_UNPOISON_MEMORY_REGION(piece->bytes() + kPieceHeaderBytes, size);
   return {piece->bytes() + kPieceHeaderBytes, {this}};
+}
+
+void ReturnFreedMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 void BlockHeap::Free(char* bytes) {

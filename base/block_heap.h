@@ -48,9 +48,13 @@ class BlockHeap {
   std::span<char> mapping_;
   std::span<char> region_;
   std::mutex mutex_;
+  size_t touched_ = 0;
   std::array<Piece*, kClasses> free_{};
   std::array<uint64_t, kClasses / 64> nonempty_{};
 };
+
+// Asks operator new's allocator to give its free pages back to the system.
+void ReturnFreedMemory();
 
 // For containers.
 template <typename T>

@@ -81,10 +81,13 @@ class RowArena {
         block_bytes_(block_bytes),
         charge_(budget, MemoryUse::kWriteBuffer, sizeof(RowArena)) {}
 
+  bool HasRoomFor(const Write& write) const {
+    return !blocks_.empty() && SizeOf(write) <= blocks_.back().capacity - blocks_.back().used;
+  }
+
   BufferedRow* Append(const Write& write) {
-    const size_t size =
-        BufferedRow::SizeFor(write.key.size() + write.value.size(), write.time.has_value());
-    if (blocks_.empty() || size > blocks_.back().capacity - blocks_.back().used) [[unlikely]]
+    const size_t size = SizeOf(write);
+    if (!HasRoomFor(write)) [[unlikely]]
       AddBlock(size);
     Block& block = blocks_.back();
     char* const bytes = &block.bytes[block.used];
@@ -134,10 +137,14 @@ class RowArena {
     size_t used;
   };
 
+  static size_t SizeOf(const Write& write) {
+    return BufferedRow::SizeFor(write.key.size() + write.value.size(), write.time.has_value());
+  }
+
   [[gnu::noinline]] void AddBlock(size_t row_bytes) {
-    constexpr size_t kFirstBlockBytes = 512;
+    constexpr size_t kFirstBlockBytes = 1024;
     constexpr size_t kLeastPieceBytes = 2048;
-    const size_t usual = std::min(block_bytes_, std::max(kFirstBlockBytes, bytes()));
+    const size_t usual = std::min(block_bytes_, std::max(kFirstBlockBytes, bytes() / 2));
     size_t capacity = 4 * row_bytes > block_bytes_ ? row_bytes : std::max(usual, row_bytes);
     // Charged first, so that the cache has made room. That may come in small pieces.
     const size_t before = bytes();

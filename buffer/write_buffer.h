@@ -22,6 +22,7 @@ class WriteBuffer {
   WriteBuffer(MemoryBudget& budget, const Tuning& tuning, Epoch after_epoch)
       : budget_(budget), block_bytes_(tuning.buffer_block_bytes), frozen_through_(after_epoch) {}
 
+  bool HasRoomFor(const Write& write) const { return active_ && active_->HasRoomFor(write); }
   // Returns whether that took more memory.
   bool Add(const Write& write) {
     if (!active_) [[unlikely]]

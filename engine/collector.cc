@@ -10,6 +10,7 @@ absl::Status Collector::Collect() {
   std::vector<FileRegistry::Garbage> garbage = files_.TakeGarbage();
   for (const FileRegistry::Garbage& file : garbage)
     core_.resources.cache().EraseFile(file.cache_id);
+  core_.resources.NoteFilesGone();
   if (core_.options.read_only) return absl::OkStatus();
   absl::Status status = has_swept_ ? absl::OkStatus() : FindOrphans(garbage);
   if (status.ok()) status = Delete(garbage);

@@ -25,6 +25,14 @@ Resources::Resources(size_t memory_bytes, Environment environment)
 // Tasks use the budget and the cache, so they end first.
 Resources::~Resources() { executor().Shutdown(); }
 
+void Resources::NoteFilesGone() {
+  const size_t now = budget_.used(MemoryUse::kOpenFiles);
+  const size_t most = most_file_bytes_;
+  const bool has_shrunk = most > now + budget_.limit() / 64;
+  if (has_shrunk || now > most) most_file_bytes_ = now;
+  if (has_shrunk) ReturnFreedMemory();
+}
+
 std::shared_ptr<IoContext> Resources::NewIoContext(std::shared_ptr<Storage> storage) {
   if (environment_.wrap_storage) storage = environment_.wrap_storage(std::move(storage));
   return std::make_shared<IoContext>(budget_, cache_, executor(), clock(), tuning_,

@@ -1,6 +1,7 @@
 // What stands behind a Runtime. Thread-safe.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "cache/io_context.h"
@@ -31,6 +32,10 @@ class Resources {
   // For the SSTs in `storage`. Whoever holds it holds the runtime too, or is one of its tasks.
   std::shared_ptr<IoContext> NewIoContext(std::shared_ptr<Storage> storage);
 
+  // After files have gone. The cache takes over their part of the budget, so once that is a large
+  // one, the memory that their entries took has to leave the process.
+  void NoteFilesGone();
+
  private:
   const Environment environment_;
   const Tuning tuning_;
@@ -38,6 +43,7 @@ class Resources {
   MemoryBudget budget_;
   BlockCache cache_;
   WritePool write_pool_;
+  std::atomic<size_t> most_file_bytes_ = 0;
 };
 
 }  // namespace tidemark::internal

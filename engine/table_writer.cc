@@ -71,14 +71,19 @@ absl::Status TableWriter::CheckWrite(const Write& write) const {
 
 absl::Status TableWriter::Add(const Write& write) {
   TM_RETURN_IF_ERROR(CheckWrite(write));
-  if (wants_room_) [[unlikely]]
-    TM_RETURN_IF_ERROR(MakeRoom());
-  has_unsealed_ = true;
+
   const Alive& alive = watermarks_->AliveIn(write.vnode);
   const bool is_key_dead = !alive.keys.Contains(write.key);
   const bool is_time_dead = write.time && *write.time < alive.min_time;
 
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (!may_grow_ && !buffer_.HasRoomFor(write)) [[unlikely]] {
+    lock.unlock();
+    TM_RETURN_IF_ERROR(MakeRoom());
+    lock.lock();
+  }
+  has_unsealed_ = true;
+  bool has_grown = false;
   ++(write.is_delete ? counts_.deletes : counts_.puts);
   counts_.bytes += write.key.size() + write.value.size();
   if (is_key_dead || is_time_dead) [[unlikely]] {
@@ -86,12 +91,15 @@ absl::Status TableWriter::Add(const Write& write) {
     // No epoch that has this write can see the key. But an expired time must still hide the old
     // row.
     if (is_key_dead) return absl::OkStatus();
-    wants_room_ = buffer_.Add({.vnode = write.vnode, .key = write.key, .is_delete = true});
+    has_grown = buffer_.Add({.vnode = write.vnode, .key = write.key, .is_delete = true});
   } else {
     if (!write.is_delete) queue_heads_.NotePut(write.vnode, write.key);
-    wants_room_ = buffer_.Add(write);
+    has_grown = buffer_.Add(write);
   }
-  if (wants_room_) seat_->active_bytes.store(buffer_.active_bytes(), std::memory_order_relaxed);
+  if (has_grown) {
+    may_grow_ = false;
+    seat_->active_bytes.store(buffer_.active_bytes(), std::memory_order_relaxed);
+  }
   return absl::OkStatus();
 }
 
@@ -101,7 +109,7 @@ absl::Status TableWriter::MakeRoom() {
   YieldToMerges();
   TM_RETURN_IF_ERROR(
       core_->resources.write_pool().MakeRoom(services_.buffers, core_->io->counters));
-  wants_room_ = false;
+  may_grow_ = true;
   return core_->CheckOpen();
 }
 
@@ -173,7 +181,7 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
   if (advanced.steps_back > 0)
     Count(core_->io->stats().write.watermark_steps_back, advanced.steps_back);
   watermarks_ = std::move(advanced.watermarks);
-  has_unsealed_ = false;
+  has_unsealed_ = may_grow_ = false;
 
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const Segment> segment = buffer_.Freeze();

@@ -61,7 +61,7 @@ class TableWriter final : public RowSource {
   const std::shared_ptr<WriterSeat> seat_;
   Epoch last_seal_ = 0;
   bool has_unsealed_ = false;
-  bool wants_room_ = true;
+  bool may_grow_ = false;  // The pool has been asked since the buffer last grew.
   QueueHeads queue_heads_;
 
   std::mutex mutex_;

@@ -1,12 +1,14 @@
-// For each vnode, a key below which a writer knows that nothing is alive. So popping the head of a
-// queue does not walk over the deletes of earlier pops.
+// Where a writer knows that nothing is alive: from where a queue's scans begin up to its head. So
+// popping the head does not walk over the deletes of earlier pops.
 //
 // A put below the head lowers it. What was known stays as a gap: the keys between the highest such
-// put and the old head. For one thread at a time.
+// put and the old head. A vnode may hold a few queues, as under different prefixes. For one thread
+// at a time.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "base/keys.h"
@@ -25,21 +27,35 @@ struct EmptyRange {
 class QueueHeads {
  public:
   struct Head {
-    EmptyRange before;  // It begins at the empty key.
+    EmptyRange before;
     std::optional<EmptyRange> gap;
   };
 
-  const Head* Find(Vnode vnode) const {
+  // The one that a scan from `from` can go straight to. Good until the next change.
+  Head* Find(Vnode vnode, std::string_view from) {
     const auto it = heads_.find(vnode);
-    return it == heads_.end() ? nullptr : &it->second;
+    if (it == heads_.end()) return nullptr;
+    for (Head& head : it->second) {
+      const auto& [begin, end] = head.before;
+      if (!KeyLess(from, begin) && !(end && KeyLess(*end, from))) return &head;
+    }
+    return nullptr;
   }
 
-  // A scan from the head found nothing alive below `key`, or at all.
-  void Raise(Vnode vnode, std::optional<std::string_view> key) {
-    Head& head = heads_.try_emplace(vnode, Head{{"", ""}, {}}).first->second;
-    if (!head.before.end || (key && !KeyLess(*head.before.end, *key))) return;
-    head.before.end = key;
-    if (head.gap && !head.before.keys().EndsBefore(head.gap->begin)) head.gap.reset();
+  // A scan from `from` passed over `skipped` rows, and found nothing alive below `key`, or at all.
+  void NoteScan(Vnode vnode, std::string_view from, std::optional<std::string_view> key,
+                uint64_t skipped) {
+    Head* head = Find(vnode, from);
+    if (head == nullptr) {
+      if (skipped < kRowsWorthAHead) return;
+      std::vector<Head>& heads = heads_[vnode];
+      if (heads.size() == kMaxQueues) heads.erase(heads.begin());
+      head = &heads.emplace_back(Head{{std::string(from), std::string(from)}, {}});
+    }
+    auto& [before, gap] = *head;
+    if (!before.end || (key && !KeyLess(*before.end, *key))) return;
+    before.end = key;
+    if (gap && !before.keys().EndsBefore(gap->begin)) gap.reset();
   }
 
   void NotePut(Vnode vnode, std::string_view key) {
@@ -47,19 +63,23 @@ class QueueHeads {
       return;
     const auto it = heads_.find(vnode);
     if (it == heads_.end()) return;
-    auto& [before, gap] = it->second;
-    if (!before.keys().EndsBefore(key)) {
-      if (!gap) gap = {KeyAfter(key), before.end};
-      before.end = key;
-    } else if (gap && gap->keys().Contains(key)) {
-      gap->begin = KeyAfter(key);
+    for (auto& [before, gap] : it->second) {
+      if (before.keys().Contains(key)) {
+        if (!gap) gap = {KeyAfter(key), before.end};
+        before.end = key;
+      } else if (gap && gap->keys().Contains(key)) {
+        gap->begin = KeyAfter(key);
+      }
     }
   }
 
   void Clear() { heads_.clear(); }
 
  private:
-  absl::flat_hash_map<Vnode, Head> heads_;
+  static constexpr uint64_t kRowsWorthAHead = 4;
+  static constexpr size_t kMaxQueues = 8;
+
+  absl::flat_hash_map<Vnode, std::vector<Head>> heads_;
 };
 
 }  // namespace tidemark::internal

@@ -316,17 +316,16 @@ std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource source, const ScanOp
   }
 
   const auto vnode = static_cast<Vnode>(source.vnodes[0].begin);
-  const QueueHeads::Head* head = queue_heads_.Find(vnode);
-  if (head != nullptr) source.queue_head = *head;
+  KeyRange keys{options.prefix};
+  if (options.from) keys.RaiseLower(*options.from);
+  keys.RaiseLower(watermarks_->AliveIn(vnode).keys.lower);
+  if (const QueueHeads::Head* head = queue_heads_.Find(vnode, keys.lower))
+    source.queue_head = *head;
   auto open = std::make_unique<OpenScan>(core_, std::move(source), options);
-  // A scan that began at the head or before it has shown where the head is now.
   const internal::Scan& scan = open->scan();
-  const std::string_view from = scan.bounds().lower;
-  const bool began_at_head =
-      !KeyLess(watermarks_->AliveIn(vnode).keys.lower, from) ||
-      (head != nullptr && (!head->before.end || !KeyLess(*head->before.end, from)));
-  if (scan.rows_skipped() > 0 && began_at_head && !options.since && scan.status().ok()) {
-    queue_heads_.Raise(vnode, scan.Valid() ? scan.row().key : scan.bounds().upper);
+  if (scan.rows_skipped() > 0 && !options.since && scan.status().ok()) {
+    queue_heads_.NoteScan(vnode, keys.lower, scan.Valid() ? scan.row().key : scan.bounds().upper,
+                          scan.rows_skipped());
   }
   return open;
 }

@@ -103,7 +103,7 @@ struct MemoryStats {
   uint64_t write_buffer_bytes = 0;
   uint64_t block_cache_bytes = 0;   // Blocks, indexes, filters and file blocks.
   uint64_t pinned_block_bytes = 0;  // Blocks that are out of the cache, but in a reader's hands.
-  uint64_t open_file_bytes = 0;     // Each open SST's top index.
+  uint64_t open_file_bytes = 0;     // Each SST's entry, and its top index once it is open.
   uint64_t prefetch_bytes = 0;
   uint64_t compaction_bytes = 0;
 };

@@ -128,6 +128,18 @@ TEST(GrowthTest, PoppingCostsTheSameAfterAMillionPops) {
   EXPECT_LE(rows_skipped_in(10), early + 20);
 }
 
+TEST(GrowthTest, QueuesUnderPrefixesOfOneVnodeEachKeepTheirHead) {
+  StoreRig rig;
+  for (int i = 0; i < 6000; ++i) {
+    const std::string queue = "queue" + std::to_string(i % 3);
+    rig.Put(0, queue + NumberKey(i), "v");
+    const Iterator first = rig.writer->Scan(0, {.prefix = queue, .limit = 1});
+    ASSERT_EQ(first.key(), queue + NumberKey(i));
+    rig.Delete(0, first.key());
+  }
+  EXPECT_LE(rig.Settle().read.rows_skipped, 2 * 6000);
+}
+
 TEST(GrowthTest, IdleCompactionClearsDeletes) {
   StoreRig rig({.tuning = FileForEachCommit()});
   for (int i = 0; i < 20'000; ++i) rig.Put(0, NumberKey(i), "v");

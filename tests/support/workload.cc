@@ -173,9 +173,10 @@ void RandomWorkload::Write(OpenWriter& open) {
 void RandomWorkload::Pop(OpenWriter& open) {
   ModelTable& table = model_.tables.at(open.table);
   const Vnode vnode = AnyOf(open.vnodes);
+  const ScanOptions first{.prefix = random_.OneIn(3) ? AnyKey(table).substr(0, 1) : "", .limit = 1};
   for (uint64_t i = 1 + random_.Below(5); i > 0; --i) {
-    const std::vector<ScannedRow> head = Drain(open.writer.Scan(vnode, {.limit = 1}));
-    AgreeOnRows(head, table.Scan(VnodeSet::Of({vnode}), {}, kUnsealed), 1);
+    const std::vector<ScannedRow> head = Drain(open.writer.Scan(vnode, first));
+    AgreeOnRows(head, table.Scan(VnodeSet::Of({vnode}), first, kUnsealed), 1);
     if (head.empty()) return;
     ThrowIfError(open.writer.Delete(vnode, head[0].key));
     table.Write(vnode, head[0].key, std::nullopt);

@@ -46,6 +46,12 @@ struct BufferedRow {
   EventTime time() const { return has_time ? LoadFixed<EventTime>(value().end()) : 0; }
   RowView View(Epoch epoch) const { return {key(), value(), epoch, time(), is_delete, false}; }
 
+  // Starts to load its header, and a key and a value of usual size.
+  void Prefetch() const {
+    for (size_t at = 0; at < 192; at += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
+  }
+
   // The write has this row's shape.
   void SetValue(const Write& write) {
     char* const bytes = reinterpret_cast<char*>(this + 1) + key_size;

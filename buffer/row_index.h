@@ -40,8 +40,7 @@ class RowIndex {
       Slot& slot = slots[i];
       if (slot.row == nullptr) return slot;
       if (slot.hash != tag || slot.generation < oldest_) continue;
-      __builtin_prefetch(reinterpret_cast<const char*>(slot.row) + 64);
-      __builtin_prefetch(reinterpret_cast<const char*>(slot.row) + 128);
+      slot.row->Prefetch();
       if (slot.row->vnode == vnode && KeyEqual(slot.row->key(), key)) return slot;
     }
   }

@@ -40,12 +40,12 @@ std::shared_ptr<std::vector<RowRef>> MergeArrays(const std::vector<RowRef>& olde
 }  // namespace
 
 void ScanOrder::Pin(const RowArena& arena, std::span<const VnodeSet::Interval> vnodes,
-                    ActiveRows& out) {
+                    PinnedRows& out) {
   arena.ForEach(position_, [&](const BufferedRow* row) {
     orders_[row->vnode].tail.push_back({KeyHead(row->key()), row});
   });
-  rows_ = arena.rows();
-  const size_t bytes = size_t{rows_} * 2 * sizeof(RowRef) + orders_.size() * 4 * sizeof(Order);
+  const size_t bytes =
+      size_t{arena.rows()} * 2 * sizeof(RowRef) + orders_.size() * 4 * sizeof(Order);
   if (bytes > charge_.bytes()) charge_.Set(bytes + bytes / 8);
 
   for (const auto [begin, end] : vnodes) {

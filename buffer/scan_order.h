@@ -8,22 +8,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/inlined_vector.h"
-#include "buffer/row_arena.h"
+#include "buffer/pinned_rows.h"
 #include "tidemark/vnode_set.h"
 
 namespace tidemark::internal {
-
-// What a scan keeps of a writer's newest rows. Later writes do not change it.
-struct ActiveRows {
-  struct Array {
-    Vnode vnode;
-    std::shared_ptr<const std::vector<RowRef>> refs;
-  };
-
-  std::shared_ptr<const RowArena> arena;
-  absl::InlinedVector<Array, 4> arrays;  // By vnode, and then oldest first.
-};
 
 // For one thread at a time.
 class ScanOrder {
@@ -31,9 +19,7 @@ class ScanOrder {
   explicit ScanOrder(MemoryBudget& budget) : charge_(budget, MemoryUse::kWriteBuffer) {}
 
   // Always takes the same arena. Appends the arrays of `vnodes`.
-  void Pin(const RowArena& arena, std::span<const VnodeSet::Interval> vnodes, ActiveRows& out);
-  // How many of the arena's rows a scan may have seen.
-  uint32_t rows() const { return rows_; }
+  void Pin(const RowArena& arena, std::span<const VnodeSet::Interval> vnodes, PinnedRows& out);
 
  private:
   struct Order {
@@ -45,7 +31,6 @@ class ScanOrder {
 
   absl::flat_hash_map<Vnode, Order> orders_;
   RowArena::Position position_;
-  uint32_t rows_ = 0;
   std::vector<RowRef> scratch_;
   MemoryCharge charge_;
 };

@@ -48,11 +48,8 @@ class BufferCursor final : public Cursor {
     batch_.Clear();
     // Rows lie in the order they were written, so each is a cache miss. These overlap.
     const size_t ahead = std::min(end_ - begin_, 2 * batch_.room());
-    for (size_t i = std::min(ahead, prefetched_); i < ahead; ++i) {
-      const auto* row = reinterpret_cast<const char*>(
-          rows_.refs[selection_.reverse ? end_ - 1 - i : begin_ + i].row);
-      for (size_t line = 0; line < 3; ++line) __builtin_prefetch(row + 64 * line);
-    }
+    for (size_t i = std::min(ahead, prefetched_); i < ahead; ++i)
+      rows_.refs[selection_.reverse ? end_ - 1 - i : begin_ + i].row->Prefetch();
     prefetched_ = batch_.room();
     SelectRows(rows_, selection_, begin_, end_, batch_);
     batch = {batch_.rows(), rank_};

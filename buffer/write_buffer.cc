@@ -11,51 +11,95 @@ constexpr Epoch kUnsealedEpoch = UINT64_MAX;
 }  // namespace
 
 void WriteBuffer::AddIndexed(const Write& write) {
-  const KeyHash hash = HashKey(write.vnode, write.key);
-  RowIndex::Slot& slot = index_->Find(write.vnode, write.key, hash);
-  BufferedRow* const row = slot.row;
-  const bool is_private = row != nullptr && slot.generation == generation_ &&
-                          (!order_ || row->ordinal >= order_->rows());
-  if (is_private && row->value_size == write.value.size() && row->is_delete == write.is_delete) {
-    row->SetValue(write);
+  BufferedRow* row = nullptr;
+  if (index_) {
+    const KeyHash hash = HashKey(write.vnode, write.key);
+    RowIndex::Slot& slot = index_->Find(write.vnode, write.key, hash);
+    row = slot.row;
+    const bool is_private =
+        row != nullptr && slot.generation == generation_ && row->ordinal >= pinned_rows_;
+    if (is_private && row->value_size == write.value.size() && row->is_delete == write.is_delete) {
+      row->SetValue(write);
+      return;
+    }
+    row = active_->Append(write);
+    index_->Set(slot, hash, row, generation_);
   } else {
-    index_->Set(slot, hash, active_->Append(write), generation_);
+    row = active_->Append(write);
   }
+  if (prefixes_) prefixes_->Add(row, generation_);
+}
+
+template <typename Visit>
+void WriteBuffer::FillIndex(Visit add) {
+  Generation generation = oldest_generation();
+  const auto add_row = [&](BufferedRow* row) { add(row, generation); };
+  for (const Kept& kept : kept_) {
+    kept.arena->ForEach(add_row);
+    ++generation;
+  }
+  if (active_) active_->ForEach(add_row);
 }
 
 void WriteBuffer::BuildIndex() {
+  indexed_above_ = indexed_above();
   index_ = std::make_unique<RowIndex>(budget_);
-  indexed_above_ = frozen_through_;
-  if (!active_) return;
-  active_->ForEach([&](BufferedRow* row) {
+  FillIndex([&](BufferedRow* row, Generation generation) {
     const KeyHash hash = HashKey(row->vnode, row->key());
-    index_->Set(index_->Find(row->vnode, row->key(), hash), hash, row, generation_);
+    index_->Set(index_->Find(row->vnode, row->key(), hash), hash, row, generation);
   });
 }
 
-void WriteBuffer::DropIndex() {
+void WriteBuffer::DropIndexes() {
   index_.reset();
+  prefixes_.reset();
   kept_.clear();
   kept_rows_ = 0;
   generation_ = 0;
 }
 
-void WriteBuffer::Pin(std::span<const VnodeSet::Interval> vnodes, ActiveRows& out) {
+void WriteBuffer::Pin(std::span<const VnodeSet::Interval> vnodes, PinnedRows& out) {
   if (!active_) return;
   if (!order_) order_ = std::make_unique<ScanOrder>(budget_);
   order_->Pin(*active_, vnodes, out);
-  if (!out.arrays.empty()) out.arena = active_;
+  pinned_rows_ = active_->rows();
+  if (!out.arrays.empty()) out.arenas.push_back(active_);
+}
+
+bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& out) {
+  if (!prefixes_) [[unlikely]] {
+    indexed_above_ = indexed_above();
+    prefixes_ = std::make_unique<PrefixIndex>(budget_, prefix.size());
+    prefixes_->ForgetBelow(oldest_generation());
+    FillIndex([&](BufferedRow* row, Generation generation) { prefixes_->Add(row, generation); });
+  }
+  const auto entries = prefixes_->Find(vnode, prefix);
+  if (!entries) return false;
+  for (const PrefixIndex::Entry& entry : *entries) entry.row->Prefetch();
+  const Generation oldest = oldest_generation();
+  std::optional<Generation> pinned;
+  for (const auto& [head, row, generation] : *entries) {
+    if (row->vnode != vnode || !row->key().starts_with(prefix)) continue;
+    out.of_prefix.push_back({KeyHead(row->key()), row});
+    if (std::exchange(pinned, generation) == generation) continue;
+    out.arenas.push_back(generation == generation_ ? active_ : kept_[generation - oldest].arena);
+  }
+  if (active_) pinned_rows_ = active_->rows();
+  out.none_above = indexed_above_;
+  return true;
 }
 
 std::shared_ptr<const Segment> WriteBuffer::Freeze() {
   if (!active_) return nullptr;
   order_.reset();
+  pinned_rows_ = 0;
   has_frozen_ = true;
   frozen_through_ = kUnsealedEpoch;
-  if (index_) {
-    kept_.push_back({active_, kUnsealedEpoch});
+  const EventTime max_time = std::exchange(active_max_time_, kMinTime);
+  if (is_indexed()) {
+    kept_.push_back({active_, kUnsealedEpoch, max_time});
     kept_rows_ += active_->rows();
-    if (++generation_ == 0) DropIndex();
+    if (++generation_ == UINT32_MAX) DropIndexes();
   }
   return std::make_shared<const Segment>(std::exchange(active_, nullptr), budget_);
 }
@@ -69,28 +113,43 @@ void WriteBuffer::Seal(Epoch epoch) {
 
 void WriteBuffer::Discard(Epoch last_seal) {
   active_.reset();
+  active_max_time_ = kMinTime;
   order_.reset();
-  DropIndex();
+  pinned_rows_ = 0;
+  DropIndexes();
   frozen_through_ = last_seal;
 }
 
 size_t WriteBuffer::ReleaseFlushed(size_t bytes) {
-  if (!index_) return 0;
   // Generations go oldest first, so one that a reader pins goes too if a later one can be freed.
   size_t freed = 0;
-  auto end = kept_.begin();
-  for (auto it = kept_.begin(); it != kept_.end() && freed < bytes; ++it) {
-    if (it->arena.use_count() > 1) continue;
-    freed += it->arena->bytes();
-    end = std::next(it);
+  size_t count = 0;
+  for (size_t i = 0; i < kept_.size() && freed < bytes; ++i) {
+    if (kept_[i].arena.use_count() > 1) continue;
+    freed += kept_[i].arena->bytes();
+    count = i + 1;
   }
-  for (; kept_.begin() != end; kept_.pop_front()) {
+  ReleaseOldest(count);
+  return freed;
+}
+
+void WriteBuffer::ReleaseExpired(EventTime min_time) {
+  const auto live =
+      std::ranges::find_if(kept_, [&](const Kept& kept) { return kept.max_time >= min_time; });
+  ReleaseOldest(static_cast<size_t>(live - kept_.begin()));
+}
+
+void WriteBuffer::ReleaseOldest(size_t count) {
+  for (; count > 0; --count, kept_.pop_front()) {
     indexed_above_ = std::max(indexed_above_, kept_.front().epoch);
     kept_rows_ -= kept_.front().arena->rows();
   }
-  index_->ForgetBelow(generation_ - static_cast<RowIndex::Generation>(kept_.size()));
-  index_->ShrinkFor(kept_rows_ + (active_ ? active_->rows() : 0));
-  return freed;
+  const auto forget = [&](auto& index) {
+    index.ForgetBelow(oldest_generation());
+    index.ShrinkFor(kept_rows_ + (active_ ? active_->rows() : 0));
+  };
+  if (index_) forget(*index_);
+  if (prefixes_) forget(*prefixes_);
 }
 
 }  // namespace tidemark::internal

@@ -1,15 +1,16 @@
 // One writer's private rows, and its index of those that it has frozen.
 //
-// A write only appends to the active arena. The hash index is made by the first get, and the scan
-// order by the first scan, so a writer that does neither pays for neither. With an index, frozen
-// arenas are kept even after their flush, as a cache of rows, until memory is wanted.
-// For one thread at a time.
+// A write only appends to the active arena. The hash index is made by the first get, the prefix
+// index by the first scan under a prefix, and the scan order by the first other scan, so a writer
+// pays only for the reads that it does. With either index, frozen arenas are kept even after their
+// flush, as a cache of rows, until they expire or memory is wanted. For one thread at a time.
 #pragma once
 
-#include <list>
+#include <deque>
 #include <memory>
 
 #include "base/tuning.h"
+#include "buffer/prefix_index.h"
 #include "buffer/row_index.h"
 #include "buffer/scan_order.h"
 #include "buffer/segment.h"
@@ -28,7 +29,8 @@ class WriteBuffer {
     if (!active_) [[unlikely]]
       active_ = std::make_shared<RowArena>(budget_, block_bytes_);
     const size_t before = active_->bytes();
-    if (index_) {
+    if (write.time) active_max_time_ = std::max(active_max_time_, *write.time);
+    if (is_indexed()) {
       AddIndexed(write);
     } else {
       active_->Append(write);
@@ -48,9 +50,12 @@ class WriteBuffer {
     if (index_) index_->Prefetch(hash);
   }
   // Unsealed rows count as of the highest epoch.
-  Epoch indexed_above() const { return index_ ? indexed_above_ : frozen_through_; }
+  Epoch indexed_above() const { return is_indexed() ? indexed_above_ : frozen_through_; }
 
-  void Pin(std::span<const VnodeSet::Interval> vnodes, ActiveRows& out);
+  void Pin(std::span<const VnodeSet::Interval> vnodes, PinnedRows& out);
+  // For a scan of keys that start with `prefix`, which always has the same length. False if it
+  // needs Pin instead.
+  bool PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& out);
 
   // Of the active rows, with what freezing them will add.
   size_t active_bytes() const {
@@ -66,29 +71,45 @@ class WriteBuffer {
   // Lets go of the oldest arenas that nobody else holds, until that frees `bytes`. Returns what it
   // did free.
   size_t ReleaseFlushed(size_t bytes);
+  // The same, for as long as all their puts are from before `min_time`.
+  void ReleaseExpired(EventTime min_time);
 
  private:
+  using Generation = RowIndex::Generation;
+
   struct Kept {
     std::shared_ptr<const RowArena> arena;
     Epoch epoch;
+    EventTime max_time;
   };
 
+  bool is_indexed() const { return index_ || prefixes_; }
+  Generation oldest_generation() const {
+    return generation_ - static_cast<Generation>(kept_.size());
+  }
   void AddIndexed(const Write& write);
+  // Calls `add(row, generation)` for all that a new index must hold, oldest first.
+  template <typename Visit>
+  void FillIndex(Visit add);
   void BuildIndex();
-  void DropIndex();
+  void DropIndexes();
+  void ReleaseOldest(size_t count);
 
   MemoryBudget& budget_;
   const size_t block_bytes_;
   std::shared_ptr<RowArena> active_;
+  EventTime active_max_time_ = kMinTime;
+  uint32_t pinned_rows_ = 0;  // How many of the active rows a scan may have seen.
   std::unique_ptr<ScanOrder> order_;
   bool has_frozen_ = false;
   Epoch frozen_through_;  // No frozen row is of a later epoch.
 
   std::unique_ptr<RowIndex> index_;
+  std::unique_ptr<PrefixIndex> prefixes_;
   Epoch indexed_above_ = 0;
-  std::list<Kept> kept_;  // The indexed arenas before the active one, oldest first.
+  std::deque<Kept> kept_;  // The indexed arenas before the active one, oldest first.
   size_t kept_rows_ = 0;
-  RowIndex::Generation generation_ = 0;  // The active arena's.
+  Generation generation_ = 0;  // The active arena's.
 };
 
 }  // namespace tidemark::internal

@@ -17,9 +17,7 @@ class OpenScan {
         scan_(source_, options),
         limit_(options.limit.value_or(UINT64_MAX)),
         left_(limit_) {
-    const bool has_one_vnode =
-        source_.vnodes.size() == 1 && source_.vnodes[0].end - source_.vnodes[0].begin == 1;
-    if (options.by_key && !has_one_vnode)
+    if (options.by_key && !source_.has_one_vnode())
       by_key_ = std::make_unique<KeyOrderScan>(scan_, core_->resources.budget());
     orders_by_key_ = options.by_key;
     if (left_ == 0) return;

@@ -17,9 +17,13 @@ std::vector<std::shared_ptr<TableWriter>> StoreBuffers::OpenWriters() const {
 }
 
 size_t StoreBuffers::ReleaseFlushed(size_t bytes) {
+  const auto writers = OpenWriters();
   size_t freed = 0;
-  for (const auto& writer : OpenWriters()) {
-    if (freed < bytes) freed += writer->ReleaseFlushed(bytes - freed);
+  // First a share from each, since each one's oldest rows are the least likely to be read.
+  for (const size_t most : {bytes / std::max<size_t>(writers.size(), 1) + 1, bytes}) {
+    for (const auto& writer : writers) {
+      if (freed < bytes) freed += writer->ReleaseFlushed(std::min(most, bytes - freed));
+    }
   }
   return freed;
 }

@@ -186,6 +186,8 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const Segment> segment = buffer_.Freeze();
   buffer_.Seal(epoch);
+  if (options_.watermark == WatermarkKind::kTime)
+    buffer_.ReleaseExpired(watermarks_->MinTimeIn(vnodes_));
   seat_->active_bytes = 0;
   const std::lock_guard core_lock(core_->mutex);
   OpenTable& table = *core_->FindTable(table_);
@@ -306,16 +308,17 @@ absl::Status TableWriter::FindAll(std::vector<GetRequest>& requests,
 }
 
 std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource source, const ScanOptions& options) {
+  const auto vnode = static_cast<Vnode>(source.vnodes[0].begin);
+  const std::optional<std::string_view> prefix =
+      source.has_one_vnode() ? SharedPrefix(options, options_.prefix_length) : std::nullopt;
   std::unique_lock lock(mutex_);
-  buffer_.Pin(source.vnodes, source.active);
+  if (!prefix || !buffer_.PinPrefix(vnode, *prefix, source.own))
+    buffer_.Pin(source.vnodes, source.own);
   source.view = View();
   lock.unlock();
-  if (source.vnodes.size() != 1 || source.vnodes[0].end - source.vnodes[0].begin != 1 ||
-      options.reverse) {
+  if (!source.has_one_vnode() || options.reverse)
     return std::make_unique<OpenScan>(core_, std::move(source), options);
-  }
 
-  const auto vnode = static_cast<Vnode>(source.vnodes[0].begin);
   KeyRange keys{options.prefix};
   if (options.from) keys.RaiseLower(*options.from);
   keys.RaiseLower(watermarks_->AliveIn(vnode).keys.lower);

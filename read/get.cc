@@ -61,7 +61,8 @@ Answer GetFromFiles(const FileSet& files, const Candidates& candidates, const Ge
 
 // A get probes its files one after another, so their tails and partitions are fetched beforehand,
 // all at once. A failure is left for the get that needs the file.
-void FetchFilters(const TableView& view, std::span<const GetRequest> requests, std::span<const size_t> waiting) {
+void FetchFilters(const TableView& view, std::span<const GetRequest> requests,
+                  std::span<const size_t> waiting) {
   std::vector<const FileSet*> sets = {view.files.get()};
   for (const Layer& layer : view.layers) sets.push_back(layer.spill.get());
   std::erase(sets, nullptr);
@@ -79,7 +80,9 @@ void FetchFilters(const TableView& view, std::span<const GetRequest> requests, s
       }
     }
   }
-  view.io->executor.ForEach(Lane::kRead, probes.size(), [&](size_t i) { prepare(probes[i], Blocking::kAllowed).IgnoreError(); });
+  view.io->executor.ForEach(Lane::kRead, probes.size(), [&](size_t i) {
+    prepare(probes[i], Blocking::kAllowed).IgnoreError();
+  });
 }
 
 // Keeps the capacity of a row that is there.

@@ -4,6 +4,15 @@
 
 namespace tidemark::internal {
 
+std::optional<std::string_view> SharedPrefix(const ScanOptions& options, size_t length) {
+  if (length == 0) return std::nullopt;
+  if (options.prefix.view().size() >= length) return options.prefix.view().substr(0, length);
+  if (!options.from || !options.to) return std::nullopt;
+  const std::string_view prefix = options.from->view().substr(0, length);
+  if (prefix.size() < length || !options.to->view().starts_with(prefix)) return std::nullopt;
+  return prefix;
+}
+
 Scan::Scan(const ScanSource& source, const ScanOptions& options)
     : source_(source),
       from_(options.from),
@@ -15,7 +24,9 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
   bounds_.Intersect({from_ ? from_->view() : std::string_view(), to_});
 
   plan_.vnodes = {source.vnodes.data(), source.vnodes.size()};
-  plan_.selection = {.keys = bounds_, .max_epoch = source.epoch, .reverse = options.reverse};
+  plan_.selection = {.keys = bounds_,
+                     .max_epoch = std::min(source.epoch, source.own.none_above),
+                     .reverse = options.reverse};
   if (source.queue_head) {
     const std::optional<std::string>& head = source.queue_head->before.end;
     plan_.selection.keys.Intersect(head ? KeyRange{*head} : KeyRange{"", ""});
@@ -25,14 +36,9 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
   plan_.beneath = source.view->files.get();
   plan_.limit = options.limit;
   plan_.warmup = options.warmup;
-  if (const size_t length = source.view->options.prefix_length; length > 0) {
-    const KeyRange& keys = bounds_;
-    if (prefix_.view().size() >= length) {
-      plan_.filter_prefix = prefix_.view().substr(0, length);
-    } else if (keys.upper && keys.lower.size() >= length &&
-               keys.upper->starts_with(keys.lower.substr(0, length))) {
-      plan_.filter_prefix = keys.lower.substr(0, length);
-    }
+  if (const auto shared = SharedPrefix(options, source.view->options.prefix_length)) {
+    const Key& own_copy = from_ && prefix_.view().size() < shared->size() ? *from_ : prefix_;
+    plan_.filter_prefix = own_copy.view().substr(0, shared->size());
   }
   Count(source.view->io->stats().read.scans);
 }
@@ -73,9 +79,7 @@ void Scan::SeekWithin(Vnode vnode, const KeyRange& keys, std::optional<uint64_t>
 
 void Scan::StartVnode(Vnode vnode, const KeyRange& keys) {
   vnode_ = vnode;
-  const auto active =
-      std::ranges::equal_range(source_.active.arrays, vnode, {}, &ActiveRows::Array::vnode);
-  merge_.Start(vnode, keys, {active.begin(), active.end()});
+  merge_.Start(vnode, keys, &source_.own);
 }
 
 void Scan::Settle() {

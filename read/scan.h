@@ -13,14 +13,19 @@ namespace tidemark::internal {
 
 // What a scan reads. It holds all of it, so the answers stay the same whatever happens later.
 struct ScanSource {
+  bool has_one_vnode() const { return vnodes.size() == 1 && vnodes[0].end - vnodes[0].begin == 1; }
   std::shared_ptr<const TableView> view;
   std::shared_ptr<const VnodeWatermarks> watermarks;
   Epoch epoch = 0;
   absl::InlinedVector<VnodeSet::Interval, 1> vnodes;
-  ActiveRows active;
+  PinnedRows own;
   // For a forward scan of one vnode: what its writer knows to be empty.
   std::optional<QueueHeads::Head> queue_head;
 };
+
+// The first `length` bytes of every key that such a scan can give, if they all share them. It
+// borrows from `options`.
+std::optional<std::string_view> SharedPrefix(const ScanOptions& options, size_t length);
 
 // For one thread at a time. It starts before its first row: call Begin or Seek.
 class Scan {

@@ -25,18 +25,23 @@ class FileSet {
   // `entries` are newest first.
   FileSet(FileList entries, ReaderSource source) : entries_(std::move(entries)), runs_(entries_) {
     readers_.reserve(entries_.size());
-    for (const FileEntryPtr& entry : entries_) readers_.push_back(source(entry->file));
+    for (const FileEntryPtr& entry : entries_) {
+      readers_.push_back(source(entry->file));
+      min_epoch_ = std::min(min_epoch_, entry->min_epoch);
+    }
   }
 
   const FileList& entries() const { return entries_; }
   const FileEntry& entry(FileIndex i) const { return *entries_[i]; }
   const std::shared_ptr<SstReader>& reader(FileIndex i) const { return readers_[i]; }
   const RunIndex& runs() const { return runs_; }
+  Epoch min_epoch() const { return min_epoch_; }
 
  private:
   const FileList entries_;
   const RunIndex runs_;
   std::vector<std::shared_ptr<SstReader>> readers_;
+  Epoch min_epoch_ = kMaxEpoch;
 };
 
 // Rows that are in no file of the version: a segment, or the files that one was spilled to.

@@ -21,30 +21,30 @@ void VnodeMerge::AddRuns(const FileSet& files, std::optional<uint64_t> layer_ran
   }
 }
 
-void VnodeMerge::AddRows(const SortedRows& rows, Epoch ceiling, uint64_t rank) {
+void VnodeMerge::AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank) {
   if (rows.refs.empty()) return;
   Selection selection = query_.selection;
-  selection.max_epoch = std::min(selection.max_epoch, ceiling);
+  selection.max_epoch = max_epoch;
   if (buffer_cursors_.emplace_back(rows, selection, rank, FirstBatchRows()).empty())
     buffer_cursors_.pop_back();
 }
 
-void VnodeMerge::Start(Vnode vnode, const KeyRange& keys,
-                       std::span<const ActiveRows::Array> active) {
+void VnodeMerge::Start(Vnode vnode, const KeyRange& keys, const PinnedRows* own) {
   run_cursors_.clear();
   buffer_cursors_.clear();
   query_ = plan_.QueryFor(vnode);
   query_.selection.keys.Intersect(keys);
 
   if (!query_.selection.keys.empty()) {
-    if (view_.files) {
+    if (view_.files && view_.files->min_epoch() <= plan_.selection.max_epoch) {
       run_cursors_.reserve(view_.files->runs().depth());
       AddRuns(*view_.files, std::nullopt);
       // A long scan is hardly slower for having more cursors to start.
       if (plan_.limit || plan_.selection.keys.upper)
         view_.NoteDepth(run_cursors_.size(), DepthCost::kPerCursor);
     }
-    buffer_cursors_.reserve(view_.layers.size() + active.size());
+    const auto own_spans = own != nullptr ? own->SpansOf(vnode) : PinnedRows::Spans();
+    buffer_cursors_.reserve(view_.layers.size() + own_spans.size());
     uint64_t rank = kFirstLayerRank;
     for (const Layer& layer : view_.layers) {
       ++rank;
@@ -54,11 +54,11 @@ void VnodeMerge::Start(Vnode vnode, const KeyRange& keys,
       if (layer.spill) {
         AddRuns(*layer.spill, rank);
       } else {
-        AddRows(layer.rows.RowsOf(vnode), layer.rows.max_epoch, rank);
+        AddRows(layer.rows.RowsOf(vnode), std::min(layer.rows.max_epoch, plan_.selection.max_epoch),
+                rank);
       }
     }
-    for (const ActiveRows::Array& array : active)
-      AddRows({*array.refs, nullptr, kMaxEpoch}, kMaxEpoch, ++rank);
+    for (const auto refs : own_spans) AddRows({refs, nullptr, kMaxEpoch}, kMaxEpoch, ++rank);
   }
 
   absl::InlinedVector<Cursor*, 24> cursors;

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "buffer/scan_order.h"
+#include "buffer/pinned_rows.h"
 #include "iterator/loser_tree.h"
 #include "read/run_cursor.h"
 
@@ -21,11 +21,9 @@ class VnodeMerge {
   VnodeMerge(const VnodeMerge&) = delete;
   VnodeMerge& operator=(const VnodeMerge&) = delete;
 
-  // To the first row of `vnode` that is both in the plan and in `keys`, which it borrows. `active`
-  // are that vnode's unsealed rows, which lie over the view. Vnodes come in the plan's order, or
-  // else after ForgetPrefetch.
-  void Start(Vnode vnode, const KeyRange& keys = {},
-             std::span<const ActiveRows::Array> active = {});
+  // To the first row of `vnode` that is both in the plan and in `keys`, which it borrows, as it
+  // does a writer's `own` rows. Vnodes come in the plan's order, or else after ForgetPrefetch.
+  void Start(Vnode vnode, const KeyRange& keys = {}, const PinnedRows* own = nullptr);
   void ForgetPrefetch() { ahead_.Forget(); }
 
   LoserTree& tree() { return tree_; }
@@ -35,7 +33,7 @@ class VnodeMerge {
 
  private:
   void AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank);
-  void AddRows(const SortedRows& rows, Epoch ceiling, uint64_t rank);
+  void AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank);
   void WarmNextStrip(const FileSet& files);
   size_t FirstBatchRows() const;
 

@@ -14,6 +14,20 @@ class WriteBufferTest : public testing::Test {
  protected:
   const BufferedRow* Find(const std::string& key) { return buffer.Find(0, key, HashKey(0, key)); }
 
+  // The keys under a prefix of two bytes, each with its value. "?" if they need a merge.
+  std::string Under(std::string_view prefix, Vnode vnode = 0) {
+    PinnedRows pinned;
+    if (!buffer.PinPrefix(vnode, prefix, pinned)) return "?";
+    std::string rows;
+    for (const RowRef& ref : pinned.of_prefix)
+      rows.append(ref.row->key()).append("=").append(ref.row->value()).append(" ");
+    return rows;
+  }
+  void Seal(Epoch epoch) {
+    buffer.Freeze();
+    buffer.Seal(epoch);
+  }
+
   MemoryBudget budget{64 * kMiB};
   WriteBuffer buffer{budget, Tuning(), 0};
   std::mt19937_64 random{1};
@@ -54,7 +68,7 @@ TEST_F(WriteBufferTest, RowIsOverwrittenInPlaceUnlessAScanMayHaveSeenIt) {
   const BufferedRow* row = Find("k");
   buffer.Add({0, "k", "2"});
   EXPECT_EQ(Find("k"), row);
-  ActiveRows pinned;
+  PinnedRows pinned;
   buffer.Pin(VnodeSet::Of({0}).intervals(), pinned);
   buffer.Add({0, "k", "3"});
   EXPECT_EQ(pinned.arrays[0].refs->at(0).row->value(), "2");
@@ -64,7 +78,7 @@ TEST_F(WriteBufferTest, RowIsOverwrittenInPlaceUnlessAScanMayHaveSeenIt) {
 TEST_F(WriteBufferTest, AlternatingPutsAndScansKeepFewArrays) {
   for (size_t i = 1; i <= 20'000; ++i) {
     buffer.Add({0, Key().Uint64(random()), "v"});
-    ActiveRows pinned;
+    PinnedRows pinned;
     buffer.Pin(VnodeSet::Of({0}).intervals(), pinned);
     size_t rows = 0;
     for (const auto& array : pinned.arrays) rows += array.refs->size();
@@ -85,6 +99,56 @@ TEST_F(WriteBufferTest, ReleasedEpochsLeaveTheIndex) {
   EXPECT_EQ(buffer.indexed_above(), 2);
   EXPECT_EQ(Find("2"), nullptr);
   EXPECT_NE(Find("3"), nullptr);
+}
+
+TEST_F(WriteBufferTest, PrefixHasItsNewestRowsOfAllKeptEpochsInOrder) {
+  EXPECT_EQ(Under("ab"), "");
+  for (const char* key : {"ab3", "ab", "a", "ac1", "ab12345678y"}) buffer.Add({0, key, "1"});
+  buffer.Add({1, "ab2", "1"});
+  Seal(1);
+  for (const char* key : {"ab12345678x", "ab3"}) buffer.Add({0, key, "2"});
+  EXPECT_EQ(Under("ab"), "ab=1 ab12345678x=2 ab12345678y=1 ab3=2 ");
+  EXPECT_EQ(Under("ab", 1), "ab2=1 ");
+  EXPECT_EQ(Find("ab")->value(), "1");  // An index that is made later holds the same epochs.
+  buffer.ReleaseFlushed(SIZE_MAX);
+  EXPECT_EQ(Under("ab"), "ab12345678x=2 ab3=2 ");
+  EXPECT_EQ(buffer.indexed_above(), 1);
+}
+
+TEST_F(WriteBufferTest, PinnedPrefixOutlastsOverwritesAndReleases) {
+  buffer.Add({0, "ab1", "1"});
+  ASSERT_NE(Find("ab1"), nullptr);
+  PinnedRows pinned;
+  ASSERT_TRUE(buffer.PinPrefix(0, "ab", pinned));
+  buffer.Add({0, "ab1", "2"});
+  Seal(1);
+  buffer.ReleaseExpired(kMaxTime);
+  EXPECT_EQ(Under("ab"), "");
+  EXPECT_EQ(pinned.of_prefix.at(0).row->value(), "1");
+}
+
+TEST_F(WriteBufferTest, CrowdedPrefixIsLeftToTheMergeUntilItsEpochIsReleased) {
+  ASSERT_EQ(Under("ab"), "");
+  for (size_t i = 0; i <= PrefixIndex::kMaxRows; ++i) buffer.Add({0, "ab" + std::to_string(i), ""});
+  Seal(1);
+  buffer.Add({0, "abz", "2"});
+  EXPECT_EQ(Under("ab"), "?");
+  buffer.ReleaseFlushed(SIZE_MAX);
+  EXPECT_EQ(Under("ab"), "abz=2 ");
+}
+
+TEST_F(WriteBufferTest, ExpiredEpochsGiveTheirMemoryBack) {
+  ASSERT_EQ(Under("ab"), "");
+  size_t steady = 0;
+  for (EventTime epoch = 1; epoch <= 60; ++epoch) {
+    for (int i = 0; i < 500; ++i)
+      buffer.Add({static_cast<Vnode>(epoch), Key().Uint64(random()), "v", epoch});
+    Seal(epoch);
+    buffer.ReleaseExpired(epoch - 2);
+    if (epoch <= 15) steady = std::max(steady, budget.used());
+    ASSERT_LE(budget.used(), steady + steady / 4);
+  }
+  EXPECT_EQ(buffer.indexed_above(), 57);
 }
 
 }  // namespace

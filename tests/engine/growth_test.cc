@@ -13,6 +13,7 @@ TEST(GrowthTest, OneBoundSetInEightPartsTakesOneGroupForEachRetainedEpoch) {
   StoreRig rig({.table = {.vnode_count = kMaxVnodeCount}, .retained = 2});
   rig.writer.reset();
   std::vector<Writer> writers;
+  writers.reserve(8);
   for (uint32_t i = 0; i < 8; ++i)
     writers.push_back(Must(rig.store->NewWriter("t", {VnodeSet::Share(i, 8, kMaxVnodeCount)})));
   for (Epoch epoch = 1; epoch <= 500; ++epoch) {
@@ -54,6 +55,22 @@ TEST(GrowthTest, ReadsTouchNothingUnderTheWatermark) {
       EXPECT_LT(stats.storage.bytes_read, 4 * 2 * 4300 + 30'000);  // With the file's index.
     }
   }
+}
+
+TEST(GrowthTest, JoinThatFitsInMemoryReadsNoFile) {
+  StoreRig rig({.table = {.vnode_count = 1, .watermark = WatermarkKind::kTime, .prefix_length = 8},
+                .tuning = FileForEachCommit()});
+  for (int64_t epoch = 0; epoch < 12; ++epoch) {
+    for (uint64_t key = 0; key < 50; ++key) {
+      ASSERT_EQ(CountRows(rig.writer->Scan(0, {.prefix = NumberKey(key)})),
+                std::min<int64_t>(epoch, 5));
+      rig.Put(0, Key().Uint64(key).Int64(epoch), "v", epoch);
+    }
+    rig.CommitWithWatermark(epoch - 4);
+  }
+  const Stats stats = rig.Settle();
+  EXPECT_GE(stats.storage.files_written, 12);
+  EXPECT_EQ(stats.storage.reads, 0);
 }
 
 TEST(GrowthTest, WatermarkStepsCostReadersNothingAndMakeNoFile) {

@@ -330,7 +330,7 @@ void RandomWorkload::CheckScan(const Reader& reader, const ModelTable& table,
                    .warmup = static_cast<Warmup>(random_.Below(3))};
   if (random_.OneIn(4)) scan.from = AnyKey(table);
   if (random_.OneIn(4)) scan.to = AnyKey(table);
-  if (random_.OneIn(4)) scan.prefix = AnyKey(table).substr(0, 1 + random_.Below(3));
+  if (random_.OneIn(3)) scan.prefix = AnyKey(table).substr(0, 1 + random_.Below(3));
   if (random_.OneIn(4)) scan.limit = random_.Below(6);
   if (table.options.watermark == WatermarkKind::kTime && random_.OneIn(2))
     scan.since = now_ - static_cast<int64_t>(random_.Below(30));

@@ -1,0 +1,90 @@
+#include "buffer/prefix_index.h"
+
+#include <algorithm>
+
+namespace tidemark::internal {
+namespace {
+
+constexpr size_t kAddsBetweenCharges = 64;
+
+}  // namespace
+
+void PrefixIndex::Add(const BufferedRow* row, Generation generation) {
+  const std::string_view key = row->key();
+  if (key.size() < prefix_length_) return;
+  const KeyHash hash = HashKey(row->vnode, key.substr(0, prefix_length_));
+  Group& group = ShardOf(hash)
+                     .try_emplace(hash, Group{HeapVector<Entry>(HeapAllocator<Entry>{&heap_})})
+                     .first->second;
+  if (group.complete_from > generation) return;
+  Prune(group);
+  capacity_ -= group.entries.capacity();
+  if (group.entries.size() < kMaxRows) {
+    Insert({KeyHead(key.substr(prefix_length_)), row, generation}, group.entries);
+  } else {
+    group = {HeapVector<Entry>(group.entries.get_allocator()), generation + 1};
+  }
+  capacity_ += group.entries.capacity();
+  if (++added_ % kAddsBetweenCharges == 0) Charge();
+}
+
+void PrefixIndex::Insert(const Entry& entry, HeapVector<Entry>& entries) {
+  const auto order = [&](const Entry& other) {
+    if (other.head != entry.head) return other.head < entry.head ? -1 : 1;
+    const int by_key = CompareKeys(other.row->key(), entry.row->key());
+    return by_key != 0 ? by_key : other.row->vnode - entry.row->vnode;
+  };
+  const auto at =
+      std::ranges::partition_point(entries, [&](const Entry& other) { return order(other) < 0; });
+  if (at != entries.end() && order(*at) == 0) {
+    *at = entry;
+  } else {
+    entries.insert(at, entry);
+  }
+}
+
+std::optional<std::span<const PrefixIndex::Entry>> PrefixIndex::Find(Vnode vnode,
+                                                                     std::string_view prefix) {
+  const KeyHash hash = HashKey(vnode, prefix);
+  Shard& shard = ShardOf(hash);
+  const auto it = shard.find(hash);
+  if (it == shard.end()) return std::span<const Entry>();
+  if (it->second.complete_from > oldest_) return std::nullopt;
+  Prune(it->second);
+  return it->second.entries;
+}
+
+void PrefixIndex::Prune(Group& group) {
+  std::erase_if(group.entries, [&](const Entry& entry) { return entry.generation < oldest_; });
+}
+
+void PrefixIndex::ShrinkFor(size_t rows) {
+  if (added_ <= 2 * rows) return;
+  added_ = rows;
+  capacity_ = 0;
+  for (Shard& shard : shards_) {
+    for (auto it = shard.begin(); it != shard.end();) {
+      Group& group = it->second;
+      Prune(group);
+      if (group.entries.empty() && group.complete_from <= oldest_) {
+        shard.erase(it++);
+        continue;
+      }
+      if (group.entries.capacity() > 4 * group.entries.size()) group.entries.shrink_to_fit();
+      capacity_ += group.entries.capacity();
+      ++it;
+    }
+    if (shard.capacity() > 4 * shard.size()) shard.rehash(0);
+  }
+  Charge();
+}
+
+void PrefixIndex::Charge() {
+  constexpr size_t kAllocationBytes = 32;
+  size_t bytes = sizeof(PrefixIndex) + capacity_ * sizeof(Entry);
+  for (const Shard& shard : shards_)
+    bytes += shard.capacity() * (sizeof(Shard::value_type) + 1) + shard.size() * kAllocationBytes;
+  charge_.Set(bytes);
+}
+
+}  // namespace tidemark::internal

@@ -60,65 +60,81 @@ void Flusher::NoteOutcome(const absl::Status& status) {
   ++core_.drain->failures;
 }
 
-absl::Status Flusher::Flush(TableId table) {
-  while (true) {
-    std::shared_ptr<const StoreState> state;
-    std::unique_lock lock(core_.mutex);
-    const auto is_free = [&] {
-      const OpenTable* open = core_.FindTable(table);
-      return open == nullptr || !open->flushing_through;
-    };
-    core_.WaitUntil(lock, is_free);
-    lock.unlock();
-    uint64_t rollbacks = 0;
-    {
-      // In the log's turn, so that no commit is merging these layers with newer ones.
-      const VersionLog::Turn turn(log_);
-      const std::lock_guard claim(core_.mutex);
-      if (!is_free()) continue;
-      OpenTable* open = core_.FindTable(table);
-      if (open == nullptr || core_.state->ViewOf(table)->layers.empty()) return absl::OkStatus();
-      TM_RETURN_IF_ERROR(core_.stopped);
-      state = core_.state;
-      rollbacks = core_.rollbacks;
-      open->flushing_through = state->version.number;
+absl::Status Flusher::Flush(std::vector<TableId> tables) {
+  while (!tables.empty()) {
+    TM_ASSIGN_OR_RETURN(const Claims claims, ClaimSome(tables));
+    if (claims.tables.empty()) continue;
+    const absl::Status status = WriteFlush(claims);
+    const bool was_rolled_back = absl::IsCancelled(status) && !core_.closed;
+    const std::lock_guard lock(core_.mutex);
+    for (const Claim& claim : claims.tables) {
+      if (OpenTable* open = core_.FindTable(claim.table)) open->flushing_through.reset();
+      if (was_rolled_back) tables.push_back(claim.table);
     }
-    absl::Status status = WriteFlush(table, std::move(state), rollbacks);
-    lock.lock();
-    if (OpenTable* open = core_.FindTable(table)) open->flushing_through.reset();
     core_.changed.notify_all();
-    if (absl::IsCancelled(status) && !core_.closed) continue;  // A rollback came between.
+    if (was_rolled_back) continue;
     NoteOutcome(status);
-    return absl::IsCancelled(status) ? Core::ClosedError() : status;
+    TM_RETURN_IF_ERROR(absl::IsCancelled(status) ? Core::ClosedError() : status);
   }
+  return absl::OkStatus();
 }
 
-absl::Status Flusher::WriteFlush(TableId table, std::shared_ptr<const StoreState> state,
-                                 uint64_t rollbacks) {
-  // Just this table's rows and files stay pinned while the flush runs.
-  const std::shared_ptr<const TableView> view = state->ViewOf(table);
-  const auto watermarks = state->version.FindTable(table)->watermarks.folded();
-  const VersionNumber through = state->version.number;
-  const RewriteRules rules{.safe_epoch = state->version.safe_epoch,
-                           .watermarks = watermarks.get(),
-                           .table_files = view->files.get(),
-                           .codec = CodecFor(view->options.compression, *core_.io->storage),
-                           .cancelled = &core_.closed};
-  state.reset();
-  TM_ASSIGN_OR_RETURN(const WrittenFiles written,
-                      FlushLayers(core_.io, view->options, view->layers, rules, files_));
-  if (!written.entries.empty()) TM_RETURN_IF_ERROR(core_.io->storage->SyncFolder(kSstFolder));
+absl::StatusOr<Flusher::Claims> Flusher::ClaimSome(std::vector<TableId>& tables) {
+  const auto is_free = [&](TableId table) {
+    const OpenTable* open = core_.FindTable(table);
+    return open == nullptr || !open->flushing_through;
+  };
+  std::unique_lock waiting(core_.mutex);
+  core_.WaitUntil(waiting, [&] { return std::ranges::any_of(tables, is_free); });
+  waiting.unlock();
+
+  // In the log's turn, so that no commit is merging these layers with newer ones.
+  const VersionLog::Turn turn(log_);
+  const std::lock_guard lock(core_.mutex);
+  const Version& version = core_.state->version;
+  Claims claims{{}, version.number, version.safe_epoch, core_.rollbacks};
+  for (const TableId table : std::exchange(tables, {})) {
+    if (!is_free(table)) {
+      tables.push_back(table);
+    } else if (OpenTable* open = core_.FindTable(table);
+               open != nullptr && !core_.state->ViewOf(table)->layers.empty()) {
+      TM_RETURN_IF_ERROR(core_.stopped);
+      open->flushing_through = version.number;
+      claims.tables.push_back(
+          {table, core_.state->ViewOf(table), version.FindTable(table)->watermarks.folded()});
+    }
+  }
+  return claims;
+}
+
+absl::Status Flusher::WriteFlush(const Claims& claims) {
+  std::vector<absl::StatusOr<WrittenFiles>> written(claims.tables.size());
+  core_.resources.executor().ForEach(Lane::kFlush, written.size(), [&](size_t i) {
+    const auto& [table, view, watermarks] = claims.tables[i];
+    const RewriteRules rules{.safe_epoch = claims.safe_epoch,
+                             .watermarks = watermarks.get(),
+                             .table_files = view->files.get(),
+                             .codec = CodecFor(view->options.compression, *core_.io->storage),
+                             .cancelled = &core_.closed};
+    written[i] = FlushLayers(core_.io, view->options, view->layers, rules, files_);
+  });
+  for (const auto& files : written) TM_RETURN_IF_ERROR(files.status());
+  if (std::ranges::any_of(written, [](const auto& files) { return !files->entries.empty(); }))
+    TM_RETURN_IF_ERROR(core_.io->storage->SyncFolder(kSstFolder));
 
   const VersionLog::Turn turn(log_);
-  const TableVersion* current = turn.state().version.FindTable(table);
-  if (current == nullptr) return absl::OkStatus();
-  if (core_.rollbacks != rollbacks) return absl::CancelledError();
+  if (core_.rollbacks != claims.rollbacks) return absl::CancelledError();
   Delta delta;
-  delta.tables.push_back({.table = table,
-                          .added = written.WithSequence(current->next_sequence),
-                          .flushed_through = through});
-  TM_RETURN_IF_ERROR(turn.Write({std::move(delta)}));
-  Count(core_.io->stats().compaction.flushes);
+  for (size_t i = 0; i < written.size(); ++i) {
+    const TableVersion* current = turn.state().version.FindTable(claims.tables[i].table);
+    if (current == nullptr) continue;
+    delta.tables.push_back({.table = current->id,
+                            .added = written[i]->WithSequence(current->next_sequence),
+                            .flushed_through = claims.through});
+  }
+  const size_t flushes = delta.tables.size();
+  if (flushes > 0) TM_RETURN_IF_ERROR(turn.Write({std::move(delta)}));
+  Count(core_.io->stats().compaction.flushes, flushes);
   return absl::OkStatus();
 }
 
@@ -126,21 +142,47 @@ void Flusher::StartFlush(TableId table) {
   OpenTable* open = core_.FindTable(table);
   if (open == nullptr || std::exchange(open->is_flush_queued, true)) return;
   const size_t bytes = MemoryBytesOf(core_.state->ViewOf(table)->layers);
-  core_.background->Post(Lane::kFlush, [this, table,
-                                        ticket = std::make_shared<WritePool::Ticket>(
-                                            core_.resources.write_pool(), core_.drain, bytes)] {
-    const absl::Status status = Flush(table);
-    const FailedIn failed =
-        status.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a flush", status);
-    if (status.ok()) core_.background->NoteSuccess();
-    std::unique_lock lock(core_.mutex);
+  const auto request = std::make_shared<Request>(Request{
+      table, bytes,
+      std::make_unique<WritePool::Ticket>(core_.resources.write_pool(), core_.drain, bytes)});
+  requests_.push_back(request);
+  core_.background->Post(Lane::kFlush, [this, request] { FlushRequested(*request); });
+}
+
+// Takes along as many other requests as make a flush of the usual size.
+void Flusher::FlushRequested(Request& own) {
+  std::vector<std::unique_ptr<WritePool::Ticket>> tickets;
+  std::vector<TableId> tables;
+  size_t bytes = 0;
+  const auto take = [&](Request& request) {
+    tickets.push_back(std::move(request.ticket));
+    tables.push_back(request.table);
+    bytes += request.bytes;
+  };
+  std::unique_lock lock(core_.mutex);
+  if (!own.ticket) return;
+  take(own);
+  for (; !requests_.empty(); requests_.pop_front()) {
+    const std::shared_ptr<Request> other = requests_.front().lock();
+    if (!other || !other->ticket) continue;
+    if (bytes + other->bytes > core_.resources.tuning().flush_bytes) break;
+    take(*other);
+  }
+  lock.unlock();
+
+  const absl::Status status = Flush(tables);
+  const FailedIn failed =
+      status.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a flush", status);
+  if (status.ok()) core_.background->NoteSuccess();
+  lock.lock();
+  for (const TableId table : tables) {
     if (OpenTable* flushed = core_.FindTable(table)) {
       flushed->is_flush_queued = false;
       flushed->flush_failed = failed;
     }
-    lock.unlock();
-    log_.Wake();  // More rows may have come meanwhile, or the journal may be ready for its cut.
-  });
+  }
+  lock.unlock();
+  log_.Wake();  // More rows may have come meanwhile, or the journal may be ready for its cut.
 }
 
 void Flusher::StartSpill(TableId table, const std::shared_ptr<Piece>& piece) {

@@ -2,7 +2,9 @@
 // yet committed into spills. Thread-safe.
 #pragma once
 
+#include <deque>
 #include <memory>
+#include <vector>
 
 #include "engine/version_log.h"
 
@@ -13,8 +15,8 @@ class Flusher {
   Flusher(Core& core, FileRegistry& files, VersionLog& log)
       : core_(core), files_(files), log_(log) {}
 
-  // On this thread, after any flush of the table that is running.
-  absl::Status Flush(TableId table);
+  // On this thread, after any flush of theirs that is running. They share one record and its syncs.
+  absl::Status Flush(std::vector<TableId> tables);
   // These two are called with the core's mutex held. They do nothing if it is already in hand.
   void StartFlush(TableId table);
   void StartSpill(TableId table, const std::shared_ptr<Piece>& piece);
@@ -24,15 +26,36 @@ class Flusher {
   bool are_spills_paused() const { return core_.background->IsPaused(spill_failed_); }
 
  private:
-  // The table is marked as flushing.
-  absl::Status WriteFlush(TableId table, std::shared_ptr<const StoreState> state,
-                          uint64_t rollbacks);
+  struct Request {
+    TableId table;
+    size_t bytes;
+    std::unique_ptr<WritePool::Ticket> ticket;  // Null once a flush has taken the request.
+  };
+  // One table's part in a flush. It pins just that table's rows and files.
+  struct Claim {
+    TableId table;
+    std::shared_ptr<const TableView> view;
+    std::shared_ptr<const VnodeWatermarks> watermarks;
+  };
+  struct Claims {
+    std::vector<Claim> tables;
+    VersionNumber through = 0;
+    Epoch safe_epoch = 0;
+    uint64_t rollbacks = 0;
+  };
+
+  // Takes at least one of `tables` out, and marks those of them that have rows as flushing.
+  absl::StatusOr<Claims> ClaimSome(std::vector<TableId>& tables);
+  absl::Status WriteFlush(const Claims& claims);
+  void FlushRequested(Request& own);
   void NoteOutcome(const absl::Status& status);  // With the core's mutex held.
   void Spill(TableId table, const std::weak_ptr<Piece>& queued);
 
   Core& core_;
   FileRegistry& files_;
   VersionLog& log_;
+  // Guarded by the core's mutex. Its task holds each, so one that never runs leaves no ticket.
+  std::deque<std::weak_ptr<Request>> requests_;
   absl::Status last_failure_;
   FailedIn spill_failed_;
 };

@@ -13,7 +13,8 @@ absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
   for (const Layer& layer : layers) {
     if (layer.spill) {
       for (const FileEntryPtr& entry : layer.spill->entries()) {
-        for (const Vnode vnode : entry->vnodes & vnodes) bytes[vnode] += entry->usage.raw_bytes / entry->vnodes.size();
+        for (const Vnode vnode : entry->vnodes& vnodes)
+          bytes[vnode] += entry->usage.raw_bytes / entry->vnodes.size();
       }
       continue;
     }

@@ -20,8 +20,7 @@ void ReplaceEntries(const TableVersion& table, const std::set<FileId>& files, Ta
 
 void TakeOut(const TableVersion& table, const Cutout& cutout, TableDelta& delta) {
   const auto is_cut = [&](const FileEntry& entry) {
-    return cutout.files.contains(entry.file->id) && entry.vnodes.Intersects(cutout.vnodes) &&
-           (!cutout.below_key || entry.min_key < *cutout.below_key);
+    return cutout.Takes(entry) && (!cutout.below_key || entry.min_key < *cutout.below_key);
   };
   std::set<FileId> touched;
   for (const FileEntryPtr& entry : *table.files) {

@@ -4,13 +4,20 @@
 #include <set>
 #include <string>
 
+#include "compaction/picker.h"
 #include "version/delta.h"
 
 namespace tidemark::internal {
 
 // A rectangle to take out of some files.
 struct Cutout {
+  bool Takes(const FileEntry& entry) const {
+    return files.contains(entry.file->id) && sequences.Contains(entry.sequence) &&
+           entry.vnodes.Intersects(vnodes);
+  }
+
   std::set<FileId> files;
+  SequenceRange sequences;  // After a merge of stores, one file can be in several tiers.
   VnodeSet vnodes;
   std::optional<std::string> below_key = {};  // All keys, if there is none.
 };

@@ -5,6 +5,17 @@
 #include "base/status.h"
 
 namespace tidemark::internal {
+namespace {
+
+std::set<FileId> FilesNamedBy(const Version& version) {
+  std::set<FileId> named;
+  for (const auto& table : version.tables) {
+    for (const FileEntryPtr& entry : *table->files) named.insert(entry->file->id);
+  }
+  return named;
+}
+
+}  // namespace
 
 absl::Status Collector::Collect() {
   std::vector<FileRegistry::Garbage> garbage = files_.TakeGarbage();
@@ -19,11 +30,7 @@ absl::Status Collector::Collect() {
 }
 
 absl::Status Collector::CollectAllUnnamed() {
-  std::set<FileId> named;
-  const std::shared_ptr<const StoreState> state = core_.CurrentState();
-  for (const auto& table : state->version.tables) {
-    for (const FileEntryPtr& entry : *table->files) named.insert(entry->file->id);
-  }
+  const std::set<FileId> named = FilesNamedBy(core_.CurrentState()->version);
   for (const FileRegistry::Garbage& file : files_.Held()) {
     if (named.contains(file.id)) {
       core_.resources.cache().EraseFile(file.cache_id);
@@ -35,12 +42,24 @@ absl::Status Collector::CollectAllUnnamed() {
 }
 
 absl::Status Collector::FindOrphans(std::vector<FileRegistry::Garbage>& garbage) {
+  const std::shared_ptr<const StoreState> state = core_.CurrentState();
   TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, core_.io->storage->List(kSstFolder));
+  has_swept_ = true;
+  std::set<FileId> missing = FilesNamedBy(state->version);
+  std::vector<FileRegistry::Garbage> orphans;
   for (const StoredFile& file : listed) {
     const std::optional<FileId> id = FileId::FromFileName(file.name);
-    if (id && files_.IsOrphan(*id)) garbage.push_back({*id, {}});
+    if (!id) continue;
+    missing.erase(*id);
+    if (files_.IsOrphan(*id)) orphans.push_back({*id, {}});
   }
-  has_swept_ = true;
+  // If a merge's record has been lost, its output is the only copy of its inputs' rows.
+  if (missing.empty()) {
+    garbage.insert(garbage.end(), orphans.begin(), orphans.end());
+  } else {
+    core_.Log(Cat(core_.io->storage->Describe(missing.begin()->Path()),
+                  " is missing, so files that the store does not name are kept"));
+  }
   return absl::OkStatus();
 }
 

@@ -174,11 +174,10 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
   lock.unlock();
   if (vnodes.size() == 1) rules.stop_after_bytes = core_.resources.tuning().slice_bytes;
 
+  Cutout cutout{job.files, job.sequences, vnodes};
   FileList inputs;
-  std::ranges::copy_if(
-      table_files->entries(), std::back_inserter(inputs), [&](const FileEntryPtr& entry) {
-        return job.files.contains(entry->file->id) && entry->vnodes.Intersects(vnodes);
-      });
+  std::ranges::copy_if(table_files->entries(), std::back_inserter(inputs),
+                       [&](const FileEntryPtr& entry) { return cutout.Takes(*entry); });
   const TableView view{core_.io, options,
                        std::make_shared<const FileSet>(std::move(inputs), [&](const auto& info) {
                          return files_.ReaderOf(info);
@@ -190,7 +189,8 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
   table = turn.state().version.FindTable(job.table);
   if (table == nullptr || core_.rollbacks != job.rollbacks) return absl::CancelledError();
   TableDelta change{.table = job.table, .added = output.files.WithSequence(job.sequences.last)};
-  TakeOut(*table, {job.files, vnodes, output.stopped_at}, change);
+  cutout.below_key = output.stopped_at;
+  TakeOut(*table, cutout, change);
   TM_RETURN_IF_ERROR(turn.Write({.delta = {.tables = {std::move(change)}}, .sync = false}));
   for (const auto& reader : output.files.readers)
     Count(core_.io->stats().compaction.bytes_written, reader->info().bytes);

@@ -4,7 +4,9 @@
 #include <pugixml.hpp>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -51,6 +53,8 @@ Verdict JudgeError(int http_status, std::string_view code) {
   if (http_status == 401 || http_status == 403 || code == "AccessDenied") {
     return {StatusCode::kPermissionDenied};
   }
+  // S3 always gives a code. A bare 404 comes from a gateway whose server is away.
+  if (http_status == 404 && code.empty()) return {StatusCode::kUnavailable, Next::kRetry};
   if (http_status == 404 || IsOneOf(code, {"NoSuchKey", "NoSuchUpload"})) {
     return {StatusCode::kNotFound};
   }
@@ -70,6 +74,17 @@ Verdict JudgeError(int http_status, std::string_view code) {
   return {StatusCode::kUnavailable, Next::kRetry, /*in_doubt=*/true};
 }
 
+// With no Content-Length, only the Content-Range tells a closed connection from the body's end.
+bool EndedEarly(const S3Request& request, const HttpResponse& response) {
+  const std::vector<std::string> parts =
+      absl::StrSplit(std::string(response.Header("content-range")), absl::ByAnyChar(" -/"));
+  uint64_t first = 0;
+  uint64_t last = 0;
+  return parts.size() > 2 && absl::SimpleAtoi(parts[1], &first) &&
+         absl::SimpleAtoi(parts[2], &last) &&
+         response.filled < std::min<uint64_t>(last - first + 1, request.into.size());
+}
+
 Verdict Judge(const S3Request& request, const HttpResponse& response,
               const S3Credentials& credentials) {
   if (response.failure != HttpFailure::kNone) {
@@ -79,6 +94,8 @@ Verdict Judge(const S3Request& request, const HttpResponse& response,
             .text = Cat("failed: ", ServerText(response.failure_text, credentials))};
   }
   const bool accepted = response.status / 100 == 2;
+  if (accepted && EndedEarly(request, response))
+    return {.status = absl::StatusCode::kUnavailable, .next = Next::kRetry, .text = "ended early"};
   if (accepted && request.result.empty()) return {};
 
   pugi::xml_document document;

@@ -47,6 +47,10 @@ std::string Encode(std::string_view text, std::string_view unreserved) {
   return encoded;
 }
 
+std::string Sha256Hex(std::string_view bytes) {
+  return absl::BytesToHexString(Digest(EVP_sha256(), bytes));
+}
+
 }  // namespace
 
 std::string EncodePath(std::string_view path) { return Encode(path, "-._~/"); }
@@ -73,10 +77,6 @@ std::string DecodeUrl(std::string_view text) {
     }
   }
   return decoded;
-}
-
-std::string Sha256Hex(std::string_view bytes) {
-  return absl::BytesToHexString(Digest(EVP_sha256(), bytes));
 }
 
 std::string Md5Base64(std::string_view bytes) {

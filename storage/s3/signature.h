@@ -19,7 +19,6 @@ std::string EncodeQuery(const Query& query);
 // Undoes the encoding of keys in a listing, where a plus is a space.
 std::string DecodeUrl(std::string_view text);
 
-std::string Sha256Hex(std::string_view bytes);
 std::string Md5Base64(std::string_view bytes);
 
 // Adds the date, the body's hash, the session token and the authorization, which covers every

@@ -86,7 +86,7 @@ TEST_F(PickerTest, KeepsAnExpiredFileThatLiesOverLaterTimes) {
 }
 
 TEST(SlicesTest, AreEvenBoundedAndAsManyAsThreadsCanUse) {
-  const auto cut = [](std::vector<uint64_t> mebibytes) {
+  const auto cut = [](const std::vector<uint64_t>& mebibytes) {
     std::map<Vnode, uint64_t> bytes;
     for (const uint64_t size : mebibytes) bytes.emplace(bytes.size(), size * kMiB);
     std::string text;

@@ -38,6 +38,8 @@ work() {
     run "$1" TIDEMARK_SEED=$seed "$build/release/bin/durability_test" "$random_tests"
     run "$1" TIDEMARK_SEED=$seed TIDEMARK_QUICK=1 "$build/asan/bin/durability_test" "$random_tests"
     run "$1" TIDEMARK_SEED=$seed "$build/tsan/bin/durability_test" '--gtest_filter=Threads.*'
+    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/engine_test" '--gtest_filter=*Model*'
+    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/s3_test" '--gtest_filter=*Simulation*:*Random*:Takeover*:-Minio*'
     for target in journal manifest sst shell; do
       run "$1" "$build/asan/bin/${target}_fuzzer" -seed=$seed -max_total_time=15 -len_control=0 -timeout=60 \
         -malloc_limit_mb=70 -artifact_prefix="$out/" "$out/$target"

@@ -271,13 +271,14 @@ class InterruptedExportTest : public testing::TestWithParam<bool> {
     }
   }
 
-  absl::Status ExportWith(const SimulatedFileSystem::Hook& hook) {
-    disk->SetHook([&](const SystemCall& call) {
+  static absl::Status ExportWith(const Store& source, SimulatedFileSystem& its_disk,
+                                 const SimulatedFileSystem::Hook& hook) {
+    its_disk.SetHook([&](const SystemCall& call) {
       const bool no_link = call.call == Call::kLink && !GetParam();
       return no_link ? Outcome{internal::Errno::cross_device_link} : hook(call);
     });
-    const absl::Status status = ExportLast(*store, "/backup");
-    disk->SetHook({});
+    const absl::Status status = ExportLast(source, "/backup");
+    its_disk.SetHook({});
     return status;
   }
 
@@ -290,7 +291,7 @@ TEST_P(InterruptedExportTest, CrashAtAnyPointLeavesTheOldExportOrTheNew) {
   ForBothExports([&](const std::string& old_rows) {
     const std::string new_rows = RowsIn(*store);
     std::vector<std::shared_ptr<SimulatedFileSystem>> images;
-    ASSERT_OK(ExportWith([&](const SystemCall& call) {
+    ASSERT_OK(ExportWith(*store, *disk, [&](const SystemCall& call) {
       if (Mutates(call.call)) {
         images.push_back(disk->AfterKill());
         images.push_back(disk->AfterPowerLoss(BaseSeed() + images.size()));
@@ -314,11 +315,15 @@ TEST_P(InterruptedExportTest, FailureOfAnyCallLeavesTheOldExportOrTheNew) {
     const std::string new_rows = RowsIn(*store);
     int failures = 0;
     while (true) {
+      // On a copy, so that each round begins with the old export.
+      const auto copy = disk->AfterKill();
+      const auto source = Must(Store::Open("/store", OnSimulatedDisk(copy, 1)));
+      ASSERT_OK(source->WaitForIdle());
       int left = failures + 1;
-      const absl::Status status = ExportWith([&](const SystemCall& call) {
+      const absl::Status status = ExportWith(*source, *copy, [&](const SystemCall& call) {
         return Mutates(call.call) && --left == 0 ? Outcome{internal::Errno::io_error} : Outcome();
       });
-      const std::string rows = RowsAt("/backup", OnSimulatedDisk(disk->AfterPowerLoss(failures)));
+      const std::string rows = RowsAt("/backup", OnSimulatedDisk(copy->AfterPowerLoss(failures)));
       ASSERT_TRUE(rows == new_rows || (!status.ok() && rows == old_rows)) << status;
       if (left > 0) {
         ASSERT_OK(status);
@@ -327,6 +332,7 @@ TEST_P(InterruptedExportTest, FailureOfAnyCallLeavesTheOldExportOrTheNew) {
       ++failures;
     }
     EXPECT_GT(failures, 5);
+    ASSERT_OK(ExportLast(*store, "/backup"));
   });
 }
 

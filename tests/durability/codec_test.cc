@@ -12,6 +12,7 @@
 #include "base/status.h"
 #include "buffer/row_codec.h"
 #include "journal/manifest_file.h"
+#include "journal/object_layout.h"
 #include "journal/segment_format.h"
 #include "sst/columns.h"
 #include "sst/filter.h"
@@ -71,6 +72,32 @@ TEST(Codec, ManifestFile) {
     Require(absl::IsDataLoss(DecodeManifestFile(WithAnyByteChanged(bytes), "file").status()));
     Require(
         absl::IsDataLoss(DecodeManifestFile(bytes.substr(0, AnyBelow(bytes.size())), "").status()));
+  });
+}
+
+TEST(Codec, RecordObjectsAndTheirNames) {
+  ExpectProperty([] {
+    const ObjectHeader header{Any<bool>() ? ObjectKind::kRecord : ObjectKind::kInstall,
+                              Any<uint64_t>(), Any<uint64_t>(), Any<uint64_t>()};
+    const std::string payload = AnyBytes();
+    const std::string bytes = EncodeObject(header, payload);
+    const auto decoded = DecodeRecordObject(bytes, "file");
+    Require(decoded.ok() && EncodeObject(decoded->header, decoded->payload) == bytes);
+    Require(decoded->header.number == header.number && decoded->payload == payload);
+    Require(absl::IsDataLoss(DecodeRecordObject(WithAnyByteChanged(bytes), "").status()));
+    Require(
+        absl::IsDataLoss(DecodeRecordObject(bytes.substr(0, AnyBelow(bytes.size())), "").status()));
+
+    // Names sort as their numbers do, and each has one spelling.
+    const auto check = []<typename Name>(const Name& a, const Name& b) {
+      const std::string name = a.Path().substr(a.Path().find('/') + 1);
+      Require(Name::Parse(name) == a && Name::Parse(WithAnyByteChanged(name)) != a);
+      Require((a < b) == (a.Path() < b.Path()));
+    };
+    const auto any = Any<uint64_t>;
+    check(RecordName{any()}, RecordName{any()});
+    check(ManifestName{AnyBelow(3), any()}, ManifestName{AnyBelow(3), any()});
+    check(OwnerName{AnyBelow(3), any()}, OwnerName{AnyBelow(3), any()});
   });
 }
 
@@ -216,7 +243,7 @@ FileEntryPtr AnyFileEntry(const TableOptions& table, Epoch epoch, uint64_t numbe
                   .max_time = Any<uint32_t>(),
                   .sequence = number};
   if (entry.max_key < entry.min_key) std::swap(entry.min_key, entry.max_key);
-  for (const Vnode vnode : entry.vnodes) info.vnodes.push_back({vnode, 2, 100 + uint64_t{vnode}});
+  for (const Vnode vnode : entry.vnodes) info.vnodes.push_back({vnode, 2, 100U + vnode});
   info.samples.push_back({*entry.vnodes.begin(), entry.min_key, 9, epoch, 0, -1, Any<bool>()});
   entry.file = std::make_shared<const FileInfo>(std::move(info));
   return Share(std::move(entry));

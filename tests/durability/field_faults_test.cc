@@ -231,6 +231,24 @@ TEST_F(StorageFault, AnEntryPinsItsFileSoOtherBytesUnderTheNameAreRefused) {
   EXPECT_CODE(Must(Must(store->NewSnapshot()).Read("t")).Get(0, "key", nullptr), kDataLoss, path);
 }
 
+TEST_F(StorageFault, AMergeWhoseRecordIsLostKeepsItsOutput) {
+  for (Epoch epoch = 1; epoch <= 2; ++epoch) ASSERT_OK(CommitRows(epoch, kFew));
+  ASSERT_OK(store->Flush());
+  ASSERT_OK(store->WaitForIdle());
+  const Disk before = disk->AfterKill();
+  ASSERT_OK(store->Compact("t"));
+  ASSERT_OK(store->WaitForIdle());
+  const std::set<std::string> merged = Ssts();
+  for (const auto& [path, bytes] : before->Files()) {
+    if (path.ends_with(".sst")) before->EraseFile(path);
+  }
+  for (const std::string& path : merged) before->PutFile(path, disk->Files().at(path));
+  Restart(before);
+  ASSERT_OK(store->WaitForIdle());
+  EXPECT_CODE(Must(Must(store->NewSnapshot()).Read("t")).Scan(0).status(), kDataLoss, "missing");
+  EXPECT_EQ(Ssts(), merged);
+}
+
 TEST_F(StorageFault, PinsProtectFilesHoweverOldTheyAre) {
   ASSERT_OK(store->SetRetention({.commits = 1}));
   ASSERT_OK(CommitRows(1, kMany));

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "admin/verify.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "tests/durability/fault_injector.h"
@@ -26,6 +27,12 @@ struct Wreck {
 std::string Moment(Loss loss, const SystemCall& call) {
   return Cat(loss == Loss::kPower ? "power loss" : "kill", " before ", NameOf(call.call), " of ",
              call.path);
+}
+
+absl::Status VerifyIfCreated(const Machine& machine) {
+  const auto report = internal::VerifyStore(kStorePath, {.runtime = machine.runtime});
+  if (!report.ok()) return absl::IsNotFound(report.status()) ? absl::OkStatus() : report.status();
+  return report->damage.empty() ? absl::OkStatus() : report->damage.front();
 }
 
 class Simulation {
@@ -268,6 +275,8 @@ class Simulation {
       });
     }
     Machine machine(wreck.disk, random_.Next(), SmallTuning(options_.seed));
+    // A kill is tried before each call, so the deep checker sees every version that there is.
+    if (wreck.loss == Loss::kProcess) TM_RETURN_IF_ERROR(VerifyIfCreated(machine));
     TM_ASSIGN_OR_RETURN(const auto store, machine.Open());
     TM_ASSIGN_OR_RETURN(StoredState state, ledger.Identify(*store, wreck.loss));
     // What one opening has shown, no later one takes back.

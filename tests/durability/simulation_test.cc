@@ -17,8 +17,10 @@ void Report(std::string_view what, uint64_t count) {
 
 TEST(PowerLoss, AtEveryCallTheStoreReopensToOneWholeCommit) {
   SimulationResult sum;
+  bool has_unsynced_commit = false;
   const auto covered = [&] {
-    return std::min({sum.spills, sum.flushes, sum.merges, sum.manifests, sum.rollbacks}) > 0;
+    return has_unsynced_commit &&
+           std::min({sum.spills, sum.flushes, sum.merges, sum.manifests, sum.rollbacks}) > 0;
   };
   for (int i = 0; i < Scaled(2, 1) || !covered(); ++i) {
     ASSERT_LT(i, 50) << "the scripts do not reach every kind of work";
@@ -27,6 +29,7 @@ TEST(PowerLoss, AtEveryCallTheStoreReopensToOneWholeCommit) {
     const Script script = RandomScript(options.seed, Scaled(30, 12), Weather::kCalm);
     const SimulationResult result = Simulate(script, options);
     ASSERT_TRUE(result.status.ok()) << ExplainFailure(script, options);
+    has_unsynced_commit |= result.transcript.find("without a sync") != std::string::npos;
     for (const auto counter :
          {&SimulationResult::crash_points, &SimulationResult::recoveries, &SimulationResult::spills,
           &SimulationResult::flushes, &SimulationResult::merges, &SimulationResult::manifests,

@@ -40,8 +40,8 @@ void ReadTable(const Snapshot& snapshot, Epoch safe_epoch, const std::string& ta
 }  // namespace
 
 const SampleStore& Sample() {
-  static const SampleStore sample = BuildSampleStore().value();
-  return sample;
+  static const SampleStore kSample = BuildSampleStore().value();
+  return kSample;
 }
 
 void Edit(FuzzedDataProvider& input, std::string& bytes) {

@@ -82,9 +82,9 @@ void EditFooter(FuzzedDataProvider& input, std::string& sst, std::string& manife
 }
 
 void FuzzSst(FuzzedDataProvider& input) {
-  static const std::vector<SampleFrame> frames = FindSampleFrames();
+  static const std::vector<SampleFrame> kFrames = FindSampleFrames();
   test::FileImages files = test::Sample().closed;
-  const SampleFrame& frame = frames[input.ConsumeIntegralInRange<size_t>(0, frames.size() - 1)];
+  const SampleFrame& frame = kFrames[input.ConsumeIntegralInRange<size_t>(0, kFrames.size() - 1)];
   EditFrame(input, frame, files.at(frame.path));
   if (input.ConsumeIntegralInRange(0, 15) == 15) {
     EditFooter(input, files.at(frame.path), files.at(Cat(test::kStorePath, "/", kCurrentManifest)));

@@ -38,16 +38,16 @@ class S3BackupTest : public testing::Test {
 };
 
 TEST_F(S3BackupTest, SendsOnlyNewFilesAndANewMachineResumes) {
-  ASSERT_OK(CommitKeys(*store, 1, 0, 2000, Noise(20)));
+  ASSERT_OK(CommitKeys(*store, 1, 0, 2000, Noise(0, 20)));
   ASSERT_OK(store->WaitForIdle());
   const uint64_t first = store->GetStats().storage.live_bytes;
   EXPECT_EQ(BytesSentByExport(), first);
   EXPECT_EQ(BytesSentByExport(), 0);
-  ASSERT_OK(CommitKeys(*store, 2, 2000, 200, Noise(20)));
+  ASSERT_OK(CommitKeys(*store, 2, 2000, 200, Noise(0, 20)));
   EXPECT_EQ(BytesSentByExport(), store->GetStats().storage.live_bytes - first);
 
   // Rows that are still in the journal are sent once, too.
-  ASSERT_OK(CommitKeys(*store, 3, 0, 40, Noise(20)));
+  ASSERT_OK(CommitKeys(*store, 3, 0, 40, Noise(0, 20)));
   EXPECT_GT(BytesSentByExport(), 0);
   ASSERT_OK(store->Commit(4));
   EXPECT_EQ(BytesSentByExport(), 0);
@@ -74,7 +74,7 @@ TEST_F(S3BackupTest, RepeatedExportsLeaveNothingBehind) {
 
 TEST_F(S3BackupTest, WithinOneServerNoFileIsDownloaded) {
   const auto remote = host.Open();
-  ASSERT_OK(CommitKeys(*remote, 1, 0, 2000, Noise(20)));
+  ASSERT_OK(CommitKeys(*remote, 1, 0, 2000, Noise(0, 20)));
   ASSERT_OK(remote->WaitForIdle());
   size_t moved = 0;
   host.wire->SetHandler([&](const HttpRequest& request, HttpClient& real) {
@@ -177,7 +177,7 @@ TEST_F(MinioTest, LargeFileGoesUpInPartsAndComesBack) {
   const TempDir dir;
   const Options options = {.s3 = S3()};
   const auto store = Must(Store::Open(dir / "store", options));
-  ASSERT_OK(CommitKeys(*store, 1, 0, 1, Noise(size_t{11} << 20)));
+  ASSERT_OK(CommitKeys(*store, 1, 0, 1, Noise(0, size_t{11} << 20)));
   ASSERT_OK(ExportLast(*store, Location("backup")));
   const std::vector<MergeSource> sources = {{Location("backup")}};
   ASSERT_OK(Store::Merge(dir / "back", sources, std::nullopt, options));

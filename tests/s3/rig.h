@@ -16,6 +16,7 @@
 #include "tests/s3/fake_s3.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/stepping_executor.h"
+#include "tests/support/store_rig.h"
 
 namespace tidemark::test {
 
@@ -75,17 +76,6 @@ inline std::shared_ptr<internal::ObjectStorage> StorageThrough(
   return Must(internal::NewS3Storage(
       location, options,
       {std::move(http), std::move(clock), internal::NewSystemRandom(), MadeUpSurroundings()}));
-}
-
-inline std::string Noise(size_t size, uint64_t seed = 0) {
-  SeededRandom random(seed);
-  std::string bytes;
-  while (bytes.size() < size) {
-    const uint64_t word = random.Next();
-    bytes.append(reinterpret_cast<const char*>(&word), sizeof word);
-  }
-  bytes.resize(size);
-  return bytes;
 }
 
 inline absl::Status WriteObject(internal::Storage& storage, std::string_view name,

@@ -31,7 +31,7 @@ absl::StatusOr<std::string> ReadRange(internal::Storage& storage, std::string_vi
 // What holds on any server. `other` is another location on the same one.
 void CheckStorageContract(ObjectStorage& storage, ObjectStorage& other) {
   EXPECT_THAT(Must(storage.ListTop()), IsEmpty());
-  const std::string big = Noise(2 * kS3PartBytes + 17);
+  const std::string big = Noise(0, 2 * kS3PartBytes + 17);
   ASSERT_OK(WriteObject(storage, "sst/b big", big));
   ASSERT_OK(WriteObject(storage, "sst/a+small", "0123456789"));
   ASSERT_OK(WriteObject(storage, "sst/empty", ""));
@@ -147,7 +147,7 @@ TEST_F(MockedS3Test, PassingFailuresAreRetried) {
   for (const HttpResponse& failure :
        {S3Error(409, "ConditionalRequestConflict"), S3Error(500, "InternalError"),
         S3Error(503, "SlowDown"), S3Error(400, "RequestTimeout"), HttpResponse{.status = 429},
-        HttpResponse{.status = 502, .body = "<html>"}, NoReply()}) {
+        HttpResponse{.status = 502, .body = "<html>"}, HttpResponse{.status = 404}, NoReply()}) {
     wire->Meddle("PUT", 3, AnswerWith(failure));
     EXPECT_EQ(Must(storage->PutIfAbsent(Cat(++number), "x")), PutOutcome::kCreated);
     EXPECT_EQ(wire->TakeCounts(), (Counts{{"PUT", 4}})) << failure.status;
@@ -206,7 +206,7 @@ TEST_F(MockedS3Test, ServerThatStandsStillIsGivenUpOn) {
 }
 
 TEST_F(MockedS3Test, BodyThatEndsEarlyIsFetchedAgain) {
-  const std::string bytes = Noise(100'000);
+  const std::string bytes = Noise(0, 100'000);
   ASSERT_OK(WriteObject(*storage, "sst/a", bytes));
   const auto cut = [](const HttpRequest& request, HttpClient& real) {
     HttpResponse response = real.Send(request);
@@ -217,6 +217,12 @@ TEST_F(MockedS3Test, BodyThatEndsEarlyIsFetchedAgain) {
   EXPECT_TRUE(Must(ReadRange(*storage, "sst/a", 5, 90'000)) == bytes.substr(5, 90'000));
   wire->Meddle("GET", 2, cut);
   EXPECT_TRUE(Must(storage->Get("sst/a")) == bytes);
+  wire->Meddle("GET", 2, [](const HttpRequest& request, HttpClient& real) {
+    HttpResponse response = real.Send(request);
+    response.body.resize(100);  // As when only the closing of the connection ends a body.
+    return response;
+  });
+  EXPECT_TRUE(Must(ReadRange(*storage, "sst/a", 5, 90'000)) == bytes.substr(5, 90'000));
   wire->SetHandler(cut);
   EXPECT_CODE(ReadRange(*storage, "sst/a", 5, 90'000), kUnavailable);
 }
@@ -238,7 +244,7 @@ TEST_F(MockedS3Test, SuccessThatHoldsAnErrorIsNoSuccess) {
   }
 
   const auto file = Must(storage->Create("sst/big"));
-  ASSERT_OK(file->Append(Noise(kS3PartBytes + 1)));
+  ASSERT_OK(file->Append(Noise(0, kS3PartBytes + 1)));
   wire->Meddle("MULTIPART", 2, AnswerWith(S3Error(200, "InternalError")));
   ASSERT_OK(file->Finish());
   EXPECT_THAT(NamesIn(*storage, "sst"), ElementsAre("a", "b", "big"));
@@ -268,7 +274,7 @@ TEST_F(MockedS3Test, ListingThatMakesNoSenseIsNotTakenForEmpty) {
 
 TEST_F(MockedS3Test, UploadSendsPartsAsTheyFillAndFreesThemIfUnfinished) {
   auto file = Must(storage->Create("sst/big"));
-  ASSERT_OK(file->Append(Noise(2 * kS3PartBytes + 1)));
+  ASSERT_OK(file->Append(Noise(0, 2 * kS3PartBytes + 1)));
   EXPECT_EQ(wire->TakeCounts(), (Counts{{"MULTIPART", 1}, {"PUT", 2}}));
   EXPECT_EQ(server->open_uploads(), 1);
   file.reset();
@@ -278,12 +284,12 @@ TEST_F(MockedS3Test, UploadSendsPartsAsTheyFillAndFreesThemIfUnfinished) {
 
 TEST_F(MockedS3Test, UploadSurvivesTheLostReplyToItsCompletion) {
   const auto file = Must(storage->Create("sst/big"));
-  ASSERT_OK(file->Append(Noise(kS3PartBytes + 1)));
+  ASSERT_OK(file->Append(Noise(0, kS3PartBytes + 1)));
   wire->Meddle("MULTIPART", 1, LoseReply);
   EXPECT_OK(file->Finish());
 
   const auto forgotten = Must(storage->Create("sst/forgotten"));
-  ASSERT_OK(forgotten->Append(Noise(kS3PartBytes + 1)));
+  ASSERT_OK(forgotten->Append(Noise(0, kS3PartBytes + 1)));
   wire->Meddle("MULTIPART", 1, AnswerWith(S3Error(404, "NoSuchUpload")));
   EXPECT_CODE(forgotten->Finish(), kUnavailable, "sst/forgotten");
 }

@@ -44,6 +44,20 @@ TEST_F(MinioTest, SecondWriterTakesOver) {
   EXPECT_EQ(RowsAt(Location("a"), options), rows);
 }
 
+TEST(S3StoreTest, LogShowsNoSecretThatTheServerEchoes) {
+  SimulatedHost host(std::make_shared<FakeS3>(), 1);
+  std::string log;
+  host.options.log = [&](std::string_view line) { log += line; };
+  const auto store = host.Open();
+  ASSERT_OK(CommitKeys(*store, 1, 0, 10, "v"));
+  const std::string secret = host.options.s3.credentials->secret_access_key;
+  host.wire->SetHandler(AnswerWith(S3Error(403, "AccessDenied", "signed with " + secret)));
+  store->CommitAsync(2, {}, nullptr);
+  store->WaitForIdle().IgnoreError();
+  EXPECT_THAT(log, HasSubstr("signed with"));
+  EXPECT_THAT(log, Not(HasSubstr(secret)));
+}
+
 TEST(LocationTest, OtherSchemesAreNotTakenForPaths) {
   const SimulatedHost host(std::make_shared<FakeS3>(), 1);
   for (const char* location : {"gs://bucket/a", "S3://bucket/a", "s3a://bucket/a"}) {

@@ -18,6 +18,16 @@ absl::Status RunUntilDeposed(const SimulatedHost& host, Epoch& acknowledged) {
   return store->Close();
 }
 
+void CommitAsSuccessor(Store& store, bool collects) {
+  for (Epoch epoch = 100; epoch < (collects ? 110 : 101); ++epoch) {
+    EXPECT_OK(CommitKeys(store, epoch, 5, 10, "new"));
+    if (collects) {
+      EXPECT_OK(store.Compact("t"));
+    }
+  }
+  EXPECT_OK(store.WaitForIdle());
+}
+
 // The old writer stands still just before one of its requests arrives. Meanwhile a successor takes
 // over, and either collects all that it found, or keeps it.
 TEST(TakeoverTest, FenceOutlastsAnyPauseAndAnyCollection) {
@@ -36,13 +46,7 @@ TEST(TakeoverTest, FenceOutlastsAnyPauseAndAnyCollection) {
       if (requests_left-- == 0) {
         successor = new_host.Open();
         inherited = successor->LastCommit().epoch;
-        for (Epoch epoch = 100; epoch < (collects ? 110 : 101); ++epoch) {
-          EXPECT_OK(CommitKeys(*successor, epoch, 5, 10, "new"));
-          if (collects) {
-            EXPECT_OK(successor->Compact("t"));
-          }
-        }
-        EXPECT_OK(successor->WaitForIdle());
+        CommitAsSuccessor(*successor, collects);
       }
       return real.Send(request);
     });

@@ -1,0 +1,62 @@
+// Buckets that released versions wrote must open for ever. Never change a folder under fixtures/
+// once its format is released: add one for the next.
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "admin/verify.h"
+#include "base/coding.h"
+#include "tests/s3/world.h"
+
+namespace tidemark::test {
+namespace {
+
+std::filesystem::path BucketFixtures() {
+  return std::filesystem::path(TIDEMARK_SOURCE_DIR) / "tests/s3/fixtures";
+}
+
+std::string ContentsOf(const std::filesystem::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+TEST(S3FormatTest, TheBucketOfEveryReleaseOpensWithItsContents) {
+  ASSERT_TRUE(exists(BucketFixtures() / Cat("format-", internal::kFormatVersion)));
+  for (const auto& release : std::filesystem::directory_iterator(BucketFixtures())) {
+    FakeS3::Objects objects;
+    for (const auto& file :
+         std::filesystem::recursive_directory_iterator(release.path() / "bucket")) {
+      if (file.is_regular_file())
+        objects[file.path().lexically_relative(release)] = ContentsOf(file);
+    }
+    const auto server = std::make_shared<FakeS3>();
+    server->SetObjects(objects);
+    const SimulatedHost host(server, 2);
+    EXPECT_THAT(Must(internal::VerifyStore(kStoreOnS3, host.options)).damage, IsEmpty());
+    const auto store = host.Open();
+    EXPECT_EQ(RowsIn(*store), ContentsOf(release.path() / "rows.txt"));
+    EXPECT_OK(CommitKeys(*store, store->LastCommit().epoch + 1, 0, 1, "new"));
+  }
+}
+
+// Run with --gtest_also_run_disabled_tests, when the format has been raised. The store is left
+// open, so that it has a claim, and records on both sides of its manifest.
+TEST(S3FormatTest, DISABLED_WriteTheFixture) {
+  const std::filesystem::path folder = BucketFixtures() / Cat("format-", internal::kFormatVersion);
+  ASSERT_FALSE(exists(folder));
+  const auto server = std::make_shared<FakeS3>();
+  const SimulatedHost host(server, 1);
+  ASSERT_OK(CommitKeys(*host.Open(), 1, 0, 20, std::string(120, 'l')));
+  const auto store = host.Open();
+  ASSERT_OK(CommitKeys(*store, 2, 0, 15, ""));
+  ASSERT_OK(CommitKeys(*store, 3, 10, 2, "small"));
+  for (const auto& [key, bytes] : server->objects()) {
+    create_directories((folder / key).parent_path());
+    std::ofstream(folder / key, std::ios::binary) << bytes;
+  }
+  std::ofstream(folder / "rows.txt") << RowsIn(*store);
+}
+
+}  // namespace
+}  // namespace tidemark::test

@@ -14,7 +14,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_STANDARD 20)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-  add_compile_options(-Wall -Wextra -Werror)
+  add_compile_options(-Wall -Wextra)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)  # -Werror
   # Clang 19 blames the caller of std::stable_sort for what libstdc++ 12 uses within it.
   add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   if(TIDEMARK_SANITIZE)

@@ -75,12 +75,4 @@ class Inspector {
   std::unique_ptr<Journal> journal_;
 };
 
-// One SST by itself, wherever it lies.
-struct LooseSst {
-  std::unique_ptr<Inspector> inspector;
-  std::shared_ptr<SstReader> reader;
-};
-
-absl::StatusOr<LooseSst> OpenLooseSst(std::string_view path, const Options& options);
-
 }  // namespace tidemark::internal

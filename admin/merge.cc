@@ -103,9 +103,7 @@ absl::Status Store::Merge(std::string_view location, std::span<const MergeSource
   }
   Options read_only = options;
   read_only.read_only = true;
-  if (!read_only.runtime) {
-    TM_ASSIGN_OR_RETURN(read_only.runtime, Runtime::Create());
-  }
+  TM_ASSIGN_OR_RETURN(read_only.runtime, internal::RuntimeOf(options));
   return internal::RunMerge(location, sources, std::move(metadata), read_only);
 }
 

@@ -14,12 +14,6 @@ inline void Count(uint64_t& counter, uint64_t amount = 1) {
   std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
 }
 
-// Cheaper, for a counter that only one thread at a time changes.
-inline void CountAlone(uint64_t& counter, uint64_t amount = 1) {
-  const std::atomic_ref shared(counter);
-  shared.store(shared.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
-}
-
 void Observe(Histogram& histogram, Duration latency);
 
 // Adds every counter of `part`, which others may be changing, to `sum`.

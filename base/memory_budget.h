@@ -19,7 +19,6 @@ enum class MemoryUse : uint8_t { kWriteBuffer, kBlocks, kOpenFiles, kPrefetch, k
 
 class MemoryBudget {
  public:
-  
   explicit MemoryBudget(size_t limit) : limit_(limit), heap_(usable()) {}
 
   BlockHeap& heap() { return heap_; }

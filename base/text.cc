@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "absl/strings/ascii.h"
+#include "absl/time/time.h"
 
 namespace tidemark::internal {
 namespace {
@@ -66,6 +67,10 @@ std::string Escape(std::string_view bytes) {
   std::string out;
   AppendEscaped(bytes, "\\", out);
   return out;
+}
+
+std::string TimeText(WallTime time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromChrono(time), absl::UTCTimeZone());
 }
 
 }  // namespace tidemark::internal

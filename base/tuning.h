@@ -1,5 +1,6 @@
-// Every size and threshold of the engine. Users set none of them: they are constants, or follow
-// from the memory budget. "Raw" bytes are those of keys and values, before compression.
+// The sizes and thresholds of the engine that tests shrink. Users set none of them: they are
+// constants, or follow from the memory budget. "Raw" bytes are those of keys and values, before
+// compression.
 #pragma once
 
 #include <algorithm>

@@ -63,7 +63,9 @@ class BlockCache {
 
   size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
   // Whether `size` more bytes would fit if blocks were evicted for them.
-  bool CanMakeRoom(size_t size) const { return budget_.used() + size <= budget_.usable() + bytes(); }
+  bool CanMakeRoom(size_t size) const {
+    return budget_.used() + size <= budget_.usable() + bytes();
+  }
 
  private:
   static constexpr size_t kShards = 16;

@@ -4,8 +4,16 @@
 #include <new>
 #include <stdexcept>
 
+#include "tidemark/runtime.h"
+
 namespace tidemark::internal {
 namespace {
+
+static_assert(TIDEMARK_MAX_KEY_BYTES == kMaxKeyBytes && TIDEMARK_MAX_VALUE_BYTES == kMaxValueBytes);
+static_assert(TIDEMARK_MAX_METADATA_BYTES == kMaxMetadataBytes);
+static_assert(TIDEMARK_MAX_TABLE_NAME_BYTES == kMaxTableNameBytes);
+static_assert(TIDEMARK_MAX_VNODE_COUNT == kMaxVnodeCount);
+static_assert(TIDEMARK_MIN_MEMORY_BYTES == kMinMemoryBytes);
 
 // No options struct will come near this; a larger size was never set.
 constexpr size_t kMaxStructSize = 4096;

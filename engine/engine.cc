@@ -33,10 +33,7 @@ std::shared_ptr<BackgroundWork> GiveBackground(Core& core, std::function<void()>
 
 absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(std::string_view location,
                                                      const Options& options) {
-  std::shared_ptr<Runtime> runtime = options.runtime;
-  if (!runtime) {
-    TM_ASSIGN_OR_RETURN(runtime, Runtime::Create());
-  }
+  TM_ASSIGN_OR_RETURN(std::shared_ptr<Runtime> runtime, RuntimeOf(options));
   Resources& resources = Access::ResourcesOf(*runtime);
   TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, options.s3, resources.environment(),
                                                   resources.descriptors()));
@@ -165,8 +162,9 @@ absl::Status Engine::Flush() {
   TM_RETURN_IF_ERROR(CheckWritable());
   return RunWhileOpen([&] {
     const Version version = core_.CurrentState()->version;
-    for (const auto& table : version.tables) TM_RETURN_IF_ERROR(flusher_.Flush(table->id));
-    return absl::OkStatus();
+    std::vector<TableId> tables(version.tables.size());
+    std::ranges::transform(version.tables, tables.begin(), &TableVersion::id);
+    return flusher_.Flush(std::move(tables));
   });
 }
 
@@ -175,7 +173,7 @@ absl::Status Engine::Compact(std::string_view table) {
   const Version version = core_.CurrentState()->version;
   TM_ASSIGN_OR_RETURN(const TableVersion* found, version.TableNamed(table));
   return RunWhileOpen([&] {
-    TM_RETURN_IF_ERROR(flusher_.Flush(found->id));
+    TM_RETURN_IF_ERROR(flusher_.Flush({found->id}));
     return compactor_.CompactAll(found->id);
   });
 }

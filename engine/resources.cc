@@ -77,6 +77,10 @@ Runtime::Runtime(std::unique_ptr<internal::Resources> resources)
 
 Runtime::~Runtime() = default;
 
+absl::StatusOr<std::shared_ptr<Runtime>> internal::RuntimeOf(const Options& options) {
+  return options.runtime ? options.runtime : Runtime::Create();
+}
+
 absl::StatusOr<std::shared_ptr<Runtime>> Runtime::Create(const RuntimeOptions& options) {
   return internal::NewRuntime(options, {});
 }

@@ -8,6 +8,7 @@
 #include "engine/environment.h"
 #include "engine/write_pool.h"
 #include "storage/descriptor_cache.h"
+#include "tidemark/options.h"
 
 namespace tidemark::internal {
 
@@ -45,5 +46,8 @@ class Resources {
   WritePool write_pool_;
   std::atomic<size_t> most_file_bytes_ = 0;
 };
+
+// The one that `options` name, or else a new one.
+absl::StatusOr<std::shared_ptr<Runtime>> RuntimeOf(const Options& options);
 
 }  // namespace tidemark::internal

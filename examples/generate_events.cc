@@ -32,8 +32,9 @@ absl::Status Generate(uint64_t count) {
 int main(int argc, char** argv) {
   const auto count = tools::ParseInteger<uint64_t>(argc == 2 ? argv[1] : "", "the count");
   if (!count.ok()) {
-    std::cerr << "usage: tidemark-generate-events COUNT > events.csv\n";
-    return tools::kExitUsage;
+    const bool is_asked = argc == 2 && argv[1] == std::string_view("--help");
+    (is_asked ? std::cout : std::cerr) << "usage: tidemark-generate-events COUNT > events.csv\n";
+    return is_asked ? tools::kExitDone : tools::kExitUsage;
   }
   return tools::RunProgram([&] { return Generate(*count); });
 }

@@ -46,7 +46,8 @@ class DataBlock {
     return PartitionPoint(0, size(), [&](size_t i) { return KeyLess(key(i), wanted); });
   }
   void PrefetchValue(size_t i) const {
-    for (size_t at = 0; at < 256; at += 64) __builtin_prefetch(table_.String(kValue, i).data() + at);
+    for (size_t at = 0; at < 256; at += 64)
+      __builtin_prefetch(table_.String(kValue, i).data() + at);
   }
   void MarkHot(size_t i) const { bytes_.MarkHot(i); }
   void Release() { bytes_ = {}; }

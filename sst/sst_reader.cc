@@ -24,7 +24,8 @@ bool LiesIn(const Index& index, Extent area) {
 // What a file takes in memory before it is opened: its reader, and its places in the version.
 size_t FootprintOf(const FileInfo& info) {
   constexpr size_t kEntryAndHandles = 1536;
-  size_t bytes = sizeof(SstReader) + kEntryAndHandles + info.vnodes.size() * (sizeof(VnodeUsage) + 2);
+  size_t bytes =
+      sizeof(SstReader) + kEntryAndHandles + info.vnodes.size() * (sizeof(VnodeUsage) + 2);
   for (const RowSample& sample : info.samples) bytes += sizeof(sample) + sample.key.size() + 16;
   return bytes;
 }
@@ -32,7 +33,9 @@ size_t FootprintOf(const FileInfo& info) {
 }  // namespace
 
 SstReader::SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const FileInfo> info)
-    : file_(std::move(file)), info_(std::move(info)), charge_(io().budget, MemoryUse::kOpenFiles, FootprintOf(*info_)) {}
+    : file_(std::move(file)),
+      info_(std::move(info)),
+      charge_(io().budget, MemoryUse::kOpenFiles, FootprintOf(*info_)) {}
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a move could precede the other argument.
 SstReader::SstReader(std::shared_ptr<IoContext> io, std::shared_ptr<const FileInfo> info,

@@ -1,3 +1,4 @@
+// The checker behind recovery and `verify`, which tests also run after every change.
 #pragma once
 
 #include "absl/status/status.h"

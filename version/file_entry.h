@@ -32,7 +32,8 @@ struct FileId {
 struct VnodeUsage {
   Vnode vnode = 0;
   uint32_t rows = 0;
-  uint32_t raw_bytes = 0;  // Keys and values, and one byte for each row. Both stop at their highest.
+  uint32_t raw_bytes =
+      0;  // Keys and values, and one byte for each row. Both stop at their highest.
 
   void Add(uint64_t more_rows, uint64_t more_bytes) {
     rows += static_cast<uint32_t>(std::min<uint64_t>(more_rows, UINT32_MAX - rows));

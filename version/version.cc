@@ -2,19 +2,10 @@
 
 #include <algorithm>
 
-#include "absl/time/time.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace tidemark::internal {
-namespace {
-
-std::string TimeText(WallTime time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromChrono(time), absl::UTCTimeZone());
-}
-
-}  // namespace
-
 Version Version::Empty(uint64_t store_id) {
   Version version;
   version.store_id = store_id;

@@ -31,6 +31,17 @@ typedef struct tidemark_slice {
 // The release of the library, as "major.minor.patch".
 const char* tidemark_version(void);
 
+// ---- Limits ----
+
+enum {
+  TIDEMARK_MAX_KEY_BYTES = 64 << 10,
+  TIDEMARK_MAX_VALUE_BYTES = 64 << 20,
+  TIDEMARK_MAX_METADATA_BYTES = 16 << 20,
+  TIDEMARK_MAX_TABLE_NAME_BYTES = 255,
+  TIDEMARK_MAX_VNODE_COUNT = 32768,
+  TIDEMARK_MIN_MEMORY_BYTES = 8 << 20,
+};
+
 // ---- Errors ----
 
 // The numbers are those of Abseil and gRPC.

@@ -70,6 +70,7 @@ TEST_F(CachedFileTest, ManyReadersShareOneFetch) {
     return absl::OkStatus();
   });
   std::vector<std::jthread> readers;
+  readers.reserve(8);
   for (uint64_t i = 0; i < 8; ++i)
     readers.emplace_back([this, i] { ExpectRead({200 + 10 * i, 10}); });
   EXPECT_TRUE(gate.AwaitArrivals(1));

@@ -207,11 +207,13 @@ TEST(ContractTest, WritersOnSeveralThreadsCommitTogether) {
   StoreRig rig({.table = {.vnode_count = 8}, .tuning = TinyTuning(), .memory_bytes = 64 << 10});
   rig.writer.reset();
   std::vector<Writer> writers;
+  writers.reserve(4);
   for (uint32_t i = 0; i < 4; ++i)
     writers.push_back(Must(rig.store->NewWriter("t", {VnodeSet::Share(i, 4, 8)})));
   std::vector<std::future<absl::Status>> commits;
   for (Epoch epoch = 1; epoch <= 10; ++epoch) {
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (Vnode i = 0; i < 4; ++i) {
       threads.emplace_back([&, i] {
         for (int k = 0; k < 50; ++k)

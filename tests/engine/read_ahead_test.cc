@@ -172,10 +172,9 @@ TEST_F(ReadAheadTest, MergeReadsItsInputsLikeAScan) {
 
 TEST_F(ReadAheadTest, MultiGetOfColdKeysTakesTwoRoundTrips) {
   Fill(64, false);
-  std::vector<std::string> names;
-  std::vector<RowKey> keys;
-  for (int f = 0; f < 64; ++f) names.push_back(NumberKey(f * kFileRows + 700));
-  for (const std::string& name : names) keys.push_back({0, name});
+  std::vector<std::string> names(64);
+  std::vector<RowKey> keys(64);
+  for (int f = 0; f < 64; ++f) keys[f] = {0, names[f] = NumberKey(f * kFileRows + 700)};
   rig.watch->SetHook([&](const WatchedRead& read) {
     (IsTail(read) ? tails : blocks).Pass();
     return absl::OkStatus();

@@ -126,9 +126,9 @@ TEST(ReclaimTest, StatisticsSayWhyStorageDoesNotShrink) {
   rig.Commit({{{VnodeSet::Of({0}), NumberKey(1000)}}});
   Stats stats = rig.Settle();
   EXPECT_EQ(stats.storage.live_bytes, size);
-  EXPECT_NEAR(stats.tables[0].dead_bytes, size / 4, size / 6);
+  EXPECT_NEAR(stats.tables[0].dead_bytes, size / 4.0, size / 6.0);
   EXPECT_EQ(stats.tables[0].vnodes[0].rows, 250);
-  EXPECT_NEAR(stats.tables[0].vnodes[1].bytes, size * 3 / 4, 2);
+  EXPECT_NEAR(stats.tables[0].vnodes[1].bytes, size * 0.75, 2);
   EXPECT_EQ(stats.storage.pinned_bytes, 0);
 
   rig.CommitWithWatermark(NumberKey(1000));

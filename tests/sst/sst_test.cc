@@ -27,8 +27,8 @@ TEST(ColumnsTest, LayoutIsTheDocumentedOne) {
 }
 
 TEST(FilterTest, PassesEveryKeyAndUnderTwoPercentOfOthers) {
-  std::vector<KeyHash> hashes;
-  for (int i = 0; i < 5000; ++i) hashes.push_back(HashKey(1, std::to_string(i)));
+  std::vector<KeyHash> hashes(5000);
+  for (int i = 0; i < 5000; ++i) hashes[i] = HashKey(1, std::to_string(i));
   ByteBuffer bytes;
   Filter::Build(hashes, bytes);
   const Filter filter(bytes.view());

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pathlib
 import pty
 import select
 import signal
@@ -62,6 +63,20 @@ class UsageTest(ProgramTest):
         self.assertEqual(scan.wait(TIMEOUT), 1)
         self.assertRegex(scan.stderr.read(), f"^error: OUT_OF_RANGE: .*after {len(set(lines)):,} rows")
         self.assertEqual(len(lines), len(set(lines)))
+
+    def test_help_is_a_command_too(self):
+        self.assertEqual(self.tidemark("help"), self.tidemark("--help"))
+        self.assertEqual(self.tidemark("help", "scan"), self.tidemark("scan", "--help"))
+
+    def test_one_signal_stops_a_command_whose_pipe_is_full(self):
+        self.shell("create t;" + "".join(f"put t 0 {i} {'v' * 999};" for i in range(500))
+                   + "commit 1")
+        scan = self.start(TIDEMARK, "scan", "s", "t")
+        select.select([scan.stdout], [], [], TIMEOUT)
+        while pathlib.Path(f"/proc/{scan.pid}/stat").read_text().split()[2] != "S":
+            os.sched_yield()
+        scan.terminate()
+        self.assertEqual(scan.wait(TIMEOUT), -signal.SIGTERM)
 
     def test_closed_pipe_ends_in_silence_and_full_output_is_an_error(self):
         self.shell("create t;" + "".join(f"put t 0 {i} {'v' * 999};" for i in range(500))
@@ -184,6 +199,16 @@ class LoadTest(ProgramTest):
         lines = self.tidemark("scan", "s", table, "--by-key", "--json").splitlines()
         return [json.loads(line) for line in lines]
 
+    def test_times_of_unclear_units_are_refused(self):
+        load = ["load", "s", "t", "-", "--key", "k", "--time", "t"]
+        for times, line in [("983664000 2001-03-04", 3), ("2001-03-04 983664000", 3),
+                            ("983664000 983664000.0", 3), ("20010304 20010305", 2)]:
+            text = "k,t\na,{}\nb,{}\n".format(*times.split())
+            self.refused(f"INVALID_ARGUMENT: .*line {line}, column 2.*--time-format", *load,
+                         stdin=text)
+        self.tidemark(*load, "--time-format", "unix", stdin="k,t\na,983664000\nb,2001-03-04\n")
+        self.assertEqual([row["time"] for row in self.rows()], [983664000000] * 2)
+
     def test_takes_back_what_scan_wrote(self):
         every_byte = "".join(f"\\x{byte:02x}" for byte in range(256))
         self.shell(f'create t watermark=time; put t 9 "{every_byte}" "\\\\x41 é" time=-5;'
@@ -205,7 +230,8 @@ class LoadTest(ProgramTest):
                          [("1", r'{"id":"1","full_name":"A \"B\""}'),
                           ("2", '{"id":"2","full_name":"last"}')])
         self.tidemark(*"load s u - --key id --value v --time at --vnodes 1".split(),
-                      stdin='{"id": 1, "v": [1], "at": "1970-01-02"}\n{"id": 2, "v": 0, "at": 7}')
+                      stdin='{"id": 1, "v": [1], "at": "1970-01-02"}\n'
+                            '{"id": 2, "v": 0, "at": "1970-01-01T00:00:00.007Z"}')
         self.assertEqual(self.tidemark("scan", "s", "u"), '0 1 "[1]" time=86400000\n0 2 0 time=7\n')
 
     def test_is_one_commit_or_none(self):

@@ -5,6 +5,7 @@
 
 #include "admin/explain.h"
 #include "admin/inspector.h"
+#include "admin/loose_sst.h"
 #include "admin/verify.h"
 #include "tools/cli/commands.h"
 #include "tools/common/errors.h"

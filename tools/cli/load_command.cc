@@ -6,121 +6,13 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/open_store.h"
+#include "tools/cli/row_loader.h"
 #include "tools/common/names.h"
-#include "tools/common/parse.h"
 #include "tools/common/process.h"
 #include "tools/common/progress.h"
 
 namespace tidemark::tools {
 namespace {
-
-bool IsTime(const Field* field) {
-  return field != nullptr && field->kind != Field::Kind::kNull && !field->text.empty();
-}
-
-// Turns records into puts.
-class RowLoader {
- public:
-  RowLoader(const LoadFlags& flags, const TableOptions& table, Writer& writer)
-      : flags_(flags), table_(table), writer_(writer) {}
-
-  absl::Status Put(const Record& record) {
-    if (!flags_.key_column) TM_RETURN_IF_ERROR(CheckIsRow(record));
-    TM_ASSIGN_OR_RETURN(const std::string key, KeyOf(record));
-    if (key.empty() && flags_.key_column && empty_keys_++ == 0) first_empty_key_line_ = record.line;
-    TM_ASSIGN_OR_RETURN(const std::string value, ValueOf(record));
-    TM_ASSIGN_OR_RETURN(const Vnode vnode, VnodeFor(record, key));
-    TM_ASSIGN_OR_RETURN(const std::optional<EventTime> time, TimeOf(record));
-    const absl::Status status =
-        time ? writer_.Put(vnode, key, value, *time) : writer_.Put(vnode, key, value);
-    return status.ok() ? status : WithContext(status, Cat(record.file, ": line ", record.line));
-  }
-
-  // An empty key is a key, but in a column it is more often a row of totals or of units.
-  void WarnOfEmptyKeys() const {
-    if (empty_keys_ == 0) return;
-    std::cerr << "warning: the key is empty in " << Plural(empty_keys_, "record")
-              << ", first in line " << first_empty_key_line_ << '\n';
-  }
-
- private:
-  // Any other field would be lost.
-  absl::Status CheckIsRow(const Record& record) const {
-    for (const Field& field : record.fields) {
-      const std::string name = NormalName(field.name);
-      if (name.empty() || name == "vnode" || name == "key" || name == "value" || name == "time" ||
-          name == NormalName(flags_.time_column.value_or(""))) {
-        continue;
-      }
-      return record.Locate(InvalidArgument("a row has vnode, key, value and time; to load other "
-                                           "records, name their key's column with --key"),
-                           &field);
-    }
-    return absl::OkStatus();
-  }
-
-  std::string BytesOf(const Record& record, const Field& field) const {
-    const bool escaped = !flags_.key_column && record.is_json() && field.kind == Field::Kind::kText;
-    return escaped ? Unescape(field.text) : field.text;
-  }
-
-  absl::StatusOr<std::string> KeyOf(const Record& record) const {
-    const std::string column = flags_.key_column.value_or("key");
-    TM_RETURN_IF_ERROR(record.Text(column).status());
-    return BytesOf(record, *record.Find(column));
-  }
-
-  absl::StatusOr<std::string> ValueOf(const Record& record) const {
-    if (flags_.key_column && !flags_.value_column) return record.ToJson();
-    if (!flags_.key_column && record.Find("value") == nullptr) {
-      return ErrorAt(record.file, record.line, 1,
-                     "there is no field value; to load whole records, pass --key");
-    }
-    TM_ASSIGN_OR_RETURN(const Field* const field,
-                        record.Get(flags_.value_column.value_or("value")));
-    return BytesOf(record, *field);
-  }
-
-  absl::StatusOr<Vnode> VnodeFor(const Record& record, std::string_view key) const {
-    const Field* const field = flags_.key_column ? nullptr : record.Find("vnode");
-    if (field == nullptr) return VnodeOf(key, table_.vnode_count);
-    absl::StatusOr<Vnode> vnode = ParseInteger<Vnode>(field->text, "a vnode");
-    if (vnode.ok() && *vnode >= table_.vnode_count) {
-      vnode = InvalidArgument("the table has ", table_.vnode_count, " vnodes, and so no vnode ",
-                              *vnode, "; --vnodes sets the number for a new table");
-    }
-    TM_RETURN_IF_ERROR(record.Locate(vnode.status(), field));
-    return vnode;
-  }
-
-  absl::StatusOr<std::optional<EventTime>> TimeOf(const Record& record) const {
-    if (table_.watermark != WatermarkKind::kTime) {
-      const Field* const field = flags_.key_column ? nullptr : record.Find("time");
-      if (!IsTime(field) || field->text == "0") return std::optional<EventTime>();
-      return record.Locate(InvalidArgument("only a time table has times"), field);
-    }
-    const std::string column = flags_.time_column.value_or("time");
-    if (record.Find(column) == nullptr) {
-      return ErrorAt(record.file, record.line, 1,
-                     Cat("there is no field ", Excerpt(column),
-                         "; a time table needs a time, whose column --time names"));
-    }
-    TM_ASSIGN_OR_RETURN(const std::string_view text, record.Text(column));
-    if (!flags_.time_format.covers_numbers()) {
-      if (const auto own = ParseInteger<EventTime>(text, "it"); own.ok())
-        return std::optional(*own);
-    }
-    const absl::StatusOr<absl::Time> time = flags_.time_format.Parse(text);
-    TM_RETURN_IF_ERROR(record.Locate(time.status(), record.Find(column)));
-    return std::optional(absl::ToUnixMillis(*time));
-  }
-
-  const LoadFlags& flags_;
-  const TableOptions table_;
-  Writer& writer_;
-  uint64_t empty_keys_ = 0;
-  uint64_t first_empty_key_line_ = 0;
-};
 
 absl::StatusOr<std::unique_ptr<RecordReader>> OpenRecords(const LoadFlags& flags) {
   std::vector<WantedColumn> columns = {{flags.key_column.value_or("key"), "--key"}};
@@ -137,9 +29,6 @@ absl::StatusOr<TableOptions> ChooseOptions(const LoadFlags& flags, const Record*
   if (flags.time_column || (!existing && rows_have_times)) options.watermark = WatermarkKind::kTime;
   options.watermark = flags.watermark.value_or(options.watermark);
   options.vnode_count = flags.vnode_count.value_or(options.vnode_count);
-  if (flags.time_column && options.watermark != WatermarkKind::kTime) {
-    return InvalidArgument("--time goes with --watermark time only");
-  }
   if (!existing || options == *existing) return options;
   return InvalidArgument("table ", Quote(flags.table), " is there with ", existing->vnode_count,
                          " vnodes and a watermark of kind ",
@@ -175,6 +64,8 @@ absl::StatusOr<uint64_t> LoadAndCommit(const LoadFlags& flags, RecordReader& rec
 }  // namespace
 
 absl::Status Run(const LoadFlags& flags, const Options& options) {
+  if (flags.time_column && flags.watermark.value_or(WatermarkKind::kTime) != WatermarkKind::kTime)
+    return InvalidArgument("--time goes with --watermark time only");
   // The input comes first, so that a wrong file name or column makes no store.
   TM_ASSIGN_OR_RETURN(const auto records, OpenRecords(flags));
   TM_ASSIGN_OR_RETURN(const Record* const first, records->Next());

@@ -1,5 +1,6 @@
 // The `tidemark` program: its command line, and the help that goes with it.
 
+#include <algorithm>
 #include <memory>
 
 #include "tools/cli/commands.h"
@@ -46,6 +47,12 @@ class CommandLine {
 
   int Main(int argc, char** argv) {
     for (CLI::App* command : app_.get_subcommands({})) AddMemoryFlag(*command, runtime_);
+    // `help COMMAND` is `COMMAND --help`.
+    std::string help = "--help";
+    if (argc > 1 && argv[1] == std::string_view("help")) {
+      std::rotate(argv + 1, argv + 2, argv + argc);
+      argv[argc - 1] = help.data();
+    }
     if (const std::optional<int> status = ParseCommandLine(app_, argc, argv)) return *status;
     if (!chosen_) return ReportUsageError("a command is required", "tidemark");
     return RunProgram([&] {
@@ -64,7 +71,10 @@ class CommandLine {
 absl::StatusOr<absl::Time> ParseMoment(std::string_view text) {
   // A number is in the unit of the shell's `epoch-at`.
   const auto millis = ParseInteger<int64_t>(text, "it");
-  return millis.ok() ? absl::FromUnixMillis(*millis) : TimeFormat().Parse(text);
+  if (millis.ok()) return absl::FromUnixMillis(*millis);
+  if (auto time = TimeFormat().Parse(text); time.ok()) return time;
+  return InvalidArgument(Excerpt(text),
+                         " is no time, or has two readings; write it like 2001-03-04T05:06:07Z");
 }
 
 // STORE or STORE=SET. A location may hold '=' itself, so only what looks like a set is one.
@@ -121,7 +131,7 @@ void DefineSstDump(CommandLine& line) {
   auto [command, flags] = line.Add<SstDumpFlags>(
       "sst-dump", "Shows what is physically in one SST",
       {"state/sst/5f0c6e1a9b3d7c42-000007.sst", "state/sst/5f0c6e1a9b3d7c42-000007.sst --rows"});
-  AddFlag(command, "FILE", "", flags.file, ParseText, "A path or s3://bucket/key")->required();
+  AddFlag(command, "FILE", "", flags.file, ParseText, "Like STORE/sst/ID.sst")->required();
   command.add_flag("--blocks", flags.blocks, "Lists the data blocks");
   command.add_flag("--rows", flags.rows, "Lists every stored version, visible or not");
   command.add_flag("--json", flags.json, "As JSON");

@@ -11,23 +11,29 @@
 
 namespace tidemark::tools {
 
-// Opens the store, and calls `read` with it. A read-only store cannot keep a running job from
-// collecting a file, so if `read` gives OUT_OF_RANGE, all of that is done again.
+// A read-only store cannot keep a running job from collecting a file. So `attempt`, which opens its
+// stores anew, is repeated while it gives OUT_OF_RANGE.
+inline absl::Status RetryBesideJob(const std::function<absl::Status()>& attempt) {
+  constexpr int kAttempts = 10;
+  absl::Status status = attempt();
+  for (int i = 1; i < kAttempts && absl::IsOutOfRange(status); ++i) status = attempt();
+  return status;
+}
+
+// Opens the store read-only, and calls `read` with it, with such retries.
 inline absl::Status ReadPast(
     const std::string& location, const ViewFlags& view, Options options,
     const std::function<absl::Status(const Store&, const Snapshot&)>& read) {
-  constexpr int kAttempts = 10;
   options.read_only = true;
-  for (int attempt = 1;; ++attempt) {
+  return RetryBesideJob([&] {
     TM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, Store::Open(location, options));
     std::optional<Epoch> epoch = view.at;
     if (view.as_of) {
       TM_ASSIGN_OR_RETURN(epoch, store->EpochAt(EndOfMillisecond(*view.as_of)));
     }
     TM_ASSIGN_OR_RETURN(const Snapshot snapshot, store->NewSnapshot(epoch));
-    absl::Status status = read(*store, snapshot);
-    if (!absl::IsOutOfRange(status) || attempt == kAttempts) return status;
-  }
+    return read(*store, snapshot);
+  });
 }
 
 inline std::optional<TableOptions> FindTable(const Store& store, std::string_view name) {

@@ -74,7 +74,8 @@ absl::Status Run(const ExportFlags& flags, const Options& options) {
 
 absl::Status Run(const MergeFlags& flags, const Options& options) {
   TM_RETURN_IF_ERROR(AwaitWithProgress("merging", [&] {
-    return Store::Merge(flags.destination, flags.sources, flags.metadata, options);
+    return RetryBesideJob(
+        [&] { return Store::Merge(flags.destination, flags.sources, flags.metadata, options); });
   }));
   std::cout << "merged " << Plural(flags.sources.size(), "store") << " into "
             << Quote(flags.destination) << '\n';

@@ -40,10 +40,6 @@ std::string PercentText(uint64_t part, uint64_t whole) {
   return absl::StrFormat("%.0f%%", 100 * share);
 }
 
-std::string TimeText(WallTime time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromChrono(time), absl::UTCTimeZone());
-}
-
 std::string BoundText(const Bound& bound) {
   const auto* key = std::get_if<std::string>(&bound);
   return key != nullptr ? Quote(*key) : Cat(std::get<EventTime>(bound));

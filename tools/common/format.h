@@ -9,15 +9,17 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "base/text.h"
 #include "tidemark/types.h"
 
 namespace tidemark::tools {
+
+using internal::TimeText;
 
 std::string SizeText(uint64_t bytes);                       // "512 B", "1.5 MiB"
 std::string CountText(uint64_t count);                      // "20,000"
 std::string Plural(uint64_t count, std::string_view noun);  // "1 file", "2,000 files"
 std::string PercentText(uint64_t part, uint64_t whole);     // "12%"
-std::string TimeText(WallTime time);                        // "2026-01-02T03:04:05.678Z"
 std::string BoundText(const Bound& bound);                  // A key as Quote writes it, or a time.
 
 // The last moment that TimeText shows as `time`, so that a commit is found by the time shown for

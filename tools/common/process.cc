@@ -1,9 +1,12 @@
 #include "tools/common/process.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -15,7 +18,24 @@ namespace {
 
 std::atomic<int> stop_signal = 0;
 
-void AskForStop(int signal) { stop_signal = signal; }
+// A stream retries a write that a signal interrupts, so one to a pipe that nobody reads would hold
+// the stop up for ever. This makes it fail. Safe in a signal handler.
+void AbandonOutputIfFull() {
+  struct stat kind = {};
+  pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT, .revents = 0};
+  if (fstat(STDOUT_FILENO, &kind) != 0 || !S_ISFIFO(kind.st_mode) || poll(&output, 1, 0) != 0)
+    return;
+  const int unwritable = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  dup2(unwritable, STDOUT_FILENO);
+  close(unwritable);
+}
+
+void AskForStop(int signal) {
+  const int interrupted_error = errno;
+  stop_signal = signal;
+  AbandonOutputIfFull();
+  errno = interrupted_error;
+}
 
 // Without SA_RESTART, so that a read that waits for input returns.
 void Catch(int signal) {
@@ -55,7 +75,7 @@ int RunProgram(const std::function<absl::Status()>& work) {
 
   absl::Status status = work();
   const bool written = static_cast<bool>(std::cout.flush());
-  if (stop_signal != 0 && !status.ok()) DieOfInterrupt();
+  if (stop_signal != 0 && !(status.ok() && written)) DieOfInterrupt();
   if (!written && IsOutputClosed()) DieOf(SIGPIPE);
   if (!written && status.ok()) status = SystemError("cannot write the output");
   if (status.ok()) return kExitDone;

@@ -56,8 +56,12 @@ std::string PlaceText(const KeyVersion& version) {
 }
 
 std::string OutcomeText(const Explanation& explanation) {
-  if (!explanation.damage.empty()) return "unknown, as a file that may hold it is damaged";
   const KeyVersion* const deciding = Deciding(explanation);
+  // The journal's rows are newer than any file's.
+  const bool is_certain =
+      explanation.damage.empty() ||
+      (deciding != nullptr && std::holds_alternative<internal::InJournal>(deciding->place));
+  if (!is_certain) return "unknown, as a file that may hold it is damaged";
   if (deciding != nullptr && deciding->fate == Fate::kVisible) {
     return Cat("present, written in epoch ", deciding->epoch);
   }

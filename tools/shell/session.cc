@@ -129,8 +129,9 @@ absl::Status Session::Rollback(Epoch epoch) {
   // The store would say so too, but only once the writers and their rows are gone.
   const std::vector<CommitInfo> commits = store_->ListCommits();
   if (std::ranges::find(commits, epoch, &CommitInfo::epoch) == commits.end()) {
-    return internal::OutOfRange("epoch ", epoch, " is not a retained commit; those are from ",
-                                commits.front().epoch, " to ", commits.back().epoch);
+    return internal::OutOfRange("epoch ", epoch, " is not a retained commit; there are ",
+                                commits.size(), ", from ", commits.front().epoch, " to ",
+                                commits.back().epoch);
   }
   DetachAll();
   absl::Status status = store_->Rollback(epoch);

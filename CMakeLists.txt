@@ -54,6 +54,10 @@ target_link_libraries(tidemark
 set_source_files_properties(base/library_version.cc PROPERTIES
   COMPILE_DEFINITIONS TIDEMARK_VERSION="${PROJECT_VERSION}")
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set_source_files_properties(base/hash_avx2.cc PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
+
 include(cmake/s3.cmake)
 
 # The library together with its private headers, for the project's own programs.

@@ -4,10 +4,14 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/cpu.h"
+
 namespace tidemark::internal {
 
 // XXH3-64. A seed ties a checksum to the place where its bytes belong.
 uint64_t Hash(std::string_view bytes, uint64_t seed = 0);
+// The same number, by instructions that the processor has.
+uint64_t HashWith(Instructions instructions, std::string_view bytes, uint64_t seed);
 
 // Spreads the bits of an integer. This is the finalizer of SplitMix64.
 inline uint64_t Mix(uint64_t value) {

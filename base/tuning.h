@@ -24,7 +24,16 @@ struct Tuning {
     tuning.spill_bytes = std::min(memory_bytes / 6, 128 * kMiB);
     tuning.flush_bytes = std::min(tuning.spill_bytes, tuning.flush_bytes);
     tuning.write_bytes = std::min(memory_bytes / 128, tuning.write_bytes);
+    tuning.widest_journal_bytes = std::min(memory_bytes / 2, 128 * kMiB);
     return tuning;
+  }
+
+  // Cutting the journal makes a file for each table, so with very many it is cut less often.
+  size_t JournalBytesFor(size_t tables) const {
+    return std::max(journal_bytes, std::min(tables * 128 * kKiB, widest_journal_bytes));
+  }
+  size_t RecordRowBytesFor(size_t tables) const {
+    return record_row_bytes * (JournalBytesFor(tables) / journal_bytes);
   }
 
   // SSTs.
@@ -45,12 +54,16 @@ struct Tuning {
   size_t record_row_bytes = 8 * kMiB;    // Raw. The most in one record, over all tables.
   size_t journal_segment_bytes = 4 * kMiB;
   size_t journal_bytes = 32 * kMiB;
+  size_t widest_journal_bytes = 0;
   size_t journal_reserve_bytes = 256 * kKiB;
   size_t journal_objects = 48;  // On S3, where each record is an object.
 
   // Compaction.
   size_t max_depth = 8;
-  size_t max_expiring_depth = 12;  // In time tables, where merging delays the death of files.
+  // Where it pays to put merges off: in time tables, whose files would die later for them, and
+  // while
+  // large commits come fast and nobody reads.
+  size_t max_patient_depth = 12;
   size_t slowdown_depth = 20;
   size_t stall_depth = 32;
   size_t small_file_bytes = 2 * kMiB;     // Raw.

@@ -120,7 +120,7 @@ class StoreSubject final : public Subject {
 // One that starts no merge of its own accord.
 std::shared_ptr<Runtime> NewRuntimeThatHoldsRuns(size_t memory_bytes) {
   internal::Tuning tuning = internal::Tuning::ForBudget(memory_bytes);
-  tuning.max_depth = tuning.max_expiring_depth = 1000;
+  tuning.max_depth = tuning.max_patient_depth = 1000;
   tuning.slowdown_depth = tuning.stall_depth = 2000;
   tuning.small_file_bytes = 0;
   return Take(internal::NewRuntime({.memory_bytes = memory_bytes}, {.tuning = tuning}));

@@ -55,6 +55,8 @@ std::optional<std::span<const PrefixIndex::Entry>> PrefixIndex::Find(Vnode vnode
 }
 
 void PrefixIndex::Prune(Group& group) {
+  PrefetchBytes(reinterpret_cast<const char*>(group.entries.data()),
+                group.entries.size() * sizeof(Entry));
   std::erase_if(group.entries, [&](const Entry& entry) { return entry.generation < oldest_; });
 }
 

@@ -13,6 +13,7 @@
 
 #include "base/byte_buffer.h"
 #include "base/memory_budget.h"
+#include "base/prefetch.h"
 #include "iterator/cursor.h"
 #include "tidemark/types.h"
 
@@ -47,10 +48,7 @@ struct BufferedRow {
   RowView View(Epoch epoch) const { return {key(), value(), epoch, time(), is_delete, false}; }
 
   // Starts to load its header, and a key and a value of usual size.
-  void Prefetch() const {
-    for (size_t at = 0; at < 192; at += 64)
-      __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
-  }
+  void Prefetch() const { PrefetchBytes(reinterpret_cast<const char*>(this), 192); }
 
   // The write has this row's shape.
   void SetValue(const Write& write) {
@@ -98,6 +96,8 @@ class RowArena {
     Block& block = blocks_.back();
     char* const bytes = &block.bytes[block.used];
     block.used += size;
+    // The writer's lock waits for these stores, so their lines are asked for a few rows early.
+    PrefetchBytes(bytes + 1024, 192);
     auto* const row = new (bytes) BufferedRow{static_cast<uint32_t>(write.key.size()),
                                               static_cast<uint32_t>(write.value.size()),
                                               rows_++,
@@ -118,7 +118,7 @@ class RowArena {
       const Block& block = blocks_[i];
       for (size_t at = i == position.block ? position.offset : 0; at < block.used;) {
         auto* const row = std::launder(reinterpret_cast<BufferedRow*>(&block.bytes[at]));
-        __builtin_prefetch(reinterpret_cast<char*>(row) + 1024);
+        PrefetchBytes(reinterpret_cast<char*>(row) + 2048, 192);
         at += row->size();
         visit(row);
       }

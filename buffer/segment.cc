@@ -41,7 +41,7 @@ Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
     : refs_(HeapAllocator<RowRef>{&budget.heap()}),
       arena_bytes_(arena->bytes()),
       charge_(budget, MemoryUse::kWriteBuffer, arena->rows() * sizeof(RowRef)) {
-  GroupByVnode(*arena);
+  GroupByVnode(*arena, budget);
   std::vector<RowRef> scratch;
   size_t begin = 0;
   size_t kept = 0;
@@ -62,7 +62,7 @@ Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
   Charge();
 }
 
-void Segment::GroupByVnode(const RowArena& arena) {
+void Segment::GroupByVnode(const RowArena& arena, MemoryBudget& budget) {
   if (arena.rows() == 0) return;
   const size_t lowest = arena.min_vnode();
   const size_t width = arena.max_vnode() - lowest + 1;
@@ -82,7 +82,18 @@ void Segment::GroupByVnode(const RowArena& arena) {
     return;
   }
   std::vector<uint32_t> next(width);
-  arena.ForEach([&](const BufferedRow* row) { ++next[row->vnode - lowest]; });
+  // The rows are far larger than these, and so are read only once.
+  const MemoryCharge charge(budget, MemoryUse::kWriteBuffer,
+                            arena.rows() * (sizeof(RowRef) + sizeof(Vnode)));
+  HeapVector<RowRef> unsorted(refs_.get_allocator());
+  HeapVector<Vnode> vnodes(HeapAllocator<Vnode>{&budget.heap()});
+  unsorted.reserve(arena.rows());
+  vnodes.reserve(arena.rows());
+  arena.ForEach([&](const BufferedRow* row) {
+    unsorted.push_back(ref_to(row));
+    vnodes.push_back(row->vnode);
+    ++next[row->vnode - lowest];
+  });
   parts_.reserve(std::min<size_t>(width, arena.rows()));
   for (uint32_t i = 0, end = 0; i < width; ++i) {
     if (next[i] == 0) continue;
@@ -90,7 +101,7 @@ void Segment::GroupByVnode(const RowArena& arena) {
     parts_.push_back({static_cast<Vnode>(lowest + i), end});
   }
   refs_.resize(arena.rows());
-  arena.ForEach([&](const BufferedRow* row) { refs_[next[row->vnode - lowest]++] = ref_to(row); });
+  for (size_t i = 0; i < unsorted.size(); ++i) refs_[next[vnodes[i] - lowest]++] = unsorted[i];
 }
 
 Segment::Segment(std::span<const EpochSegment> inputs, Epoch safe_epoch, MemoryBudget& budget)

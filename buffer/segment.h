@@ -48,7 +48,7 @@ class Segment {
     size_t end;  // In `refs_`; it begins where the part before ends.
   };
 
-  void GroupByVnode(const RowArena& arena);
+  void GroupByVnode(const RowArena& arena, MemoryBudget& budget);
   void AppendVnode(Vnode vnode, std::span<const VersionRef> versions, Epoch safe_epoch);
   void Charge();
 

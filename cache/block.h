@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/memory_budget.h"
+#include "base/prefetch.h"
 
 namespace tidemark::internal {
 
@@ -44,6 +45,11 @@ class BlockRef {
   std::string_view bytes() const { return {data(), header_->size}; }
   std::span<char> mutable_bytes() const { return {data(), header_->size}; }
   size_t charge() const { return ChargeFor(header_->size); }
+
+  // Starts to load the header and the first `size` bytes.
+  void Prefetch(size_t size) const {
+    PrefetchBytes(reinterpret_cast<const char*>(header_), sizeof(Header) + size);
+  }
 
   // Which rows were asked for, modulo 64: a merge keeps just those in the cache.
   void MarkHot(size_t row) const {

@@ -8,6 +8,7 @@ namespace {
 
 constexpr uint8_t kMaxUses = 3;
 constexpr size_t kSmallQueueDivisor = 10;
+constexpr size_t kFullDivisor = 256;  // With less than this part of the budget free, it is full.
 constexpr size_t kBytesPerGhost = 4096;
 constexpr size_t kMaxGhostsPerShard = size_t{1} << 18;
 
@@ -30,7 +31,7 @@ BlockRef BlockCache::Find(BlockKey key, size_t prefetch_bytes) {
   const std::lock_guard lock(shard.mutex);
   const auto it = shard.blocks.find(key);
   if (it == shard.blocks.end() || !it->second) return {};
-  for (size_t at = 16; at < prefetch_bytes; at += 64) __builtin_prefetch(it->second.data() + at);
+  it->second.Prefetch(prefetch_bytes);
   NoteUse(it->second);
   return it->second;
 }
@@ -78,11 +79,18 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
   return block;
 }
 
+bool BlockCache::Admits(BlockKey key) {
+  if (budget_.used() + budget_.limit() / kFullDivisor < budget_.usable()) return true;
+  Shard& shard = ShardOf(key);
+  const std::lock_guard lock(shard.mutex);
+  if (shard.HasGhost(key)) return true;
+  shard.AddGhost(key);
+  return false;
+}
+
 void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission) {
-  const size_t hash = KeyHash()(key);
-  const bool came_back =
-      shard.ghosts[hash % shard.ghosts.size()] == static_cast<uint32_t>(hash >> 24);
-  Queue& queue = admission != Admission::kProbation || came_back ? shard.main : shard.small;
+  Queue& queue =
+      admission != Admission::kProbation || shard.HasGhost(key) ? shard.main : shard.small;
   if (admission == Admission::kHot) block.header_->uses = kMaxUses;
   queue.push_back(key);
   bytes_ += block.charge();
@@ -107,8 +115,7 @@ bool BlockCache::EvictOne(Shard& shard) {
       shard.main.push_back(key);
       continue;
     }
-    const size_t hash = KeyHash()(key);
-    if (from_small) shard.ghosts[hash % shard.ghosts.size()] = static_cast<uint32_t>(hash >> 24);
+    if (from_small) shard.AddGhost(key);
     bytes_ -= charge;
     evicted_bytes_ += charge;
     victim = std::move(it->second);

@@ -56,6 +56,10 @@ class BlockCache {
   absl::StatusOr<BlockRef> FindOrLoad(BlockKey key, Admission admission, Blocking blocking,
                                       Executor& executor,
                                       absl::FunctionRef<absl::StatusOr<BlockRef>()> load);
+  // For a block that is missing but cheap to load again: whether to insert it. Once the cache is
+  // full, that is only if it was missed a short while ago, since most such blocks are never asked
+  // for again and evicting another costs as much as the load.
+  bool Admits(BlockKey key);
   void EraseFile(CacheFileId file);
 
   // `notify` is called, on a charging thread, each time a quarter of the budget has been evicted.
@@ -77,12 +81,18 @@ class BlockCache {
   };
   using Queue = std::deque<BlockKey>;
   struct alignas(64) Shard {
+    bool HasGhost(BlockKey key) const {
+      return ghosts[KeyHash()(key) % ghosts.size()] == GhostOf(key);
+    }
+    void AddGhost(BlockKey key) { ghosts[KeyHash()(key) % ghosts.size()] = GhostOf(key); }
+    static uint32_t GhostOf(BlockKey key) { return static_cast<uint32_t>(KeyHash()(key) >> 24); }
     std::mutex mutex;
     absl::flat_hash_map<BlockKey, BlockRef, KeyHash> blocks;  // Null while it is being loaded.
     std::condition_variable loaded;
     Queue small;
     Queue main;
-    std::vector<uint32_t> ghosts;  // Hashes of keys that left the small queue unused.
+    std::vector<uint32_t>
+        ghosts;  // Hashes of keys that left the small queue unused, or never entered.
   };
 
   Shard& ShardOf(BlockKey key) { return shards_[(KeyHash()(key) >> 56) % kShards]; }

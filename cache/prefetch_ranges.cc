@@ -1,5 +1,6 @@
 #include "cache/prefetch_ranges.h"
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -16,16 +17,33 @@ class PrefetchRanges::Range {
  public:
   enum class State : uint8_t { kQueued, kFetching, kFetched, kFailed };
 
-  Range(std::shared_ptr<CachedFile> file, Extent extent)
+  Range(std::shared_ptr<CachedFile> file, Extent extent, Decoding decoding)
       : file_(std::move(file)),
         extent_(extent),
-        charge_(file_->io().budget, MemoryUse::kPrefetch, extent.size),
+        decoding_(std::move(decoding)),
+        charge_(file_->io().budget, MemoryUse::kPrefetch,
+                extent.size * (decodes() ? 1 + Decoding::kGrowth : 1)),
         bytes_(file_->io().budget.heap().Allocate(extent.size)) {}
 
   const Extent& extent() const { return extent_; }
   State state() const { return state_.load(std::memory_order_acquire); }
   std::string_view View(Extent part) const {
     return {&bytes_[part.offset - extent_.offset], part.size};
+  }
+
+  bool decodes() const { return !decoding_.blocks.empty(); }
+  // Once it is fetched. Blocks that the reader passes over are freed.
+  BlockRef TakeDecoded(Extent part) {
+    const auto wanted =
+        std::ranges::find(std::span(decoding_.blocks).first(decoded_.size()).subspan(taken_),
+                          part.offset, &Extent::offset);
+    const auto index = static_cast<size_t>(std::to_address(wanted) - decoding_.blocks.data());
+    if (index == decoded_.size()) return {};
+    for (; taken_ < index; ++taken_) decoded_[taken_] = {};
+    // They lie in the cache of the core that decoded them.
+    if (++taken_ < decoded_.size() && decoded_[taken_])
+      decoded_[taken_].Prefetch(file_->io().tuning.block_bytes + 256);
+    return std::move(decoded_[index]);
   }
 
   bool FetchWithoutWaiting() {
@@ -35,29 +53,43 @@ class PrefetchRanges::Range {
     return true;
   }
 
-  // Does nothing if another thread has begun.
-  void Fetch() {
+  // Does nothing if another thread has begun. A reader that waits for it decodes for itself.
+  void Fetch(bool is_ahead) {
     State queued = State::kQueued;
     if (!state_.compare_exchange_strong(queued, State::kFetching)) return;
     const bool ok =
         file_->Fetch(extent_.offset, {bytes_.get(), extent_.size}, Blocking::kAllowed).ok();
     if (!ok) Count(file_->io().stats().cache.failed_fetches);
+    if (ok && is_ahead) Decode();
     const std::lock_guard lock(mutex_);
     state_ = ok ? State::kFetched : State::kFailed;
     done_.notify_all();
   }
 
   void Await() {
-    Fetch();
+    Fetch(/*is_ahead=*/false);
     std::unique_lock lock(mutex_);
     file_->io().executor.WaitUntil(lock, done_, [&] { return state() != State::kFetching; });
   }
 
  private:
+  void Decode() {
+    decoded_.reserve(decoding_.blocks.size());
+    size_t bytes = 0;
+    for (const Extent block : decoding_.blocks) {
+      if (bytes >= extent_.size * Decoding::kGrowth) break;
+      const BlockRef& decoded = decoded_.emplace_back(decoding_.decode(block, View(block)));
+      bytes += decoded ? decoded.charge() : 0;
+    }
+  }
+
   const std::shared_ptr<CachedFile> file_;
   const Extent extent_;
+  const Decoding decoding_;
   const MemoryCharge charge_;
   const BlockHeap::Bytes bytes_;
+  std::vector<BlockRef> decoded_;
+  size_t taken_ = 0;
   std::atomic<State> state_ = State::kQueued;
   std::mutex mutex_;
   std::condition_variable done_;
@@ -69,13 +101,14 @@ size_t PrefetchRanges::Room() const {
   return (share - std::min(share, budget.used(MemoryUse::kPrefetch))) / kRoomDivisor;
 }
 
-bool PrefetchRanges::Add(Extent extent) {
-  const auto& range = ranges_.emplace_back(std::make_shared<Range>(file_, extent));
+bool PrefetchRanges::Add(Extent extent, Decoding decoding) {
+  const auto& range =
+      ranges_.emplace_back(std::make_shared<Range>(file_, extent, std::move(decoding)));
   Count(file_->io().stats().cache.range_fetches);
-  if (range->FetchWithoutWaiting()) return true;
+  if (!range->decodes() && range->FetchWithoutWaiting()) return true;
   // A range that is given up before its turn is never fetched.
   file_->io().executor.Post(Lane::kRead, [weak = std::weak_ptr(range)] {
-    if (const auto wanted = weak.lock()) wanted->Fetch();
+    if (const auto wanted = weak.lock()) wanted->Fetch(/*is_ahead=*/true);
   });
   return false;
 }
@@ -99,6 +132,13 @@ absl::StatusOr<std::optional<std::string_view>> PrefetchRanges::Take(Extent exte
   }
   if (range.state() == Range::State::kFailed) return std::nullopt;
   return range.View(extent);
+}
+
+BlockRef PrefetchRanges::TakeDecoded(Extent extent, Blocking blocking) {
+  if (!Take(extent, blocking).value_or(std::nullopt)) return {};
+  BlockRef block = ranges_.front()->TakeDecoded(extent);
+  if (block) Count(file_->io().stats().cache.range_hits);
+  return block;
 }
 
 }  // namespace tidemark::internal

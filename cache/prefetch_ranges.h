@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -16,17 +17,28 @@ namespace tidemark::internal {
 
 class PrefetchRanges {
  public:
+  // The blocks in a range, for the thread that fetches it to decode too.
+  struct Decoding {
+    // It stops once they take so many times the range's bytes. Until then that memory is set aside.
+    static constexpr size_t kGrowth = 3;
+
+    std::vector<Extent> blocks;  // In the order they will be read.
+    std::function<BlockRef(Extent block, std::string_view bytes)> decode;  // Null if it fails.
+  };
+
   explicit PrefetchRanges(std::shared_ptr<CachedFile> file) : file_(std::move(file)) {}
 
   // The largest range that the budget allows now. It leaves room for other readers.
   size_t Room() const;
   // Reads the range on the spot if that takes no waiting, and then returns true. Otherwise starts
-  // its fetch in the background.
-  bool Add(Extent extent);
+  // its fetch in the background, as it always does if there are blocks to decode.
+  bool Add(Extent extent, Decoding decoding = {});
   // Waits for the range that covers `extent`, and frees those before it. The view lasts until the
   // next call. Gives nothing if no range covers it or the fetch failed; its only error is
   // WouldBlock.
   absl::StatusOr<std::optional<std::string_view>> Take(Extent extent, Blocking blocking);
+  // The same for a block that has been decoded. Null if it has not.
+  BlockRef TakeDecoded(Extent extent, Blocking blocking);
   // How many ranges follow the one that covers `extent`, if one does.
   std::optional<size_t> RangesAfter(Extent extent) const;
   bool empty() const { return ranges_.empty(); }

@@ -66,14 +66,15 @@ void ForEachBeneath(const PickerInput& input, const FileEntry& entry, Visit visi
 // gain the most for being rewritten: their tier grows by the largest factor. So tiers of a like
 // size merge, many at a time, and a row is rewritten a logarithmic number of times.
 std::optional<SequenceRange> BestRange(const PickerInput& input, const std::vector<Tier>& tiers,
-                                       const std::vector<size_t>& wanted, double most_bytes) {
+                                       const std::vector<size_t>& wanted, double most_bytes,
+                                       size_t width = kMaxMergeWidth) {
   std::optional<SequenceRange> best;
   double best_score = 0;
   for (size_t i = 0; i < wanted.size(); ++i) {
     double all_bytes = tiers[wanted[i]].raw_bytes;
     double wanted_bytes = all_bytes;
     double largest = all_bytes;
-    for (size_t j = i + 1; j < wanted.size() && j - i < kMaxMergeWidth; ++j) {
+    for (size_t j = i + 1; j < wanted.size() && j - i < std::min(width, kMaxMergeWidth); ++j) {
       for (size_t t = wanted[j - 1] + 1; t <= wanted[j]; ++t) all_bytes += tiers[t].raw_bytes;
       wanted_bytes += tiers[wanted[j]].raw_bytes;
       largest = std::max(largest, tiers[wanted[j]].raw_bytes);
@@ -126,7 +127,8 @@ std::optional<SequenceRange> PickForDepth(const PickerInput& input,
                                           const std::vector<Tier>& tiers) {
   const bool has_times = input.table.options.watermark == WatermarkKind::kTime;
   const bool expires = !input.table.watermarks.latest()->empty();
-  const size_t limit = has_times ? input.tuning.max_expiring_depth : input.tuning.max_depth;
+  const bool is_patient = has_times || (input.is_in_burst && !expires && input.read_credit == 0);
+  const size_t limit = is_patient ? input.tuning.max_patient_depth : input.tuning.max_depth;
 
   const std::set<uint64_t> stack = DeepestStack(input, input.read_credit > 0 ? 1 : limit);
   if (stack.empty()) return std::nullopt;
@@ -151,7 +153,8 @@ std::optional<SequenceRange> PickForDepth(const PickerInput& input,
     if (auto range = BestRange(input, tiers, wanted, total * kExpiringShare)) return range;
     if (!input.busy.empty()) return std::nullopt;
   }
-  return BestRange(input, tiers, wanted, 2 * total);
+  // What a burst has left is merged no wider than usual, or than it takes.
+  return BestRange(input, tiers, wanted, 2 * total, std::max(limit, stack.size() - limit) + 1);
 }
 
 std::optional<SequenceRange> PickSmallFiles(const PickerInput& input,

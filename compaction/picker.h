@@ -41,6 +41,8 @@ struct PickerInput {
   const Tuning& tuning;
   // The raw bytes that are worth rewriting for what depth has cost the table's readers.
   uint64_t read_credit = 0;
+  // More tiers are about to come, so a merge that waits will take more of them for its price.
+  bool is_in_burst = false;
 };
 
 // The entries that can go unread.

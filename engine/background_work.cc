@@ -21,6 +21,12 @@ void BackgroundWork::Post(Lane lane, Task task) {
   });
 }
 
+void BackgroundWork::PostAfter(Duration delay, Lane lane, Task task) {
+  executor_.PostAfter(delay, lane, [weak = weak_from_this(), lane, task = std::move(task)] {
+    if (const auto self = weak.lock()) self->Post(lane, task);
+  });
+}
+
 bool BackgroundWork::RunNow(absl::FunctionRef<void()> work) {
   std::unique_lock lock(mutex_);
   if (closed_) return false;

@@ -27,6 +27,8 @@ class BackgroundWork : public std::enable_shared_from_this<BackgroundWork> {
 
   // The caller may hold any other lock.
   void Post(Lane lane, Task task);
+  // The store counts as idle until the task is due.
+  void PostAfter(Duration delay, Lane lane, Task task);
   // Runs `work` here and now, holding Close back. False if it is too late.
   bool RunNow(absl::FunctionRef<void()> work);
 

@@ -108,7 +108,7 @@ class CommitRun {
     size_t in_record = 0;
     for (TableShare& share : shares_) {
       if (share.raw_bytes >= tuning.large_commit_bytes ||
-          in_record + share.raw_bytes > tuning.record_row_bytes) {
+          in_record + share.raw_bytes > tuning.RecordRowBytesFor(core_.tables.size())) {
         share.goes_to_files = true;
       }
       if (!share.goes_to_files) in_record += share.raw_bytes;
@@ -201,7 +201,10 @@ class CommitRun {
     for (const TableShare& share : shares_) {
       OpenTable& table = *core_.FindTable(share.id);
       table.claimed_through = 0;
-      if (share.goes_to_files) table.flushing_through.reset();
+      if (share.goes_to_files) {
+        table.flushing_through.reset();
+        table.last_large_commit = core_.resources.clock().Steady();
+      }
       if (is_committed) {
         std::erase_if(table.pieces, [&](const auto& piece) { return IsDue(*piece); });
         std::erase_if(table.watermarks,

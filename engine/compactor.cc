@@ -24,6 +24,37 @@ bool Compactor::IsHeld(TableId table) {
   return std::ranges::find(holds_, table, &Hold::table) != holds_.end();
 }
 
+bool Compactor::IsInBurst(TableId table) {
+  constexpr Duration kLull = std::chrono::seconds(1);
+  OpenTable& open = *core_.FindTable(table);
+  if (!open.last_large_commit ||
+      core_.resources.clock().Steady() >= *open.last_large_commit + kLull ||
+      core_.state->ViewOf(table)->files->runs().depth() <= core_.resources.tuning().max_depth)
+    return false;
+  if (std::exchange(open.awaits_lull, true)) return true;
+  core_.background->PostAfter(kLull, Lane::kFlush, [this, table] {
+    std::unique_lock lock(core_.mutex);
+    if (OpenTable* later = core_.FindTable(table)) {
+      later->awaits_lull = false;
+      later->needs_picking = true;
+    }
+    lock.unlock();
+    log_.Wake();
+  });
+  return true;
+}
+
+void Compactor::EndBursts() {
+  std::unique_lock lock(core_.mutex);
+  bool has_ended_one = false;
+  for (auto& [id, table] : core_.tables) {
+    if (std::exchange(table.last_large_commit, std::nullopt) && table.awaits_lull)
+      table.needs_picking = has_ended_one = true;
+  }
+  lock.unlock();
+  if (has_ended_one) log_.Wake();
+}
+
 void Compactor::Plan(TableId table) {
   if (const absl::Status status = DropDeadFiles(table); !status.ok()) {
     core_.NoteFailure("dropping dead files", status);
@@ -36,12 +67,13 @@ void Compactor::Plan(TableId table) {
     if (version == nullptr || IsHeld(table) || !core_.CheckWritable().ok()) return;
     const std::vector<SequenceRange> busy = BusyIn(table);
     const uint64_t rollbacks = core_.rollbacks;
+    const bool is_in_burst = IsInBurst(table);
     lock.unlock();
     DepthCost& depth_cost = *state->ViewOf(table)->depth_cost;
     // Whatever happens meanwhile adds newer files, or changes busy ones, or calls for a new plan.
     const std::optional<MergePick> pick =
         PickMerge({*version, state->ViewOf(table)->files->runs(), state->version.safe_epoch, busy,
-                   core_.resources.tuning(), depth_cost.bytes()});
+                   core_.resources.tuning(), depth_cost.bytes(), is_in_burst});
     lock.lock();
     const TableVersion* current = core_.state->version.FindTable(table);
     if (!pick || current == nullptr || IsHeld(table)) return;

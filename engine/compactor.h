@@ -19,6 +19,8 @@ class Compactor {
 
   // Drops the table's dead files, and starts the merges that are due. One call at a time.
   void Plan(TableId table);
+  // Has the merges start that were put off while large commits came fast.
+  void EndBursts();
   // Merges all of the table's files into one run, and waits for that.
   absl::Status CompactAll(TableId table);
 
@@ -45,6 +47,7 @@ class Compactor {
   // With the core's mutex held.
   std::vector<SequenceRange> BusyIn(TableId table) const;
   bool IsHeld(TableId table);
+  bool IsInBurst(TableId table);  // If so, it sees to another plan after a lull.
   std::shared_ptr<Job> Start(const TableVersion& table, const MergePick& pick, uint64_t rollbacks);
 
   void RunNextSlice();

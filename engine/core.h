@@ -65,6 +65,8 @@ struct OpenTable {
   std::optional<VersionNumber> flushing_through;
   FailedIn flush_failed;
 
+  std::optional<Duration> last_large_commit;
+  bool awaits_lull = false;  // Merges are put off, and it will be looked at again.
   bool needs_picking = false;
   size_t merges = 0;  // That have been picked, and have not ended.
 };

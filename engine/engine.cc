@@ -179,6 +179,7 @@ absl::Status Engine::Compact(std::string_view table) {
 }
 
 absl::Status Engine::WaitForIdle() {
+  compactor_.EndBursts();
   const absl::Status status = core_.background->WaitForIdle();
   const std::lock_guard lock(core_.mutex);
   if (core_.is_closing) return Core::ClosedError();

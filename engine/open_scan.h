@@ -11,7 +11,7 @@ namespace tidemark::internal {
 
 class OpenScan {
  public:
-  OpenScan(std::shared_ptr<Core> core, ScanSource source, const ScanOptions& options)
+  OpenScan(std::shared_ptr<Core> core, ScanSource&& source, const ScanOptions& options)
       : core_(std::move(core)),
         source_(std::move(source)),
         scan_(source_, options),

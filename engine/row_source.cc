@@ -124,7 +124,8 @@ absl::Status SnapshotTable::FindAll(std::vector<GetRequest>& requests,
   return internal::MultiGet(*view_, requests, rows);
 }
 
-std::unique_ptr<OpenScan> SnapshotTable::StartScan(ScanSource source, const ScanOptions& options) {
+std::unique_ptr<OpenScan> SnapshotTable::StartScan(ScanSource&& source,
+                                                   const ScanOptions& options) {
   source.view = view_;
   return std::make_unique<OpenScan>(core_, std::move(source), options);
 }

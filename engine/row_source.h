@@ -35,8 +35,11 @@ class RowSource {
         options_(options),
         owner_(std::move(owner)) {}
 
+  bool MayUseRow(Vnode vnode, std::string_view key) const {
+    return vnodes_.Contains(vnode) && key.size() <= kMaxKeyBytes && IsOpen();
+  }
   absl::Status CheckRow(Vnode vnode, std::string_view key) const {
-    if (vnodes_.Contains(vnode) && key.size() <= kMaxKeyBytes && IsOpen()) [[likely]]
+    if (MayUseRow(vnode, key)) [[likely]]
       return absl::OkStatus();
     return RowError(vnode, key);
   }
@@ -47,7 +50,7 @@ class RowSource {
   virtual absl::Status FindAll(std::vector<GetRequest>& requests,
                                std::vector<std::optional<Row>*>& rows) = 0;
   // `source` has its vnodes, epoch and watermarks.
-  virtual std::unique_ptr<OpenScan> StartScan(ScanSource source, const ScanOptions& options) = 0;
+  virtual std::unique_ptr<OpenScan> StartScan(ScanSource&& source, const ScanOptions& options) = 0;
 
   const std::shared_ptr<Core> core_;  // First, so that it goes last.
   const VnodeSet vnodes_;
@@ -85,7 +88,7 @@ class SnapshotTable final : public RowSource {
   absl::StatusOr<bool> Find(GetRequest& request, const GetOutput& out) override;
   absl::Status FindAll(std::vector<GetRequest>& requests,
                        std::vector<std::optional<Row>*>& rows) override;
-  std::unique_ptr<OpenScan> StartScan(ScanSource source, const ScanOptions& options) override;
+  std::unique_ptr<OpenScan> StartScan(ScanSource&& source, const ScanOptions& options) override;
 
   const std::shared_ptr<const TableView> view_;
 };

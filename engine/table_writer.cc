@@ -54,23 +54,24 @@ TableWriter::TableWriter(const std::shared_ptr<Core>& core, WriterServices servi
 
 absl::Status TableWriter::CheckWrite(const Write& write) const {
   TM_RETURN_IF_ERROR(CheckRow(write.vnode, write.key));
-  if (write.value.size() > kMaxValueBytes) [[unlikely]] {
+  if (write.value.size() > kMaxValueBytes) {
     return InvalidArgument("a value has at most ", kMaxValueBytes, " bytes (64 MiB), not ",
                            write.value.size());
   }
-  if (!write.is_delete && write.time.has_value() != (options_.watermark == WatermarkKind::kTime))
-      [[unlikely]] {
+  if (!HasFittingTime(write)) {
     return InvalidArgument(write.time ? "only a put in a time table takes a time"
                                       : "a put in a time table needs a time");
   }
-  if (!core_->refuses_writes.load(std::memory_order_relaxed)) [[likely]]
-    return absl::OkStatus();
   const std::lock_guard lock(core_->mutex);
   return core_->CheckWritable();
 }
 
 absl::Status TableWriter::Add(const Write& write) {
-  TM_RETURN_IF_ERROR(CheckWrite(write));
+  const bool is_usual = MayUseRow(write.vnode, write.key) && write.value.size() <= kMaxValueBytes &&
+                        HasFittingTime(write) &&
+                        !core_->refuses_writes.load(std::memory_order_relaxed);
+  if (!is_usual) [[unlikely]]
+    TM_RETURN_IF_ERROR(CheckWrite(write));
 
   const Alive& alive = watermarks_->AliveIn(write.vnode);
   const bool is_key_dead = !alive.keys.Contains(write.key);
@@ -307,7 +308,7 @@ absl::Status TableWriter::FindAll(std::vector<GetRequest>& requests,
                             std::span(rows).first(missing));
 }
 
-std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource source, const ScanOptions& options) {
+std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const ScanOptions& options) {
   const auto vnode = static_cast<Vnode>(source.vnodes[0].begin);
   const std::optional<std::string_view> prefix =
       source.has_one_vnode() ? SharedPrefix(options, options_.prefix_length) : std::nullopt;

@@ -45,8 +45,12 @@ class TableWriter final : public RowSource {
   absl::StatusOr<bool> Find(GetRequest& request, const GetOutput& out) override;
   absl::Status FindAll(std::vector<GetRequest>& requests,
                        std::vector<std::optional<Row>*>& rows) override;
-  std::unique_ptr<OpenScan> StartScan(ScanSource source, const ScanOptions& options) override;
+  std::unique_ptr<OpenScan> StartScan(ScanSource&& source, const ScanOptions& options) override;
 
+  bool HasFittingTime(const Write& write) const {
+    return write.is_delete ||
+           write.time.has_value() == (options_.watermark == WatermarkKind::kTime);
+  }
   absl::Status CheckWrite(const Write& write) const;
   absl::Status MakeRoom();
   void YieldToMerges();

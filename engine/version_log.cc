@@ -43,6 +43,7 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
   TM_CHECK(next.ok());
   if (core_.resources.tuning().check_versions) TM_CHECK(CheckVersion(*next).ok());
 
+  journal_->SetMaxBytes(core_.resources.tuning().JournalBytesFor(next->tables.size()));
   const std::string payload = EncodeDelta(change.delta);
   TM_RETURN_IF_ERROR(
       Noting(journal_->Append(payload, {.sync = change.sync, .use_reserve = change.rows.empty()})));

@@ -66,11 +66,23 @@ class BatchBuffer {
     next_capacity_ = std::min(2 * capacity_, kMaxRows);
   }
   void Add(const RowView& row) { std::construct_at(&storage_.rows[size_++], row); }
+  // The rows from `first` on. With no store that might change `rows`, its fields stay in registers.
+  template <typename Rows>
+  void AddAll(const Rows& rows, size_t first, size_t count) {
+    Copy(rows, first, count, &storage_.rows[size_]);
+    size_ += count;
+  }
   bool empty() const { return size_ == 0; }
   size_t room() const { return capacity_ - size_; }
   std::span<const RowView> rows() const { return {storage_.rows, size_}; }
 
  private:
+  template <typename Rows>
+  static void Copy(const Rows& __restrict rows, size_t first, size_t count,
+                   RowView* __restrict out) {
+    for (size_t i = 0; i < count; ++i) std::construct_at(out + i, rows.row(first + i));
+  }
+
   union Storage {
     Storage() {}  // NOLINT(modernize-use-equals-default)
     RowView rows[kMaxRows];
@@ -84,10 +96,18 @@ class BatchBuffer {
 
 // Fills `out` from sorted `rows` in [begin, end), whose versions of a key lie together, newest
 // first; and moves the edge that it takes from. `Rows` has key(i), epoch(i), row(i), and
-// has_versions(), which is false if no key can occur twice.
+// has_versions(), which is false if all have one epoch, so that no key occurs twice.
 template <typename Rows>
 void SelectRows(const Rows& rows, const Selection& selection, size_t& begin, size_t& end,
                 BatchBuffer& out) {
+  if (!rows.has_versions() && !selection.reverse && begin < end) {
+    const Epoch epoch = rows.epoch(begin);
+    const bool is_selected = selection.after_epoch < epoch && epoch <= selection.max_epoch;
+    const size_t count = is_selected ? std::min(end - begin, out.room()) : end - begin;
+    if (is_selected) out.AddAll(rows, begin, count);
+    begin += count;
+    return;
+  }
   const auto same_key = [&](size_t i) {
     return rows.has_versions() && KeyEqual(rows.key(i), rows.key(i - 1));
   };

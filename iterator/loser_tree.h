@@ -29,11 +29,17 @@ class LoserTree {
 
   void Next() {
     Leaf& leaf = leaves_[winner_];
-    const Head previous_head = leaf.head;
+    Head previous_head = leaf.head;
     std::string_view previous_key = top_->key;
     if (++leaf.row != leaf.end) [[likely]] {
+      if (leaves_.size() == 1) {
+        top_ = leaf.row;
+        repeats_key_ = KeyEqual(top_->key, previous_key);
+        return;
+      }
       leaf.head = HeadOf(leaf.row->key);
     } else {
+      previous_head = HeadOf(previous_key);  // A lone leaf does not keep its own up.
       previous_key = kept_key_.assign(previous_key);
       if (!Refill(leaf)) return;
     }

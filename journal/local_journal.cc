@@ -308,7 +308,7 @@ std::vector<SegmentInfo> LocalJournal::Cut(uint64_t first_segment) {
   }
   // Leaves room for the last segment to grow.
   const uint64_t live = SizeOfSegments(segments_) + tuning_.journal_segment_bytes;
-  while (!spares_.empty() && live + SizeOfSegments(spares_) > tuning_.journal_bytes) {
+  while (!spares_.empty() && live + SizeOfSegments(spares_) > max_bytes_) {
     unwanted.push_back(spares_.back());
     spares_.pop_back();
   }
@@ -318,9 +318,9 @@ std::vector<SegmentInfo> LocalJournal::Cut(uint64_t first_segment) {
 std::optional<RecordNumber> LocalJournal::WantedCut() const {
   const std::lock_guard lock(mutex_);
   uint64_t size = SizeOfSegments(segments_);
-  if (segments_.size() < 2 || size <= tuning_.journal_bytes / 4 * 3) return std::nullopt;
+  if (segments_.size() < 2 || size <= max_bytes_ / 4 * 3) return std::nullopt;
   size_t first = 0;
-  while (first + 1 < segments_.size() && size > tuning_.journal_bytes / 2) {
+  while (first + 1 < segments_.size() && size > max_bytes_ / 2) {
     size -= segments_[first++].size;
   }
   return segments_[first].first_number;

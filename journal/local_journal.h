@@ -7,6 +7,7 @@
 // - A segment is used again or removed only when a durable manifest begins after it.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -38,6 +39,7 @@ class LocalJournal final : public Journal {
   absl::Status Sync() override;
   absl::Status Checkpoint(std::string_view payload, RecordNumber number,
                           RecordNumber keep_from) override;
+  void SetMaxBytes(uint64_t bytes) override { max_bytes_ = bytes; }
   std::optional<RecordNumber> WantedCut() const override;
   absl::Status ConfirmOwner() override;
   absl::StatusOr<std::optional<JournalContents>> Claim() override;
@@ -63,6 +65,7 @@ class LocalJournal final : public Journal {
   const LocalFolder folder_;
   const std::shared_ptr<Random> random_;
   const Tuning tuning_;
+  std::atomic<uint64_t> max_bytes_ = tuning_.journal_bytes;
   std::unique_ptr<File> lock_;
   bool creating_ = false;
   uint64_t store_id_ = 0;

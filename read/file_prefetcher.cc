@@ -29,6 +29,13 @@ void FilePrefetcher::Follow(const BlockWalker& walker, bool is_loaded) {
     PlanRange(walker, {});
 }
 
+// Only for a scan that has proved long. Merges keep the other cores busy by themselves.
+bool FilePrefetcher::DecodesAhead() const {
+  return plan_.warmup == Warmup::kDecoded && plan_.cache_use == CacheUse::kFill &&
+         planned_bytes_ >= sizes_.range_bytes &&
+         ranges_.Room() >= range_bytes_ * (1 + PrefetchRanges::Decoding::kGrowth);
+}
+
 bool FilePrefetcher::IsPlanned(const BlockWalker& walker) const {
   if (!frontier_) return false;
   const uint64_t offset = walker.handle().extent.offset;
@@ -72,6 +79,9 @@ bool FilePrefetcher::NextBlock(BlockWalker& walker, bool& is_walking, Vnode& vno
 
 void FilePrefetcher::PlanRange(const BlockWalker& reader_walker, Extent range) {
   const uint64_t most = std::min(range_bytes_, ranges_.Room());
+  const bool decodes = DecodesAhead();
+  std::vector<Extent> blocks;
+  if (decodes && range.size > 0) blocks.push_back(range);
   range_bytes_ = std::min(2 * range_bytes_, sizes_.range_bytes);
   Vnode vnode = frontier_->vnode;
   const std::optional<BlockQuery> query =
@@ -86,7 +96,9 @@ void FilePrefetcher::PlanRange(const BlockWalker& reader_walker, Extent range) {
   for (uint64_t cached = 0;
        rows_left_ > 0 && cached <= most && NextBlock(walker, is_walking, vnode);) {
     const Extent block = walker.handle().extent;
-    if (reader_.io().cache.Peek({reader_.file()->cache_id(), block.offset})) {
+    const bool is_cached =
+        static_cast<bool>(reader_.io().cache.Peek({reader_.file()->cache_id(), block.offset}));
+    if (is_cached) {
       cached += block.size;
     } else if (range.size == 0) {
       if (block.size > most) break;
@@ -99,11 +111,13 @@ void FilePrefetcher::PlanRange(const BlockWalker& reader_walker, Extent range) {
       }
       range = {std::min(range.offset, block.offset), range.size + gap + block.size};
     }
+    if (decodes && !is_cached) blocks.push_back(block);
     frontier_ = {vnode, walker.place(), block};
     rows_left_ -= std::min(rows_left_, walker.handle().rows);
   }
+  planned_bytes_ += range.size;
   // Bytes that the kernel has are read when they are wanted, and no sooner.
-  if (range.size > 0 && ranges_.Add(range)) resting_ = true;
+  if (range.size > 0 && ranges_.Add(range, reader_.DecodingOf(std::move(blocks)))) resting_ = true;
 }
 
 }  // namespace tidemark::internal

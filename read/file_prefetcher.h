@@ -2,7 +2,8 @@
 //
 // It walks the index ahead of the reader, on through the vnodes to come, leaves out blocks that are
 // cached, and joins the rest across small holes. Ranges double in size while the reader keeps
-// coming, and stop where a limit will have been reached. For one thread at a time.
+// coming, and stop where a limit will have been reached. In a long scan, another thread also
+// decodes them. For one thread at a time.
 #pragma once
 
 #include <optional>
@@ -34,6 +35,7 @@ class FilePrefetcher {
     Extent extent;
   };
 
+  bool DecodesAhead() const;
   bool IsPlanned(const BlockWalker& walker) const;
   void Restart(const BlockWalker& walker);
   // `range` is empty, or holds the block at the frontier.
@@ -49,6 +51,7 @@ class FilePrefetcher {
   PrefetchRanges ranges_;
   std::optional<Frontier> frontier_;
   size_t range_bytes_;
+  uint64_t planned_bytes_ = 0;
   uint64_t row_allowance_;
   uint64_t rows_left_ = 0;
   // There is nothing more to plan, or no gain in planning it before the reader gets there.

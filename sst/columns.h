@@ -77,7 +77,7 @@ class ColumnTable {
   size_t size() const { return size_; }
   bool IsConstant(size_t column) const { return columns_[column].width == 0; }
   uint64_t Number(size_t column, size_t row) const { return columns_[column][row]; }
-  std::string_view String(size_t column, size_t row) const {
+  [[gnu::always_inline]] std::string_view String(size_t column, size_t row) const {
     const Column& ends = columns_[kNumbers + column];
     if (ends.width == 0) return {strings_[column] + row * ends.base, ends.base};
     const uint64_t begin = row == 0 ? 0 : ends[row - 1];

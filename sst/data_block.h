@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/keys.h"
+#include "base/prefetch.h"
 #include "cache/block.h"
 #include "iterator/cursor.h"
 #include "sst/columns.h"
@@ -34,7 +35,7 @@ class DataBlock {
   bool has_versions() const { return !table_.IsConstant(kEpoch); }
   std::string_view key(size_t i) const { return table_.String(kKey, i); }
   Epoch epoch(size_t i) const { return table_.Number(kEpoch, i) + epoch_offset_; }
-  RowView row(size_t i) const {
+  [[gnu::always_inline]] RowView row(size_t i) const {
     const bool is_delete = table_.Number(kIsDelete, i) != 0;
     const EventTime time = is_delete ? 0 : UnbiasTime(table_.Number(kTime, i));
     return {key(i),    table_.String(kValue, i),      epoch(i), time,
@@ -45,10 +46,7 @@ class DataBlock {
   size_t LowerBound(std::string_view wanted) const {
     return PartitionPoint(0, size(), [&](size_t i) { return KeyLess(key(i), wanted); });
   }
-  void PrefetchValue(size_t i) const {
-    for (size_t at = 0; at < 256; at += 64)
-      __builtin_prefetch(table_.String(kValue, i).data() + at);
-  }
+  void PrefetchValue(size_t i) const { PrefetchBytes(table_.String(kValue, i).data(), 256); }
   void MarkHot(size_t i) const { bytes_.MarkHot(i); }
   void Release() { bytes_ = {}; }
 

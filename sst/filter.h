@@ -29,18 +29,8 @@ class Filter {
   static constexpr size_t kLineBytes = 32;
 
   static size_t LinesFor(size_t keys) { return keys * kBitsPerKey / (8 * kLineBytes) + 1; }
-  static void Build(std::span<const KeyHash> hashes, ByteBuffer& out) {
-    const size_t size = LinesFor(hashes.size()) * kLineBytes;
-    char* const bytes = out.Reserve(size);
-    std::memset(bytes, 0, size);
-    for (const KeyHash hash : hashes) {
-      char* const line = bytes + LineOffset(hash, size);
-      for (size_t i = 0; i < kWords; ++i) {
-        StoreFixed(line + 8 * i, LoadFixed<uint64_t>(line + 8 * i) | BitsOf(hash, i));
-      }
-    }
-    out.Advance(size);
-  }
+  static void Build(std::span<const KeyHash> hashes, ByteBuffer& out,
+                    Instructions instructions = BestInstructions());
 
   explicit Filter(std::string_view lines) : lines_(lines) {}
 
@@ -59,11 +49,15 @@ class Filter {
   static constexpr size_t kBitsPerKey = 10;
   static constexpr size_t kWords = kLineBytes / 8;
 
+  static void SetBitsWithAvx2(std::span<const KeyHash> hashes, std::span<char> lines);
   static size_t LineOffset(KeyHash hash, size_t size) {
     return ((static_cast<uint64_t>(hash) >> 32) * (size / kLineBytes) >> 32) * kLineBytes;
   }
+  static uint64_t FieldsOf(KeyHash hash) {
+    return static_cast<uint64_t>(hash) * 0x9e3779b97f4a7c15;
+  }
   static uint64_t BitsOf(KeyHash hash, size_t word) {
-    const uint64_t fields = static_cast<uint64_t>(hash) * 0x9e3779b97f4a7c15 << 12 * word;
+    const uint64_t fields = FieldsOf(hash) << 12 * word;
     return uint64_t{1} << (fields >> 58) | uint64_t{1} << (fields >> 52 & 63);
   }
 

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "base/prefetch.h"
 #include "cache/block.h"
 #include "sst/filter.h"
 #include "sst/index.h"
@@ -33,17 +34,20 @@ class Partition {
   Filter filter() const {
     return Filter({bytes_.bytes().data() + kHeaderBytes, FilterBytes(bytes_.bytes())});
   }
-  Index index() const {
-    const std::string_view table =
-        bytes_.bytes().substr(kHeaderBytes + FilterBytes(bytes_.bytes()));
-    // The search begins with the vnodes, which follow the header. Their lines can come together.
-    for (size_t at = 64; at < 320; at += 64) __builtin_prefetch(table.data() + at);
-    return Index(table);
+  Index index() const { return Index(IndexBytes()); }
+  // Starts to load what a lookup reads first: its line of the filter, and the index's header with
+  // the vnodes after it.
+  void Prefetch(KeyHash hash) const {
+    filter().Prefetch(hash);
+    PrefetchBytes(IndexBytes().data(), 320);
   }
 
  private:
   static constexpr size_t kHeaderBytes = sizeof(uint32_t);
 
+  std::string_view IndexBytes() const {
+    return bytes_.bytes().substr(kHeaderBytes + FilterBytes(bytes_.bytes()));
+  }
   static size_t FilterBytes(std::string_view bytes) {
     return LoadFixed<uint32_t>(bytes.data()) * Filter::kLineBytes;
   }

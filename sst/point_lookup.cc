@@ -14,8 +14,17 @@ absl::Status PointLookup::Prepare(SstReader& reader, Vnode vnode, std::string_vi
   place_ = reader.top().CountEndingBefore(vnode, key);
   if (place_ == reader.top().size()) return absl::OkStatus();
   TM_ASSIGN_OR_RETURN(partition_, reader.ReadPartition(place_, blocking));
-  partition_.filter().Prefetch(hash);
+  partition_.Prefetch(hash);
   return absl::OkStatus();
+}
+
+absl::StatusOr<BlockRef> PointLookup::LoadBlock(Extent extent, Blocking blocking) {
+  if (!reader_->io().cache.Admits({reader_->file()->cache_id(), extent.offset})) {
+    // A block that has to be waited for is always worth keeping.
+    auto block = reader_->LoadBlock(extent, CacheUse::kBypass, Blocking::kNever, nullptr);
+    if (!IsWouldBlock(block.status())) return block;
+  }
+  return reader_->LoadBlock(extent, CacheUse::kFill, blocking, nullptr);
 }
 
 absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocking blocking,
@@ -30,8 +39,7 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
       BlockRef bytes = reader_->FindBlock(handle.extent, CacheUse::kFill);
       const bool was_cached = static_cast<bool>(bytes);
       if (!was_cached) {
-        TM_ASSIGN_OR_RETURN(bytes,
-                            reader_->LoadBlock(handle.extent, CacheUse::kFill, blocking, nullptr));
+        TM_ASSIGN_OR_RETURN(bytes, LoadBlock(handle.extent, blocking));
       }
       pin = DataBlock(std::move(bytes));
       const size_t first = pin.LowerBound(key_);

@@ -20,6 +20,7 @@ class PointLookup {
   absl::StatusOr<std::optional<RowView>> Find(Epoch max_epoch, Blocking blocking, DataBlock& pin);
 
  private:
+  absl::StatusOr<BlockRef> LoadBlock(Extent extent, Blocking blocking);
   SstReader* reader_ = nullptr;
   Vnode vnode_ = 0;
   std::string_view key_;

@@ -45,6 +45,7 @@ void Extend(FileEntry& entry, const BlockHandle& block) {
 SstBuilder::SstBuilder(IoContext& io, std::unique_ptr<WritableFile> file, const SstOptions& options)
     : io_(io),
       file_(std::move(file)),
+      early_sync_(io.executor, *file_),
       options_(options),
       block_bytes_(io.tuning.block_bytes),
       charge_(io.budget, MemoryUse::kCompaction) {}
@@ -147,7 +148,9 @@ void SstBuilder::FinishPartition() {
 
 void SstBuilder::WriteFrame(std::string_view decoded, Codec codec) {
   content_hash_ = Mix(content_hash_ + AppendFrame(decoded, codec, options_.id, offset(), out_));
-  if (out_.size() >= io_.tuning.write_bytes) WriteOut();
+  if (out_.size() < io_.tuning.write_bytes) return;
+  WriteOut();
+  if (status_.ok() && !io_.storage->is_remote()) early_sync_.Start();
 }
 
 void SstBuilder::WriteOut() {
@@ -180,6 +183,7 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
   footer.AppendTo(out_);
   WriteOut();
   TM_RETURN_IF_ERROR(status_);
+  TM_RETURN_IF_ERROR(early_sync_.Stop());
   TM_RETURN_IF_ERROR(file_->Finish());
   Count(io_.stats().storage.files_written);
 

@@ -10,6 +10,7 @@
 #include "sst/format.h"
 #include "sst/partition.h"
 #include "sst/row_sampler.h"
+#include "storage/early_sync.h"
 
 namespace tidemark::internal {
 
@@ -45,6 +46,7 @@ class SstBuilder {
 
   IoContext& io_;
   const std::unique_ptr<WritableFile> file_;
+  EarlySync early_sync_;
   const SstOptions options_;
   const size_t block_bytes_;
   MemoryCharge charge_;

@@ -21,6 +21,13 @@ bool LiesIn(const Index& index, Extent area) {
   return true;
 }
 
+absl::StatusOr<BlockRef> DecodeDataBlock(std::string_view frame, FileId file, uint64_t offset,
+                                         MemoryBudget& budget) {
+  absl::StatusOr<BlockRef> block = DecodeFrame(frame, file, offset, budget);
+  if (!block.ok() || DataBlock::Table::IsWellFormed(block->bytes(), kMaxBlockRows)) return block;
+  return DataLoss("the block at byte ", offset, " is malformed");
+}
+
 // What a file takes in memory before it is opened: its reader, and its places in the version.
 size_t FootprintOf(const FileInfo& info) {
   constexpr size_t kEntryAndHandles = 1536;
@@ -169,12 +176,13 @@ BlockRef SstReader::FindBlock(Extent extent, CacheUse use) {
 absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Blocking blocking,
                                               PrefetchRanges* ranges) {
   const auto load = [&]() -> absl::StatusOr<BlockRef> {
-    BlockRef block;
-    TM_RETURN_IF_ERROR(file_->Read(extent, blocking, ranges, [&](std::string_view frame) {
-      TM_ASSIGN_OR_RETURN(block, DecodeFrame(frame, footer_.id, extent.offset, io().budget));
-      if (DataBlock::Table::IsWellFormed(block.bytes(), kMaxBlockRows)) return absl::OkStatus();
-      return DataLoss("the block at byte ", extent.offset, " is malformed");
-    }));
+    BlockRef block = ranges != nullptr ? ranges->TakeDecoded(extent, blocking) : BlockRef();
+    if (!block) {
+      TM_RETURN_IF_ERROR(file_->Read(extent, blocking, ranges, [&](std::string_view frame) {
+        TM_ASSIGN_OR_RETURN(block, DecodeDataBlock(frame, footer_.id, extent.offset, io().budget));
+        return absl::OkStatus();
+      }));
+    }
     Count(io().stats().cache.block_misses);
     return block;
   };
@@ -185,6 +193,13 @@ absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Block
                                   blocking, io().executor, load);
   if (!block.ok()) return Explain(block.status());
   return block;
+}
+
+PrefetchRanges::Decoding SstReader::DecodingOf(std::vector<Extent> blocks) const {
+  return {std::move(blocks),
+          [file = footer_.id, &budget = io().budget](Extent block, std::string_view frame) {
+            return DecodeDataBlock(frame, file, block.offset, budget).value_or(BlockRef());
+          }};
 }
 
 absl::Status SstReader::Explain(const absl::Status& status) const {

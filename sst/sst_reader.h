@@ -11,7 +11,7 @@
 #include <optional>
 #include <string>
 
-#include "cache/cached_file.h"
+#include "cache/prefetch_ranges.h"
 #include "sst/data_block.h"
 #include "sst/format.h"
 #include "sst/partition.h"
@@ -46,6 +46,9 @@ class SstReader {
   // The same, from storage if need be. `ranges` may be null.
   absl::StatusOr<BlockRef> LoadBlock(Extent extent, CacheUse use, Blocking blocking,
                                      PrefetchRanges* ranges);
+
+  // For ranges that LoadBlock will take these data blocks from. It may outlive the reader.
+  PrefetchRanges::Decoding DecodingOf(std::vector<Extent> blocks) const;
 
   const FileInfo& info() const { return *info_; }
   const std::shared_ptr<CachedFile>& file() const { return file_; }

@@ -48,8 +48,10 @@ class LocalWritableFile final : public WritableFile {
     return absl::OkStatus();
   }
 
+  absl::Status SyncSoFar() override { return FileError(file_->Sync(), "sync", path_); }
+
   absl::Status Finish() override {
-    if (status_.ok()) status_ = FileError(file_->Sync(), "sync", path_);
+    if (status_.ok()) status_ = SyncSoFar();
     return status_;
   }
 

@@ -40,6 +40,9 @@ class WritableFile {
  public:
   virtual ~WritableFile() = default;
   virtual absl::Status Append(std::string_view bytes) = 0;  // Callers append large pieces.
+  // Does some of Finish's waiting beforehand, and may run on another thread beside Append. After a
+  // failure the file must not be finished.
+  virtual absl::Status SyncSoFar() { return absl::OkStatus(); }
   // Makes the contents durable. The name is durable after Storage::SyncFolder.
   virtual absl::Status Finish() = 0;
 };

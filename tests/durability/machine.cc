@@ -28,7 +28,7 @@ internal::Tuning SmallTuning(uint64_t seed) {
   tuning.journal_bytes = 4 * tuning.journal_segment_bytes;
   tuning.journal_reserve_bytes = 2 * kKiB;
   tuning.max_depth = 3;
-  tuning.max_expiring_depth = 4;
+  tuning.max_patient_depth = 4;
   tuning.slowdown_depth = 8;
   tuning.stall_depth = 12;
   tuning.small_file_bytes = around(512);

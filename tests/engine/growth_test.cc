@@ -3,6 +3,7 @@
 
 #include "engine/access.h"
 #include "engine/engine.h"
+#include "tests/support/stepping_executor.h"
 #include "tests/support/store_rig.h"
 #include "tests/support/tiny.h"
 
@@ -55,6 +56,53 @@ TEST(GrowthTest, ReadsTouchNothingUnderTheWatermark) {
       EXPECT_LT(stats.storage.bytes_read, 4 * 2 * 4300 + 30'000);  // With the file's index.
     }
   }
+}
+
+TEST(GrowthTest, BurstThatNobodyReadsIsMergedWiderAndThenSettles) {
+  const auto clock = std::make_shared<FakeClock>();
+  const auto executor = std::make_shared<SteppingExecutor>(1, clock);
+  internal::Tuning tuning;
+  tuning.large_commit_bytes = tuning.small_file_bytes = 1;
+  const TempDir dir;
+  const auto runtime =
+      Must(internal::NewRuntime({}, {.clock = clock, .executor = executor, .tuning = tuning}));
+  const auto store = Must(Store::Open(dir / "store", {.runtime = runtime}));
+  ASSERT_OK(store->CreateTable("t", {.vnode_count = 1}));
+  Writer writer = Must(store->NewWriter("t"));
+  const auto commit = [&](int times) {
+    for (; times > 0; --times) {
+      const Epoch epoch = store->LastCommit().epoch + 1;
+      for (const char* edge : {"a", "z"}) ThrowIfError(writer.Put(0, edge + NumberKey(epoch), "v"));
+      ThrowIfError(writer.Seal(epoch));
+      ThrowIfError(store->Commit(epoch, {.sync = false}));
+      for (int step = 0; step < 100; ++step) executor->Step();
+    }
+    return store->GetStats().tables[0].depth;
+  };
+  EXPECT_EQ(commit(12), 12);
+  EXPECT_EQ(commit(1), 1);
+  EXPECT_EQ(commit(10), 11);
+  clock->Sleep(std::chrono::seconds(3));
+  executor->RunUntilIdle();
+  EXPECT_EQ(commit(0), 3);
+  EXPECT_EQ(commit(7), 10);
+  ASSERT_OK(store->WaitForIdle());
+  EXPECT_LE(commit(0), 8);
+}
+
+TEST(GrowthTest, ManySmallTablesShareTheRecordsOfTheirFlush) {
+  StoreRig rig;
+  std::vector<Writer> writers;
+  for (int i = 0; i < 50; ++i) {
+    ASSERT_OK(rig.store->CreateTable(std::to_string(i)));
+    ASSERT_OK(writers.emplace_back(Must(rig.store->NewWriter(std::to_string(i)))).Put(0, "k", "v"));
+    ASSERT_OK(writers.back().Seal(1));
+  }
+  rig.Commit();
+  const Stats before = rig.Settle();
+  ASSERT_OK(rig.store->Flush());
+  EXPECT_EQ(rig.SstCount(), 50);
+  EXPECT_EQ(rig.Settle().journal.records, before.journal.records + 1);
 }
 
 TEST(GrowthTest, JoinThatFitsInMemoryReadsNoFile) {

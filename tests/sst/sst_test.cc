@@ -26,6 +26,23 @@ TEST(ColumnsTest, LayoutIsTheDocumentedOne) {
     EXPECT_EQ(Table::IsWellFormed(out.view().substr(0, size), 3), size == out.size());
 }
 
+TEST(VectorTest, ChecksumsAndFiltersAreThoseOfThePortablePaths) {
+  if (BestInstructions() == Instructions::kPortable) GTEST_SKIP() << "no vector instructions";
+  std::string bytes;
+  std::vector<KeyHash> hashes;
+  for (uint64_t i = 0; i < 3000; ++i) {
+    bytes += static_cast<char>(Mix(i));
+    ASSERT_EQ(HashWith(BestInstructions(), bytes, i), HashWith(Instructions::kPortable, bytes, i));
+    hashes.push_back(KeyHash{Mix(i)});
+    if (i % 100 > 0) continue;
+    ByteBuffer portable;
+    ByteBuffer vector;
+    Filter::Build(hashes, portable, Instructions::kPortable);
+    Filter::Build(hashes, vector, BestInstructions());
+    ASSERT_TRUE(portable.view() == vector.view());
+  }
+}
+
 TEST(FilterTest, PassesEveryKeyAndUnderTwoPercentOfOthers) {
   std::vector<KeyHash> hashes(5000);
   for (int i = 0; i < 5000; ++i) hashes[i] = HashKey(1, std::to_string(i));

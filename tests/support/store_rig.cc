@@ -9,7 +9,7 @@ internal::Tuning FileForEachCommit() {
   internal::Tuning tuning;
   tuning.large_commit_bytes = 1;
   tuning.small_file_bytes = 0;
-  tuning.max_depth = tuning.max_expiring_depth = 1000;
+  tuning.max_depth = tuning.max_patient_depth = 1000;
   return tuning;
 }
 

@@ -26,7 +26,7 @@ inline internal::Tuning TinyTuning() {
   tuning.journal_reserve_bytes = 4 << 10;
   tuning.journal_objects = 12;
   tuning.max_depth = 3;
-  tuning.max_expiring_depth = 4;
+  tuning.max_patient_depth = 4;
   tuning.slowdown_depth = 5;
   tuning.stall_depth = 7;
   tuning.small_file_bytes = 100;

@@ -64,6 +64,29 @@ void FilterProbeOfAbsentKey(benchmark::State& state) {
 }
 BENCHMARK(FilterProbeOfAbsentKey)->ArgName("keys")->Arg(5000)->Arg(10'000'000);
 
+// The two paths that have a vector form.
+void BuildFilter(benchmark::State& state, internal::Instructions instructions) {
+  std::vector<internal::KeyHash> hashes(5000);
+  for (size_t i = 0; i < hashes.size(); ++i) hashes[i] = HashOfRow(i);
+  ByteBuffer lines;
+  while (state.KeepRunning()) {
+    lines.Clear();
+    internal::Filter::Build(hashes, lines, instructions);
+  }
+  state.SetItemsProcessed(state.iterations() * std::ssize(hashes));
+}
+BENCHMARK_CAPTURE(BuildFilter, portable, internal::Instructions::kPortable);
+BENCHMARK_CAPTURE(BuildFilter, best, internal::BestInstructions());
+
+void Checksum(benchmark::State& state, internal::Instructions instructions) {
+  const ByteBuffer block = BuildBlock(kUsualBlockRows, Shape().value_bytes);
+  for (uint64_t seed = 1; state.KeepRunning(); ++seed)
+    benchmark::DoNotOptimize(internal::HashWith(instructions, block.view(), seed));
+  state.SetBytesProcessed(state.iterations() * block.size());
+}
+BENCHMARK_CAPTURE(Checksum, portable, internal::Instructions::kPortable);
+BENCHMARK_CAPTURE(Checksum, best, internal::BestInstructions());
+
 // Many, or the processor would learn the branches of one by heart.
 std::vector<ByteBuffer> UsualBlocks() {
   std::vector<ByteBuffer> blocks(256);

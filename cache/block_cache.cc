@@ -83,9 +83,13 @@ bool BlockCache::Admits(BlockKey key) {
   if (budget_.used() + budget_.limit() / kFullDivisor < budget_.usable()) return true;
   Shard& shard = ShardOf(key);
   const std::lock_guard lock(shard.mutex);
-  if (shard.HasGhost(key)) return true;
+  return shard.HasGhost(key);
+}
+
+void BlockCache::NoteMiss(BlockKey key) {
+  Shard& shard = ShardOf(key);
+  const std::lock_guard lock(shard.mutex);
   shard.AddGhost(key);
-  return false;
 }
 
 void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission) {

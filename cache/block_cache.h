@@ -60,6 +60,7 @@ class BlockCache {
   // full, that is only if it was missed a short while ago, since most such blocks are never asked
   // for again and evicting another costs as much as the load.
   bool Admits(BlockKey key);
+  void NoteMiss(BlockKey key);  // Of a block that was loaded and not admitted.
   void EraseFile(CacheFileId file);
 
   // `notify` is called, on a charging thread, each time a quarter of the budget has been evicted.

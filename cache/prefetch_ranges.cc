@@ -41,8 +41,7 @@ class PrefetchRanges::Range {
     if (index == decoded_.size()) return {};
     for (; taken_ < index; ++taken_) decoded_[taken_] = {};
     // They lie in the cache of the core that decoded them.
-    if (++taken_ < decoded_.size() && decoded_[taken_])
-      decoded_[taken_].Prefetch(file_->io().tuning.block_bytes + 256);
+    if (++taken_ < decoded_.size()) decoded_[taken_].Prefetch(file_->io().tuning.block_bytes + 256);
     return std::move(decoded_[index]);
   }
 
@@ -75,11 +74,12 @@ class PrefetchRanges::Range {
  private:
   void Decode() {
     decoded_.reserve(decoding_.blocks.size());
-    size_t bytes = 0;
+    size_t room = extent_.size * Decoding::kGrowth;
     for (const Extent block : decoding_.blocks) {
-      if (bytes >= extent_.size * Decoding::kGrowth) break;
-      const BlockRef& decoded = decoded_.emplace_back(decoding_.decode(block, View(block)));
-      bytes += decoded ? decoded.charge() : 0;
+      BlockRef decoded = decoding_.decode(block, View(block), room);
+      if (!decoded) break;
+      room -= std::min(room, decoded.charge());
+      decoded_.push_back(std::move(decoded));
     }
   }
 

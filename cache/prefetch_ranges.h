@@ -19,11 +19,12 @@ class PrefetchRanges {
  public:
   // The blocks in a range, for the thread that fetches it to decode too.
   struct Decoding {
-    // It stops once they take so many times the range's bytes. Until then that memory is set aside.
+    // They may take so many times the range's bytes. That counts against the share for prefetch.
     static constexpr size_t kGrowth = 3;
 
     std::vector<Extent> blocks;  // In the order they will be read.
-    std::function<BlockRef(Extent block, std::string_view bytes)> decode;  // Null if it fails.
+                                 // Null if it fails, or would give more than `most` bytes.
+    std::function<BlockRef(Extent block, std::string_view bytes, size_t most)> decode;
   };
 
   explicit PrefetchRanges(std::shared_ptr<CachedFile> file) : file_(std::move(file)) {}

@@ -44,7 +44,7 @@ bool Compactor::IsInBurst(TableId table) {
   return true;
 }
 
-void Compactor::EndBursts() {
+bool Compactor::EndBursts() {
   std::unique_lock lock(core_.mutex);
   bool has_ended_one = false;
   for (auto& [id, table] : core_.tables) {
@@ -53,6 +53,7 @@ void Compactor::EndBursts() {
   }
   lock.unlock();
   if (has_ended_one) log_.Wake();
+  return has_ended_one;
 }
 
 void Compactor::Plan(TableId table) {

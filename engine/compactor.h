@@ -19,8 +19,8 @@ class Compactor {
 
   // Drops the table's dead files, and starts the merges that are due. One call at a time.
   void Plan(TableId table);
-  // Has the merges start that were put off while large commits came fast.
-  void EndBursts();
+  // Has the merges start that were put off while large commits came fast. False if there are none.
+  bool EndBursts();
   // Merges all of the table's files into one run, and waits for that.
   absl::Status CompactAll(TableId table);
 

@@ -180,7 +180,9 @@ absl::Status Engine::Compact(std::string_view table) {
 
 absl::Status Engine::WaitForIdle() {
   compactor_.EndBursts();
-  const absl::Status status = core_.background->WaitForIdle();
+  absl::Status status = core_.background->WaitForIdle();
+  // A commit that was under way may have begun another.
+  if (compactor_.EndBursts()) status = core_.background->WaitForIdle();
   const std::lock_guard lock(core_.mutex);
   if (core_.is_closing) return Core::ClosedError();
   return core_.stopped.ok() ? status : core_.stopped;

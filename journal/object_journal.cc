@@ -1,6 +1,7 @@
 #include "journal/object_journal.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -85,6 +86,8 @@ class ObjectJournal final : public Journal {
     lock.unlock();
     return RemoveWhatPrecedes(name);
   }
+
+  void SetMaxBytes(uint64_t bytes) override { max_bytes_ = bytes; }
 
   std::optional<RecordNumber> WantedCut() const override {
     const std::lock_guard lock(mutex_);
@@ -256,7 +259,7 @@ class ObjectJournal final : public Journal {
   Executor& executor_;
   Random& random_;
   const size_t max_records_;
-  const uint64_t max_bytes_;
+  std::atomic<uint64_t> max_bytes_;
   OwnerName owner_;  // This and the next are set while opening.
   uint64_t store_id_ = 0;
 

@@ -81,6 +81,10 @@ Codec CodecOf(std::string_view frame) {
   return static_cast<Codec>(frame[frame.size() - sizeof(uint64_t) - 1]);
 }
 
+size_t DecodedSizeOf(std::string_view frame) {
+  return LoadFixed<uint32_t>(frame.end() - kFrameTrailerBytes);
+}
+
 absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64_t offset,
                                      MemoryBudget& budget) {
   if (frame.size() < kFrameTrailerBytes)
@@ -90,7 +94,7 @@ absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64
     return DataLoss("the block at byte ", offset, " does not match its checksum");
   }
   const std::string_view payload = frame.substr(0, frame.size() - kFrameTrailerBytes);
-  const size_t size = LoadFixed<uint32_t>(payload.end());
+  const size_t size = DecodedSizeOf(frame);
   const Codec codec = CodecOf(frame);
   const bool plausible =
       codec == Codec::kNone

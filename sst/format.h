@@ -36,7 +36,9 @@ uint64_t AppendFrame(std::string_view decoded, Codec codec, FileId file, uint64_
 // DATA_LOSS does not name the file.
 absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64_t offset,
                                      MemoryBudget& budget);
-Codec CodecOf(std::string_view frame);  // Of a frame that decodes.
+// What the trailer says, of a frame that is long enough for one.
+Codec CodecOf(std::string_view frame);
+size_t DecodedSizeOf(std::string_view frame);
 
 // The fields in this order, with u64 for each but `prefix_length`; then u64 XXH3 of them, u32 the
 // format version, and the 8 bytes "TDMK-SST".

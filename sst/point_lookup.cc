@@ -19,9 +19,11 @@ absl::Status PointLookup::Prepare(SstReader& reader, Vnode vnode, std::string_vi
 }
 
 absl::StatusOr<BlockRef> PointLookup::LoadBlock(Extent extent, Blocking blocking) {
-  if (!reader_->io().cache.Admits({reader_->file()->cache_id(), extent.offset})) {
+  BlockCache& cache = reader_->io().cache;
+  if (const BlockKey key{reader_->file()->cache_id(), extent.offset}; !cache.Admits(key)) {
     // A block that has to be waited for is always worth keeping.
     auto block = reader_->LoadBlock(extent, CacheUse::kBypass, Blocking::kNever, nullptr);
+    if (block.ok()) cache.NoteMiss(key);
     if (!IsWouldBlock(block.status())) return block;
   }
   return reader_->LoadBlock(extent, CacheUse::kFill, blocking, nullptr);

@@ -196,8 +196,9 @@ absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Block
 }
 
 PrefetchRanges::Decoding SstReader::DecodingOf(std::vector<Extent> blocks) const {
-  return {std::move(blocks),
-          [file = footer_.id, &budget = io().budget](Extent block, std::string_view frame) {
+  return {std::move(blocks), [file = footer_.id, &budget = io().budget](
+                                 Extent block, std::string_view frame, size_t most) {
+            if (DecodedSizeOf(frame) > most) return BlockRef();
             return DecodeDataBlock(frame, file, block.offset, budget).value_or(BlockRef());
           }};
 }

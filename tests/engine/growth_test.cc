@@ -90,6 +90,21 @@ TEST(GrowthTest, BurstThatNobodyReadsIsMergedWiderAndThenSettles) {
   EXPECT_LE(commit(0), 8);
 }
 
+TEST(GrowthTest, FullCacheAdmitsACheapBlockAtItsSecondMissAndADearOneAtItsFirst) {
+  for (const bool is_remote : {false, true}) {
+    StoreRig rig({.memory_bytes = kMinMemoryBytes, .is_remote = is_remote});
+    for (int i = 0; i < 4000; ++i) rig.Put(0, NumberKey(i), Noise(i, 4200));
+    rig.Commit();
+    ASSERT_OK(rig.store->Compact("t"));
+    rig.Reopen();
+    const Reader reader = rig.At();
+    for (int i = 0; i < 3000; ++i) ValueOf(reader, 0, NumberKey(i));
+    const uint64_t before = rig.Settle().cache.block_misses;
+    for (int round = 0; round < 4; ++round) ValueOf(reader, 0, NumberKey(3900));
+    EXPECT_EQ(rig.Settle().cache.block_misses - before, is_remote ? 1 : 2);
+  }
+}
+
 TEST(GrowthTest, ManySmallTablesShareTheRecordsOfTheirFlush) {
   StoreRig rig;
   std::vector<Writer> writers;

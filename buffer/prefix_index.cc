@@ -54,7 +54,7 @@ std::optional<std::span<const PrefixIndex::Entry>> PrefixIndex::Find(Vnode vnode
   return it->second.entries;
 }
 
-void PrefixIndex::Prune(Group& group) {
+void PrefixIndex::Prune(Group& group) const {
   PrefetchBytes(reinterpret_cast<const char*>(group.entries.data()),
                 group.entries.size() * sizeof(Entry));
   std::erase_if(group.entries, [&](const Entry& entry) { return entry.generation < oldest_; });

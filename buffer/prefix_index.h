@@ -55,7 +55,7 @@ class PrefixIndex {
   using Shard = absl::flat_hash_map<KeyHash, Group, Spread>;
 
   Shard& ShardOf(KeyHash hash) { return shards_[(static_cast<uint64_t>(hash) >> 56) % kShards]; }
-  void Prune(Group& group);
+  void Prune(Group& group) const;
   void Insert(const Entry& entry, HeapVector<Entry>& entries);
   void Charge();
 

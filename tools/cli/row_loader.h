@@ -107,7 +107,7 @@ class RowLoader {
 
   // A whole number is the event time itself, in the user's unit; a date becomes Unix milliseconds.
   absl::StatusOr<EventTime> ParseTime(std::string_view text) {
-    const absl::StatusOr<EventTime> own = ParseInteger<EventTime>(text, "it");
+    absl::StatusOr<EventTime> own = ParseInteger<EventTime>(text, "it");
     const bool is_own = own.ok() && !flags_.time_format.covers_numbers();
     const bool is_first = !times_are_own_;
     if (is_first) times_are_own_ = is_own;

@@ -64,8 +64,9 @@ fetched() {
   for package in GTest rapidcheck Python3 benchmark CLI11 nlohmann_json CURL OpenSSL pugixml; do
     without+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
   done
-  # File by file, unlike CI's other builds: this shows that each includes what it uses.
+  # TIDEMARK_UNITY=OFF takes minutes longer, and shows that each file includes what it uses.
   build_outside by-fetch "${without[@]}" -DTIDEMARK_WITH_S3=OFF \
+    -DCMAKE_UNITY_BUILD="${TIDEMARK_UNITY:-ON}" \
     -DTIDEMARK_URL="file://$root" -DTIDEMARK_TAG="$(git -C "$root" rev-parse HEAD)" \
     -DCMAKE_CXX_FLAGS="-Wall -Wextra -Werror"
   run_quickstart by-fetch/quickstart

@@ -6,10 +6,10 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 copy=$PWD/build/mutation
 mkdir -p "$copy"
-git ls-files -z --cached --others --exclude-standard | xargs -0 cp -p --parents -t "$copy"
+git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$copy"
 cd "$copy"
 export CCACHE_BASEDIR=$copy TIDEMARK_QUICK=1
-cmake --log-level=WARNING --preset release >/dev/null
+cmake --log-level=WARNING --preset release -DCMAKE_UNITY_BUILD=ON >/dev/null
 
 build() { cmake --build build/release --target durability_test >build.log || { cat build.log; exit 1; }; }
 passes() { build/release/bin/durability_test --gtest_filter="$1" >test.log 2>&1; }
@@ -29,12 +29,7 @@ mutate() {
     echo "caught: $1: $(grep -m1 -o -E '(DATA_LOSS|INTERNAL): .{1,150}|verify missed it' test.log)"
   fi
   printf '%s\n' "$original" >"$3"
-  changed+=("$3")
 }
-
-# The copy keeps the times of the tree's files, which may be older than a mutant's object file.
-changed=()
-trap 'for file in "${changed[@]}"; do rm -f "build/release/CMakeFiles/tidemark.dir/$file.o"; done' EXIT
 
 build
 passes 'PowerLoss.*:Damage.*' || { cat test.log; exit 1; }

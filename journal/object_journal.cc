@@ -203,11 +203,12 @@ class ObjectJournal final : public Journal {
     if (!outcome.ok()) {
       return absl::IsUnknown(outcome.status()) ? Stop(outcome.status()) : outcome.status();
     }
-    absl::Status status =
+    const absl::Status held =
         *outcome == PutOutcome::kTaken ? CheckHolds(path, bytes) : absl::OkStatus();
-    absl::Status fence = ConfirmOwner();
-    if (absl::IsAborted(fence)) return fence;
-    status.Update(fence);
+    absl::Status status = ConfirmOwner();
+    if (absl::IsAborted(status)) return status;
+    // The fence's failure comes first: another's record may be a successor's, and no fault.
+    status.Update(held);
     if (!status.ok()) {
       return Stop(
           Unknown("cannot tell whether ", storage_->Describe(path), " counts: ", status.message()));

@@ -147,6 +147,15 @@ TEST_F(ObjectJournalTest, WriterWhoseNumberWasCutIsStillFenced) {
   EXPECT_EQ(Stored(), "cut@2");
 }
 
+TEST_F(ObjectJournalTest, DeposedWriterThatCannotSeeTheFenceBlamesThat) {
+  const auto old = Open(wire);
+  const auto successor = Open(server);
+  wire->SetHandler([](const HttpRequest& request, HttpClient& real) {
+    return KindOf(request) == "LIST" ? S3Error(503, "SlowDown") : real.Send(request);
+  });
+  EXPECT_CODE(old->Append("stray", {}), kUnknown, "SlowDown");
+}
+
 TEST_F(ObjectJournalTest, WriterOfADeletedStoreIsFenced) {
   const auto old = Open(server);
   server->SetObjects({});

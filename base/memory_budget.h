@@ -4,6 +4,7 @@
 // grow; the others keep to shares of their own. Thread-safe.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -19,7 +20,11 @@ enum class MemoryUse : uint8_t { kWriteBuffer, kBlocks, kOpenFiles, kPrefetch, k
 
 class MemoryBudget {
  public:
-  explicit MemoryBudget(size_t limit) : limit_(limit), heap_(usable()) {}
+  // The heap never gives pages back, so it stays short of the limit by what merges, scans by key
+  // and
+  // files' entries usually take from operator new.
+  explicit MemoryBudget(size_t limit)
+      : limit_(limit), heap_(usable() - std::min(limit / 8, size_t{8} << 20)) {}
 
   BlockHeap& heap() { return heap_; }
 

@@ -61,8 +61,7 @@ struct Tuning {
   // Compaction.
   size_t max_depth = 8;
   // Where it pays to put merges off: in time tables, whose files would die later for them, and
-  // while
-  // large commits come fast and nobody reads.
+  // while large commits come fast and nobody reads.
   size_t max_patient_depth = 12;
   size_t slowdown_depth = 20;
   size_t stall_depth = 32;

@@ -92,8 +92,8 @@ class BlockCache {
     std::condition_variable loaded;
     Queue small;
     Queue main;
-    std::vector<uint32_t>
-        ghosts;  // Hashes of keys that left the small queue unused, or never entered.
+    // Hashes of keys that left the small queue unused, or never entered.
+    std::vector<uint32_t> ghosts;
   };
 
   Shard& ShardOf(BlockKey key) { return shards_[(KeyHash()(key) >> 56) % kShards]; }

@@ -29,7 +29,9 @@ class UsageTest(ProgramTest):
         for words in ["", "nonsense", "get s t", "get s t -1 k", "get s t 65536 k", "rollback s x",
                       "scan s t --at 1 --as-of 5", "scan s t --limit -1", "scan s t --vnodes 3-1",
                       "scan s t --memory 1KiB", "scan s t --as-of 03/04/2001", "verify s more",
-                      "load s t f --vnodes 0", "merge d", "merge d --from s=3-1"]:
+                      "load s t f --vnodes 0", "load s t f --encoding klingon",
+                      "load s t f --time at --watermark descending",
+                      "version-dump s --html - --json", "merge d", "merge d --from s=3-1"]:
             self.refused("INVALID_ARGUMENT", *words.split(), status=2)
 
     def test_only_shell_and_load_create_a_store(self):

@@ -41,6 +41,12 @@ class DumpTest(ProgramTest):
         self.tidemark("version-dump", store, "--html", "page.html")
         return Page((self.dir / "page.html").read_text())
 
+    def test_the_page_can_go_to_standard_output(self):
+        self.shell(WINDOWS)
+        text = self.tidemark("version-dump", "s", "--html", "-")
+        self.assertEqual(Page(text).data, self.page().data)
+        self.assertFalse((self.dir / "-").exists())
+
     def test_json_has_the_version(self):
         self.shell(WINDOWS)
         dump = self.dump()

@@ -22,6 +22,10 @@ namespace {
 using internal::Inspector;
 
 absl::Status WritePage(const VersionDump& dump, const std::string& path) {
+  if (path == "-") {
+    PrintVersionPage(dump, std::cout);
+    return CheckOutput(std::cout);
+  }
   std::ofstream file(path);
   if (file) PrintVersionPage(dump, file);
   if (file) file.close();

@@ -64,8 +64,6 @@ absl::StatusOr<uint64_t> LoadAndCommit(const LoadFlags& flags, RecordReader& rec
 }  // namespace
 
 absl::Status Run(const LoadFlags& flags, const Options& options) {
-  if (flags.time_column && flags.watermark.value_or(WatermarkKind::kTime) != WatermarkKind::kTime)
-    return InvalidArgument("--time goes with --watermark time only");
   // The input comes first, so that a wrong file name or column makes no store.
   TM_ASSIGN_OR_RETURN(const auto records, OpenRecords(flags));
   TM_ASSIGN_OR_RETURN(const Record* const first, records->Next());

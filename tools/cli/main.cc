@@ -124,7 +124,12 @@ void DefineVersionDump(CommandLine& line) {
   command.add_flag("--json", flags.json, "As JSON, in full");
   command.add_flag("--deltas", flags.deltas, "Also what each version in the journal changed");
   command.add_flag("--all", flags.all, "Shortens no list and no key");
-  AddFlag(command, "--html", "FILE", flags.html, ParseText, "Writes a page that draws the files");
+  AddFlag(command, "--html", "FILE", flags.html, ParseText,
+          "Writes a page that draws the files; - is standard output");
+  command.parse_complete_callback([&given = flags] {
+    if (given.html == "-" && (given.json || given.deltas))
+      throw CLI::ValidationError("--html - leaves no room for --json or --deltas; name a file");
+  });
 }
 
 void DefineSstDump(CommandLine& line) {
@@ -209,6 +214,10 @@ void DefineLoad(CommandLine& line) {
   AddFlag(command, "--watermark", kWatermarkKinds.Choices(), flags.watermark, parse_kind,
           "Of a new table (default: time if rows have one, else ascending)");
   AddInputFlags(command, flags.input, flags.time_format);
+  command.parse_complete_callback([&given = flags] {
+    if (given.time_column && given.watermark.value_or(WatermarkKind::kTime) != WatermarkKind::kTime)
+      throw CLI::ValidationError("--time goes with --watermark time only");
+  });
 }
 
 void DefineCompact(CommandLine& line) {

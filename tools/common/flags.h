@@ -8,6 +8,7 @@
 
 #include "tidemark/runtime.h"
 #include "tools/common/format.h"
+#include "tools/common/line_reader.h"
 #include "tools/common/names.h"
 #include "tools/common/parse.h"
 #include "tools/common/process.h"
@@ -71,7 +72,8 @@ inline void AddInputFlags(CLI::App& app, InputOptions& input, TimeFormat& time_f
   for (CLI::Option* flag : {
            AddFlag(app, "--format", kFormats.Choices(), input.format, parse_format,
                    "Default: by the first line"),
-           AddFlag(app, "--encoding", "NAME", input.encoding, ParseText, "Like windows-1252"),
+           AddFlag(app, "--encoding", "NAME", input.encoding, LineReader::ParseEncoding,
+                   "Like windows-1252"),
            AddFlag(app, "--delimiter", "CHAR", input.delimiter, parse_delimiter, "Like ; or tab"),
            AddFlag(app, "--header-line", "N", input.header_line, ParsePositive,
                    "The line that names the columns"),

@@ -30,6 +30,12 @@ std::string_view DetectEncoding(std::string_view start) {
   return start[1] == '\0' ? "UTF-16LE" : "UTF-16BE";
 }
 
+absl::StatusOr<iconv_t> OpenConverter(const std::string& encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) != -1) return converter;
+  return InvalidArgument("there is no encoding ", Excerpt(encoding), "; `iconv -l` lists them");
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<LineReader>> LineReader::Open(const std::string& path,
@@ -51,14 +57,17 @@ LineReader::~LineReader() {
   close(descriptor_);
 }
 
+absl::StatusOr<std::string> LineReader::ParseEncoding(std::string_view name) {
+  if (name.empty()) return InvalidArgument("it cannot be empty");
+  TM_ASSIGN_OR_RETURN(iconv_t converter, OpenConverter(std::string(name)));
+  iconv_close(converter);
+  return std::string(name);
+}
+
 absl::Status LineReader::SetEncoding(const std::string& encoding) {
   encoding_ = encoding;
   if (encoding == kUtf8) return absl::OkStatus();
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    return InvalidArgument("there is no encoding ", Excerpt(encoding), "; `iconv -l` lists them");
-  }
-  converter_ = converter;
+  TM_ASSIGN_OR_RETURN(converter_, OpenConverter(encoding));
   return absl::OkStatus();
 }
 

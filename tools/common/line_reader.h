@@ -29,6 +29,8 @@ class LineReader {
   // input tells UTF-16 and UTF-32, and anything else is passed on unchanged.
   static absl::StatusOr<std::unique_ptr<LineReader>> Open(const std::string& path,
                                                           const std::string& encoding = {});
+  // Gives `name` back, if it is that of an encoding.
+  static absl::StatusOr<std::string> ParseEncoding(std::string_view name);
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
   ~LineReader();

@@ -46,7 +46,7 @@ struct Tuning {
   // The write buffer.
   size_t buffer_block_bytes = 64 * kKiB;
   size_t spill_bytes = 32 * kMiB;          // A writer's unsealed rows spill at this size.
-  size_t flush_bytes = 16 * kMiB;          // A table's journal rows are flushed at this size.
+  size_t flush_bytes = 32 * kMiB;          // A table's journal rows are flushed at this size.
   size_t parallel_flush_bytes = 4 * kMiB;  // Raw. The least that is worth a thread and a file.
 
   // Commits and the journal.

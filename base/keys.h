@@ -89,4 +89,17 @@ template <typename Predicate>
   return begin;
 }
 
+// How far `key` lies from `first` to `last`, from 0 to 1, if keys are spread evenly. Only a guess.
+inline double ShareBefore(std::string_view key, std::string_view first, std::string_view last) {
+  const size_t size = std::min({key.size(), first.size(), last.size()});
+  size_t at = 0;
+  while (at + 8 < size && first[at] == last[at]) ++at;
+  const auto head = [at](std::string_view of) { return KeyHead({of.data() + at, of.size() - at}); };
+  const uint64_t low = head(first);
+  const uint64_t high = head(last);
+  if (high <= low) return 0;
+  return static_cast<double>(std::clamp(head(key), low, high) - low) /
+         static_cast<double>(high - low);
+}
+
 }  // namespace tidemark::internal

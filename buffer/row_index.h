@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "buffer/row_arena.h"
 #include "sst/filter.h"
 
@@ -46,7 +47,7 @@ class RowIndex {
   }
   void Prefetch(KeyHash hash) {
     const HeapVector<Slot>& slots = ShardOf(hash).slots;
-    __builtin_prefetch(&slots[HomeOf(static_cast<uint32_t>(hash), slots.size())]);
+    PrefetchLine(&slots[HomeOf(static_cast<uint32_t>(hash), slots.size())]);
   }
 
   // `slot` is what Find gave for the row's key.

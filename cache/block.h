@@ -13,6 +13,13 @@
 
 namespace tidemark::internal {
 
+// The bytes of a block that a reader expects to need: its first `head`, and `size` from `offset`.
+struct WantedBytes {
+  size_t head = 0;
+  size_t offset = 0;
+  size_t size = 0;
+};
+
 // A counted reference to a header and bytes in one allocation, which is charged to the budget for
 // as long as it lives, in the cache or out of it. The bytes do not change once they are shared.
 class BlockRef {
@@ -46,9 +53,10 @@ class BlockRef {
   std::span<char> mutable_bytes() const { return {data(), header_->size}; }
   size_t charge() const { return ChargeFor(header_->size); }
 
-  // Starts to load the header and the first `size` bytes.
-  void Prefetch(size_t size) const {
-    PrefetchBytes(reinterpret_cast<const char*>(header_), sizeof(Header) + size);
+  // Starts to load the header and these bytes, without waiting to learn whether it has so many.
+  void Prefetch(const WantedBytes& wanted) const {
+    PrefetchBytes(reinterpret_cast<const char*>(header_), sizeof(Header) + wanted.head);
+    PrefetchBytes(data() + wanted.offset, wanted.size);
   }
 
   // Which rows were asked for, modulo 64: a merge keeps just those in the cache.

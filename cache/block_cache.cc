@@ -26,12 +26,12 @@ void BlockCache::NoteUse(const BlockRef& block) {
   if (block.header_->uses < kMaxUses) ++block.header_->uses;
 }
 
-BlockRef BlockCache::Find(BlockKey key, size_t prefetch_bytes) {
+BlockRef BlockCache::Find(BlockKey key, const WantedBytes& wanted) {
   Shard& shard = ShardOf(key);
   const std::lock_guard lock(shard.mutex);
   const auto it = shard.blocks.find(key);
   if (it == shard.blocks.end() || !it->second) return {};
-  it->second.Prefetch(prefetch_bytes);
+  it->second.Prefetch(wanted);
   NoteUse(it->second);
   return it->second;
 }

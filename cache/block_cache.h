@@ -47,8 +47,8 @@ class BlockCache {
 
   CacheFileId NewFileId() { return CacheFileId{next_file_.fetch_add(1)}; }
 
-  // Null if it is not there. Starts to load its first `prefetch_bytes`, together with its header.
-  BlockRef Find(BlockKey key, size_t prefetch_bytes = 0);
+  // Null if it is not there. Starts to load what is `wanted`, together with its header.
+  BlockRef Find(BlockKey key, const WantedBytes& wanted = {});
   BlockRef Peek(BlockKey key);  // The same, but does not count as a use.
   void Insert(BlockKey key, BlockRef block, Admission admission);
   // Finds the block, or calls `load` and inserts it. One load of a block runs at a time; if it

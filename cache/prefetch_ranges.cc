@@ -41,7 +41,8 @@ class PrefetchRanges::Range {
     if (index == decoded_.size()) return {};
     for (; taken_ < index; ++taken_) decoded_[taken_] = {};
     // They lie in the cache of the core that decoded them.
-    if (++taken_ < decoded_.size()) decoded_[taken_].Prefetch(file_->io().tuning.block_bytes + 256);
+    if (++taken_ < decoded_.size())
+      decoded_[taken_].Prefetch({.head = file_->io().tuning.block_bytes + 256});
     return std::move(decoded_[index]);
   }
 

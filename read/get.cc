@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/container/fixed_array.h"
 #include "absl/container/inlined_vector.h"
 #include "base/status.h"
 #include "iterator/visibility.h"
@@ -35,7 +36,7 @@ Answer GetFromFiles(const FileSet& files, const Candidates& candidates, const Ge
   constexpr size_t kGroup = 8;
   for (size_t first = 0; first < candidates.size(); first += kGroup) {
     const size_t count = std::min(kGroup, candidates.size() - first);
-    std::array<PointLookup, kGroup> lookups;
+    absl::FixedArray<PointLookup, kGroup> lookups(count);
     std::array<bool, kGroup> prepared{};
     const auto prepare = [&](size_t i, Blocking how) {
       return lookups[i].Prepare(*files.reader(candidates[first + i]), request.vnode, request.key,

@@ -23,6 +23,18 @@ class DataBlock {
   using Table = ColumnTable<kNumberColumns, kStringColumns>;
   using Builder = ColumnTableBuilder<kNumberColumns, kStringColumns>;
 
+  static constexpr size_t kUsualKeyBytes = 768;  // How far into a block its keys usually reach.
+
+  // The keys of a block of about `bytes`, and the values around the row that has `share` of the
+  // rows before it. Loading them together saves a cache miss, if the guess is within a few rows.
+  static WantedBytes WantedFor(double share, size_t key_bytes, size_t bytes) {
+    constexpr size_t kBefore = 128;  // The header, which is not counted, adds about as much.
+    constexpr size_t kSize = 512;
+    const size_t values = std::min(key_bytes, bytes);
+    const size_t value = values + static_cast<size_t>(share * static_cast<double>(bytes - values));
+    return {kUsualKeyBytes, value - std::min(value, kBefore), kSize};
+  }
+
   DataBlock() = default;
   // `bytes` are a well-formed table. Rows count as of their stored epoch plus `epoch_offset`.
   explicit DataBlock(BlockRef bytes, Epoch epoch_offset = 0)

@@ -11,6 +11,7 @@
 
 #include "base/byte_buffer.h"
 #include "base/hash.h"
+#include "base/prefetch.h"
 #include "tidemark/types.h"
 
 namespace tidemark::internal {
@@ -34,9 +35,7 @@ class Filter {
 
   explicit Filter(std::string_view lines) : lines_(lines) {}
 
-  void Prefetch(KeyHash hash) const {
-    __builtin_prefetch(&lines_[LineOffset(hash, lines_.size())]);
-  }
+  void Prefetch(KeyHash hash) const { PrefetchLine(&lines_[LineOffset(hash, lines_.size())]); }
   bool MayContain(KeyHash hash) const {
     const char* const line = &lines_[LineOffset(hash, lines_.size())];
     uint64_t missing = 0;

@@ -38,7 +38,10 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
       const BlockHandle handle = index[i];
       if (handle.first_vnode != vnode_ || KeyLess(key_, handle.first_key)) return std::nullopt;
       if (handle.min_epoch > max_epoch) continue;
-      BlockRef bytes = reader_->FindBlock(handle.extent, CacheUse::kFill);
+      const WantedBytes wanted =
+          DataBlock::WantedFor(ShareBefore(key_, handle.first_key, handle.last_key),
+                               handle.rows * key_.size(), reader_->io().tuning.block_bytes);
+      BlockRef bytes = reader_->FindBlock(handle.extent, CacheUse::kFill, wanted);
       const bool was_cached = static_cast<bool>(bytes);
       if (!was_cached) {
         TM_ASSIGN_OR_RETURN(bytes, LoadBlock(handle.extent, blocking));

@@ -8,9 +8,6 @@
 namespace tidemark::internal {
 namespace {
 
-// How far into a block its keys usually reach.
-constexpr size_t kKeyColumnBytes = 768;
-
 // Whether every part that `index` names lies inside `area`, each after the one before.
 bool LiesIn(const Index& index, Extent area) {
   for (size_t i = 0; i < index.size(); ++i) {
@@ -165,10 +162,9 @@ absl::StatusOr<Partition> SstReader::ReadPartition(size_t index, Blocking blocki
   return Partition(*std::move(block));
 }
 
-BlockRef SstReader::FindBlock(Extent extent, CacheUse use) {
+BlockRef SstReader::FindBlock(Extent extent, CacheUse use, const WantedBytes& wanted) {
   const BlockKey key{file_->cache_id(), extent.offset};
-  BlockRef block =
-      use == CacheUse::kFill ? io().cache.Find(key, kKeyColumnBytes) : io().cache.Peek(key);
+  BlockRef block = use == CacheUse::kFill ? io().cache.Find(key, wanted) : io().cache.Peek(key);
   if (block) Count(io().stats().cache.block_hits);
   return block;
 }

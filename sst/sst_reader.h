@@ -42,7 +42,8 @@ class SstReader {
 
   absl::StatusOr<Partition> ReadPartition(size_t index, Blocking blocking);
   // A well-formed DataBlock's bytes, or null.
-  BlockRef FindBlock(Extent extent, CacheUse use);
+  BlockRef FindBlock(Extent extent, CacheUse use,
+                     const WantedBytes& wanted = {.head = DataBlock::kUsualKeyBytes});
   // The same, from storage if need be. `ranges` may be null.
   absl::StatusOr<BlockRef> LoadBlock(Extent extent, CacheUse use, Blocking blocking,
                                      PrefetchRanges* ranges);

@@ -10,6 +10,7 @@
 #include "base/block_heap.h"
 #include "base/counters.h"
 #include "base/executor.h"
+#include "base/keys.h"
 #include "base/text.h"
 #include "tests/support/status_matchers.h"
 #include "tidemark/tidemark.h"
@@ -141,6 +142,20 @@ TEST(ExecutorTest, ForEachFinishesEvenIfNoThreadIsFree) {
     executor->ForEach(internal::Lane::kFlush, 10, [&](size_t i) { sum += static_cast<int>(i); });
   });
   EXPECT_EQ(sum, 8 * 45);
+}
+
+TEST(KeyTest, ShareBeforeLooksPastWhatTheEndsHaveInCommon) {
+  using internal::ShareBefore;
+  EXPECT_EQ(ShareBefore("b", "a", "e"), 0.25);
+  EXPECT_EQ(ShareBefore("a long prefix/d", "a long prefix/a", "a long prefix/e"), 0.75);
+}
+
+TEST(KeyTest, ShareBeforeStaysWithinZeroAndOne) {
+  using internal::ShareBefore;
+  EXPECT_EQ(ShareBefore("", "b", "d"), 0);
+  EXPECT_EQ(ShareBefore("z", "b", "d"), 1);
+  EXPECT_EQ(ShareBefore("", "", ""), 0);
+  EXPECT_EQ(ShareBefore("one long key", "one long key", "one long key"), 0);
 }
 
 }  // namespace

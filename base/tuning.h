@@ -56,6 +56,7 @@ struct Tuning {
   size_t journal_bytes = 32 * kMiB;
   size_t widest_journal_bytes = 0;
   size_t journal_reserve_bytes = 256 * kKiB;
+  size_t replayed_files = 128;  // The fewest added files that are worth a manifest.
   size_t journal_objects = 48;  // On S3, where each record is an object.
 
   // Compaction.

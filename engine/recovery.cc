@@ -22,7 +22,7 @@ absl::Status ApplyRecord(const JournalEntry& record, Version& version) {
 
 // The final version says which rows are still needed, so those that were flushed are not decoded.
 absl::Status TakeRows(const JournalEntry& record, MemoryBudget& budget, Recovered& out) {
-  TM_ASSIGN_OR_RETURN(const Delta delta, DecodeDelta(record.payload));
+  TM_ASSIGN_OR_RETURN(const Delta delta, DecodeDeltaWithoutFiles(record.payload));
   if (delta.rollback) {
     for (auto& [table, layers] : out.layers) RollBackLayers(layers, *delta.rollback);
   }

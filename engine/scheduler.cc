@@ -21,7 +21,8 @@ void Scheduler::Plan() {
   lock.unlock();
 
   const std::optional<RecordNumber> cut = log_.WantedCut();
-  if (!StartFlushes(cut) || core_.background->IsPaused(checkpoint_failed_)) return;
+  const bool is_due = StartFlushes(cut) || log_.WantsManifest();
+  if (!is_due || core_.background->IsPaused(checkpoint_failed_)) return;
   if (const absl::Status status = log_.Checkpoint(); !status.ok()) {
     checkpoint_failed_ = core_.NoteFailure("writing a manifest", status);
   }

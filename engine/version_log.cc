@@ -50,6 +50,7 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
   JournalStats& stats = core_.io->stats().journal;
   Count(stats.records);
   Count(stats.bytes_written, payload.size());
+  CountAddedFiles(change.delta, *next);
 
   JournalLayers layers = LayersAfter(state, *next, change);
   const bool wants_flush = std::ranges::any_of(layers, [&](const auto& table) {
@@ -59,8 +60,18 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
       Publish(NewState(*std::move(next), std::move(layers), &state, core_.io,
                        [&](const auto& info) { return files_.ReaderOf(info); }),
               change);
-  if (wants_flush || wants_picking || journal_->WantedCut()) wake_();
+  if (wants_flush || wants_picking || journal_->WantedCut() || WantsManifest()) wake_();
   return absl::OkStatus();
+}
+
+void VersionLog::CountAddedFiles(const Delta& delta, const Version& next) {
+  size_t added = 0;
+  for (const TableDelta& table : delta.tables) added += table.added.size();
+  if (added == 0) return;
+  size_t live = 0;
+  for (const auto& table : next.tables) live += table->files->size();
+  files_for_manifest_ = std::max(core_.resources.tuning().replayed_files, 2 * live);
+  files_since_manifest_ += added;
 }
 
 JournalLayers VersionLog::LayersAfter(const StoreState& state, const Version& next,
@@ -142,12 +153,14 @@ absl::Status VersionLog::PrepareToDelete() {
 absl::Status VersionLog::Checkpoint() {
   Version version;
   RecordNumber keep_from = 0;
+  size_t files_covered = 0;
   {
     const Turn turn(*this);
     version = turn.state().version;
     if (version.number == manifest_number_) return absl::OkStatus();
     TM_RETURN_IF_ERROR(Noting(journal_->Sync()));
     keep_from = version.number + 1;
+    files_covered = files_since_manifest_;
     for (const auto& view : turn.state().views) {
       if (!view->layers.empty()) keep_from = std::min(keep_from, view->layers.front().first_record);
     }
@@ -155,6 +168,7 @@ absl::Status VersionLog::Checkpoint() {
   const std::string payload = EncodeVersion(version);
   TM_RETURN_IF_ERROR(Noting(journal_->Checkpoint(payload, version.number, keep_from)));
   manifest_number_ = version.number;
+  files_since_manifest_ -= files_covered;
   JournalStats& stats = core_.io->stats().journal;
   Count(stats.manifests);
   Count(stats.bytes_written, payload.size());

@@ -2,6 +2,7 @@
 // state that it makes is published. Thread-safe.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 
@@ -53,6 +54,9 @@ class VersionLog {
   absl::Status PrepareToDelete();
   // The record below which the journal wants no rows to remain.
   std::optional<RecordNumber> WantedCut() const { return journal_->WantedCut(); }
+  // Whether the records since the manifest have added twice the files that a new one would hold, so
+  // that opening would spend longer on the store's past than on its present.
+  bool WantsManifest() const { return files_since_manifest_ >= files_for_manifest_; }
   // Writes a manifest, unless the last one is of the current version. One call at a time.
   absl::Status Checkpoint();
   absl::Status Sync();
@@ -62,6 +66,7 @@ class VersionLog {
 
  private:
   absl::Status Write(const StoreState& state, Change change);
+  void CountAddedFiles(const Delta& delta, const Version& next);
   JournalLayers LayersAfter(const StoreState& state, const Version& next, Change& change);
   bool Publish(std::shared_ptr<const StoreState> next, const Change& change);
   absl::Status Noting(absl::Status status);
@@ -75,6 +80,8 @@ class VersionLog {
   uint64_t turns_asked_ = 0;
   uint64_t turns_ended_ = 0;
   VersionNumber manifest_number_;
+  std::atomic<size_t> files_since_manifest_ = 0;
+  std::atomic<size_t> files_for_manifest_ = SIZE_MAX;
 };
 
 }  // namespace tidemark::internal

@@ -18,5 +18,7 @@ size_t EncodedSize(const TableWatermarks& watermarks);
 // Both give DATA_LOSS for malformed bytes. A decoded version has passed CheckVersion.
 absl::StatusOr<Version> DecodeVersion(std::string_view bytes);
 absl::StatusOr<Delta> DecodeDelta(std::string_view bytes);
+// Leaves out the added files, which take most of the time.
+absl::StatusOr<Delta> DecodeDeltaWithoutFiles(std::string_view bytes);
 
 }  // namespace tidemark::internal

@@ -211,13 +211,15 @@ EpochRows DecodeEpochRows(In in) {
   return rows;
 }
 
-TableDelta DecodeTableDelta(In in) {
+enum class AddedFiles : uint8_t { kDecode, kSkip };
+
+TableDelta DecodeTableDelta(In in, AddedFiles files) {
   TableDelta delta;
   while (in.Next()) {
     if (in.tag() == 1) delta.table = TableId{in.Number()};
     if (in.tag() == 2) delta.watermarks.push_back(DecodeEpochWatermarks(in.Message()));
     if (in.tag() == 3) delta.removed.push_back(DecodeFileId(in.Message()));
-    if (in.tag() == 4) DecodeFile(in.Message(), delta.added);
+    if (in.tag() == 4 && files == AddedFiles::kDecode) DecodeFile(in.Message(), delta.added);
     if (in.tag() == 5) delta.flushed_through = in.Number();
     if (in.tag() == 6) delta.rows.push_back(DecodeEpochRows(in.Message()));
   }
@@ -246,6 +248,7 @@ Version DecodeWholeVersion(In in) {
   return version;
 }
 
+template <AddedFiles kFiles>
 Delta DecodeWholeDelta(In in) {
   Delta delta;
   while (in.Next()) {
@@ -254,7 +257,7 @@ Delta DecodeWholeDelta(In in) {
     if (in.tag() == 3) delta.rollback = in.Number();
     if (in.tag() == 4) delta.commit = DecodeCommit(in.Message());
     if (in.tag() == 5) delta.retention = DecodeRetention(in.Message());
-    if (in.tag() == 6) delta.tables.push_back(DecodeTableDelta(in.Message()));
+    if (in.tag() == 6) delta.tables.push_back(DecodeTableDelta(in.Message(), kFiles));
     if (in.tag() == 7) delta.safe_epoch = in.Number();
   }
   return delta;
@@ -280,7 +283,11 @@ absl::StatusOr<Version> DecodeVersion(std::string_view bytes) {
 }
 
 absl::StatusOr<Delta> DecodeDelta(std::string_view bytes) {
-  return Catching(DecodeWholeDelta, bytes);
+  return Catching(DecodeWholeDelta<AddedFiles::kDecode>, bytes);
+}
+
+absl::StatusOr<Delta> DecodeDeltaWithoutFiles(std::string_view bytes) {
+  return Catching(DecodeWholeDelta<AddedFiles::kSkip>, bytes);
 }
 
 }  // namespace tidemark::internal

@@ -27,6 +27,7 @@ internal::Tuning SmallTuning(uint64_t seed) {
   tuning.journal_segment_bytes = around(12 * kKiB);
   tuning.journal_bytes = 4 * tuning.journal_segment_bytes;
   tuning.journal_reserve_bytes = 2 * kKiB;
+  tuning.replayed_files = 16;
   tuning.max_depth = 3;
   tuning.max_patient_depth = 4;
   tuning.slowdown_depth = 8;

@@ -301,6 +301,20 @@ TEST(GrowthTest, OpenDescriptorsAreBounded) {
   EXPECT_LE(descriptors(), before + 10);
 }
 
+TEST(GrowthTest, ManifestIsWrittenWhenMostAddedFilesAreGone) {
+  for (const bool expires : {true, false}) {
+    StoreRig rig({.tuning = FileForEachCommit()});
+    const uint64_t before = rig.Settle().journal.manifests;
+    for (uint64_t i = 0; i < 300; ++i) {
+      rig.Put(0, NumberKey(i), "v");
+      rig.CommitWithWatermark(NumberKey(expires ? i : 0));
+      rig.Settle();
+    }
+    // One for each 128 files; none while it would hold all that the records do.
+    EXPECT_EQ(rig.Settle().journal.manifests - before, expires ? 2 : 0);
+  }
+}
+
 TEST(GrowthTest, JournalIsCutByFlushingIdleTables) {
   StoreRig rig({.tuning = TinyTuning()});
   ASSERT_OK(rig.store->CreateTable("idle"));

@@ -25,6 +25,7 @@ inline internal::Tuning TinyTuning() {
   tuning.journal_bytes = 64 << 10;
   tuning.journal_reserve_bytes = 4 << 10;
   tuning.journal_objects = 12;
+  tuning.replayed_files = 24;
   tuning.max_depth = 3;
   tuning.max_patient_depth = 4;
   tuning.slowdown_depth = 5;

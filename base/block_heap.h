@@ -12,6 +12,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <vector>
 
 namespace tidemark::internal {
 
@@ -72,5 +73,8 @@ struct HeapAllocator {
 
   BlockHeap* heap = nullptr;
 };
+
+template <typename T>
+using HeapVector = std::vector<T, HeapAllocator<T>>;
 
 }  // namespace tidemark::internal

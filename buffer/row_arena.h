@@ -58,9 +58,6 @@ struct BufferedRow {
   }
 };
 
-template <typename T>
-using HeapVector = std::vector<T, HeapAllocator<T>>;
-
 // A row and the head of its key, which settles most comparisons without a look at the row.
 struct RowRef {
   uint64_t head;

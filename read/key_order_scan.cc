@@ -1,7 +1,9 @@
 #include "read/key_order_scan.h"
 
 #include <algorithm>
+#include <span>
 
+#include "base/byte_buffer.h"
 #include "base/status.h"
 
 namespace tidemark::internal {
@@ -10,22 +12,42 @@ class KeyOrderScan::Stretch final : public Cursor {
  public:
   // `edge` is the lowest key to come, or in reverse the first above them all.
   Stretch(KeyOrderScan& owner, Vnode vnode, std::optional<std::string> edge)
-      : owner_(owner), vnode_(vnode), edge_(std::move(edge)) {}
+      : owner_(owner),
+        vnode_(vnode),
+        edge_(std::move(edge)),
+        rows_(HeapAllocator<RowView>{&owner.heap_}) {}
 
   absl::Status Next(Batch& batch) override {
     const size_t before = memory_bytes();
     rows_.clear();
-    bytes_.Clear();
-    if (!has_ended_) TM_RETURN_IF_ERROR(Fill());
-    owner_.charge_.Add(memory_bytes() - before);
+    pieces_.clear();
+    room_ = {};
+    piece_bytes_ = 0;
+    const absl::Status status = has_ended_ ? absl::OkStatus() : Fill();
+    owner_.charge_.Set(owner_.charge_.bytes() - before + memory_bytes());
     batch = {rows_, owner_.reverse_ ? vnode_ : ~uint64_t{vnode_}};
-    return absl::OkStatus();
+    return status;
   }
 
  private:
   static constexpr uint64_t kFirstRows = 8;
+  static constexpr size_t kLeastPieceBytes = 256;
+  static constexpr size_t kMostPieceBytes = 4 * kKiB;  // Fits the gap that an evicted block leaves.
 
-  size_t memory_bytes() const { return bytes_.capacity() + rows_.capacity() * sizeof(RowView); }
+  size_t memory_bytes() const { return piece_bytes_ + rows_.capacity() * sizeof(RowView); }
+
+  std::string_view Copy(std::string_view bytes) {
+    if (pieces_.empty() || bytes.size() > room_.size()) {
+      const size_t size =
+          std::max(bytes.size(), std::clamp(piece_bytes_, kLeastPieceBytes, kMostPieceBytes));
+      room_ = {pieces_.emplace_back(owner_.heap_.Allocate(size)).get(), size};
+      piece_bytes_ += size;
+    }
+    const std::string_view copy(room_.data(), bytes.size());
+    CopyBytes(room_.data(), bytes);
+    room_ = room_.subspan(bytes.size());
+    return copy;
+  }
 
   absl::Status Fill() {
     Scan& scan = owner_.scan_;
@@ -36,23 +58,15 @@ class KeyOrderScan::Stretch final : public Cursor {
     if (edge_) keys = owner_.reverse_ ? KeyRange{"", *edge_} : KeyRange{*edge_};
     scan.SeekWithin(vnode_, keys, wanted_rows_ * (is_first ? owner_.vnodes_.size() : 1), is_first);
     for (; scan.Valid(); scan.Next()) {
-      const RowView& row = scan.row();
-      bytes_.Append(row.key);
-      bytes_.Append(row.value);
-      rows_.push_back(row);
+      RowView& row = rows_.emplace_back(scan.row());
+      row.key = Copy(row.key);
+      row.value = Copy(row.value);
       if (rows_.size() >= wanted_rows_ ||
-          bytes_.size() + rows_.size() * sizeof(RowView) >= owner_.stretch_bytes_)
+          piece_bytes_ - room_.size() + rows_.size() * sizeof(RowView) >= owner_.stretch_bytes_)
         break;
     }
     has_ended_ = !scan.Valid();
     wanted_rows_ = std::max<uint64_t>(rows_.size(), 1);
-
-    const char* at = bytes_.view().data();
-    for (RowView& row : rows_) {
-      row.key = {at, row.key.size()};
-      row.value = {row.key.end(), row.value.size()};
-      at = row.value.end();
-    }
     if (!has_ended_)
       edge_ = owner_.reverse_ ? std::string(rows_.back().key) : KeyAfter(rows_.back().key);
     return scan.status();
@@ -63,12 +77,15 @@ class KeyOrderScan::Stretch final : public Cursor {
   std::optional<std::string> edge_;
   bool has_ended_ = false;
   uint64_t wanted_rows_ = 0;
-  ByteBuffer bytes_;
-  std::vector<RowView> rows_;
+  HeapVector<RowView> rows_;
+  std::vector<BlockHeap::Bytes> pieces_;  // Hold the rows' keys and values.
+  std::span<char> room_;                  // What is left of the last piece.
+  size_t piece_bytes_ = 0;
 };
 
 KeyOrderScan::KeyOrderScan(Scan& scan, MemoryBudget& budget)
     : scan_(scan),
+      heap_(budget.heap()),
       reverse_(scan.plan().selection.reverse),
       limit_(scan.plan().limit),
       charge_(budget, MemoryUse::kPrefetch) {

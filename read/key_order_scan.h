@@ -34,6 +34,7 @@ class KeyOrderScan {
   void Start(const std::optional<std::pair<Vnode, std::string>>& place);
 
   Scan& scan_;
+  BlockHeap& heap_;
   const bool reverse_;
   const std::optional<uint64_t> limit_;
   std::vector<Vnode> vnodes_;  // In the scan's direction.

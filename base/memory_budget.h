@@ -20,10 +20,10 @@ enum class MemoryUse : uint8_t { kWriteBuffer, kBlocks, kOpenFiles, kPrefetch, k
 
 class MemoryBudget {
  public:
-  // The heap never gives pages back, so it stays short of the limit by what merges, scans by key
-  // and files' entries usually take from operator new.
+  // The heap never gives pages back, so it stays short of the limit by what merges and files'
+  // entries usually take from operator new.
   explicit MemoryBudget(size_t limit)
-      : limit_(limit), heap_(usable() - std::min(limit / 8, size_t{8} << 20)) {}
+      : limit_(limit), heap_(usable() - std::min(limit / 16, size_t{8} << 20)) {}
 
   BlockHeap& heap() { return heap_; }
 

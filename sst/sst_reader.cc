@@ -31,7 +31,8 @@ size_t FootprintOf(const FileInfo& info) {
   size_t bytes =
       sizeof(SstReader) + kEntryAndHandles + info.vnodes.size() * (sizeof(VnodeUsage) + 2);
   for (const RowSample& sample : info.samples) bytes += sizeof(sample) + sample.key.size() + 16;
-  return bytes;
+  // Half as much again goes to the allocator's gaps, and to the copy in a manifest being written.
+  return bytes + bytes / 2;
 }
 
 }  // namespace

@@ -21,7 +21,6 @@ struct Access {
   }
 
   static Resources& ResourcesOf(const Runtime& runtime) { return *runtime.resources_; }
-  static Engine& EngineOf(const Store& store) { return *store.engine_; }
   static const PinnedState& StateOf(const Snapshot& snapshot) { return *snapshot.state_; }
 };
 

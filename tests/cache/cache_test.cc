@@ -52,7 +52,8 @@ class CachedFileTest : public testing::Test {
 
   Gate gate;
   StoreRig rig{{.is_remote = true}};
-  const std::shared_ptr<internal::IoContext> io = internal::Access::EngineOf(*rig.store).core().io;
+  const std::shared_ptr<internal::IoContext> io =
+      internal::Access::StateOf(rig.store->NewSnapshot().value()).core->io;
   const std::string bytes = Noise(1, kSize);
   std::shared_ptr<internal::CachedFile> file;
 };

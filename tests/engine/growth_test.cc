@@ -25,7 +25,7 @@ TEST(GrowthTest, OneBoundSetInEightPartsTakesOneGroupForEachRetainedEpoch) {
   writers.clear();
   for (int opening = 0; opening < 2; ++opening, rig.Reopen()) {
     EXPECT_LE(rig.store->GetStats().tables[0].watermark_bytes, 128);
-    const auto state = internal::Access::EngineOf(*rig.store).core().CurrentState();
+    const auto state = internal::Access::StateOf(rig.store->NewSnapshot().value()).state;
     const auto epochs = state->version.tables[0]->watermarks.Epochs();
     ASSERT_EQ(epochs.size(), 2);
     for (const auto& [epoch, groups] : epochs) {

@@ -331,8 +331,16 @@ TEST(GrowthTest, JournalIsCutByFlushingIdleTables) {
   EXPECT_LE(rig.BytesIn("journal"),
             TinyTuning().journal_bytes + TinyTuning().journal_segment_bytes);
   rig.Reopen();
-  EXPECT_TRUE(rig.watch->Take().empty());
   EXPECT_EQ(ValueOf(Must(Must(rig.store->NewSnapshot()).Read("idle")), 0, "k"), "v");
+
+  // Opening reads no SST. It is read-only here, since a writer may start a merge at once.
+  rig.Settle();
+  rig.watch->Take();
+  const auto reader =
+      Must(Store::Open(rig.location(), {.read_only = true, .runtime = rig.runtime}));
+  EXPECT_TRUE(rig.watch->Take().empty());
+  EXPECT_EQ(ValueOf(Must(Must(reader->NewSnapshot()).Read("idle")), 0, "k"), "v");
+  EXPECT_FALSE(rig.watch->Take().empty());
 }
 
 }  // namespace

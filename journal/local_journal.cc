@@ -186,6 +186,7 @@ absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions&
 
 absl::Status LocalJournal::Sync() {
   TM_RETURN_IF_ERROR(Failure());
+  TM_RETURN_IF_ERROR(Repair());
   return synced_ + 1 == next_number_ ? absl::OkStatus() : SyncSegment();
 }
 

@@ -266,6 +266,28 @@ TEST(LocalJournal, ARecordWhoseSyncFailedIsDurableOnceAnOpenHasShownIt) {
   }
 }
 
+// Manifests and deletions rest on Sync, so it must not pass over what the opening left undone.
+TEST(LocalJournal, SyncMakesTheRepairsThatAnOpeningHadNoRoomFor) {
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    const Disk disk = NewDisk(seed);
+    auto journal = OpenedJournalOn(disk);
+    ASSERT_OK(journal->Append("first", {}));
+    disk->SetHook([](const SystemCall& call) {
+      return Outcome{call.call == Call::kSync ? Errno::io_error : kNoError};
+    });
+    EXPECT_CODE(journal->Append("second", {}), kUnknown);
+    journal = nullptr;
+    disk->SetHook([](const SystemCall& call) {
+      return Outcome{call.call == Call::kWrite ? Errno::no_space_on_device : kNoError};
+    });
+    journal = OpenedJournalOn(disk);
+    EXPECT_CODE(journal->Sync(), kResourceExhausted);
+    disk->SetHook(nullptr);
+    EXPECT_OK(journal->Sync());
+    EXPECT_EQ(LastNumber(Must(JournalOn(disk->AfterPowerLoss(seed))->Read())), 2);
+  }
+}
+
 // Three segments, and no checkpoint: what a crash leaves.
 class DamagedLocalJournal : public testing::Test {
  protected:

@@ -20,6 +20,7 @@ constexpr size_t kPieceHeaderBytes = 16;
 constexpr size_t kHugePageBytes = 2 * kMiB;
 constexpr size_t kMaxRegionBytes = size_t{128} << 30;  // Sizes in units fit 32 bits.
 constexpr size_t kExactUnits = 128;
+constexpr size_t kMaxLeadPages = 2;
 
 // Small sizes have a class each. Above them, there are 8 classes for each power of two.
 size_t ClassOf(size_t units) {
@@ -54,6 +55,7 @@ BlockHeap::BlockHeap(size_t capacity) {
   region_ = mapping_.subspan(-reinterpret_cast<uintptr_t>(start) % kHugePageBytes, capacity);
   // Not the first page, so that a store which holds little takes little. It is only advice.
   madvise(region_.data() + kHugePageBytes, capacity - kHugePageBytes, MADV_HUGEPAGE);
+  lead_bytes_ = std::min(capacity / 32 / kHugePageBytes, kMaxLeadPages) * kHugePageBytes;
   Link(new (region_.data()) Piece{static_cast<uint32_t>(capacity / kUnitBytes), 0});
 }
 
@@ -107,6 +109,7 @@ BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
     return {static_cast<char*>(::operator new(size)), {this}};
   }
   Unlink(piece);
+  const size_t page_before = touched_ / kHugePageBytes;
   size = std::min(size, piece->units * kUnitBytes - kPieceHeaderBytes);
   if (const auto units = static_cast<uint32_t>(UnitsFor(size)); units < piece->units) {
     char* const end = piece->bytes() + units * kUnitBytes;
@@ -120,7 +123,24 @@ BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
   ASAN_POISON_MEMORY_REGION(piece->bytes() + kPieceHeaderBytes,
                             piece->units * kUnitBytes - kPieceHeaderBytes);
   ASAN_UNPOISON_MEMORY_REGION(piece->bytes() + kPieceHeaderBytes, size);
+  const bool has_grown = touched_ / kHugePageBytes > page_before;
+  lock.unlock();
+  if (has_grown && lead_bytes_ > 0 && on_growth_) on_growth_();
   return {piece->bytes() + kPieceHeaderBytes, {this}};
+}
+
+void BlockHeap::PreparePages() {
+  std::unique_lock lock(mutex_);
+  const size_t next_page = (touched_ / kHugePageBytes + 1) * kHugePageBytes;
+  const size_t begin = std::max(prepared_, next_page);
+  const size_t end = std::min(next_page + lead_bytes_, region_.size());
+  if (begin >= end) return;
+  prepared_ = end;
+  lock.unlock();
+#ifdef MADV_POPULATE_WRITE
+  // It changes no byte, so the pages may be in use by now. Linux has it from 5.14.
+  madvise(region_.data() + begin, end - begin, MADV_POPULATE_WRITE);
+#endif
 }
 
 void ReturnFreedMemory() {

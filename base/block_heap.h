@@ -9,9 +9,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace tidemark::internal {
@@ -37,6 +39,12 @@ class BlockHeap {
   Bytes AllocateUpTo(size_t& size, size_t least);
   void Free(char* bytes);
 
+  // The first use of a huge page stalls for up to milliseconds, while the system clears it. So
+  // `notify` is called, on an allocating thread, whenever another should call PreparePages.
+  void OnGrowth(std::function<void()> notify) { on_growth_ = std::move(notify); }
+  // Has the system supply the next few pages. A small heap prepares none.
+  void PreparePages();
+
  private:
   struct Piece;
   static constexpr size_t kClasses = 384;
@@ -50,6 +58,9 @@ class BlockHeap {
   std::span<char> region_;
   std::mutex mutex_;
   size_t touched_ = 0;
+  size_t prepared_ = 0;
+  size_t lead_bytes_ = 0;  // How far `prepared_` runs ahead.
+  std::function<void()> on_growth_;
   std::array<Piece*, kClasses> free_{};
   std::array<uint64_t, kClasses / 64> nonempty_{};
 };

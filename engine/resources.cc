@@ -20,6 +20,8 @@ Resources::Resources(size_t memory_bytes, Environment environment)
       write_pool_(budget_, executor(), clock()) {
   cache_.OnTurnover(
       [this] { executor().Post(Lane::kFlush, [this] { write_pool_.YieldToReads(); }); });
+  budget_.heap().OnGrowth(
+      [this] { executor().Post(Lane::kRead, [this] { budget_.heap().PreparePages(); }); });
 }
 
 // Tasks use the budget and the cache, so they end first.

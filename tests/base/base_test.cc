@@ -135,6 +135,26 @@ TEST(BlockHeapTest, PiecesNeverOverlapAndAreJoinedWhenFreed) {
   EXPECT_EQ(heap.Allocate((4 << 20) - 64).get(), first);
 }
 
+TEST(BlockHeapTest, PreparingPagesChangesNoByteAndOnlyALargeHeapAsksForIt) {
+  for (const size_t mebibytes : {32, 128}) {
+    internal::BlockHeap heap(mebibytes << 20);
+    int calls = 0;
+    heap.OnGrowth([&] {
+      ++calls;
+      heap.PreparePages();
+    });
+    constexpr size_t kBytes = 1 << 20;
+    std::vector<internal::BlockHeap::Bytes> pieces;
+    for (char fill = 1; fill <= 9; ++fill)
+      std::memset(pieces.emplace_back(heap.Allocate(kBytes)).get(), fill, kBytes);
+    heap.PreparePages();
+    EXPECT_EQ(calls, mebibytes == 32 ? 0 : 4);
+    char fill = 0;
+    for (const auto& piece : pieces)
+      EXPECT_TRUE(std::string_view(piece.get(), kBytes) == std::string(kBytes, ++fill));
+  }
+}
+
 TEST(ExecutorTest, ForEachFinishesEvenIfNoThreadIsFree) {
   const auto executor = internal::NewThreadExecutor(2);
   std::atomic<int> sum = 0;

@@ -191,7 +191,7 @@ class Verifier {
       }
       return Report(report_.bytes + block.handle.extent.end());
     });
-    reader.io().cache.EraseFile(reader.file()->cache_id());
+    reader.io().cache.EraseFiles({reader.file()->cache_id()});
     if (!summary.ok()) return summary;
     report_.rows += summary->rows.rows;
     const std::vector<absl::Status>& damage = summary->damage;

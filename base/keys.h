@@ -37,7 +37,9 @@ inline uint64_t KeyHead(std::string_view key) {
   return static_cast<int>(a.size() > b.size()) - static_cast<int>(a.size() < b.size());
 }
 
-inline bool KeyLess(std::string_view a, std::string_view b) { return CompareKeys(a, b) < 0; }
+[[gnu::always_inline]] inline bool KeyLess(std::string_view a, std::string_view b) {
+  return CompareKeys(a, b) < 0;
+}
 inline bool KeyEqual(std::string_view a, std::string_view b) {
   return a.size() == b.size() && CompareKeys(a, b) == 0;
 }
@@ -87,6 +89,16 @@ template <typename Predicate>
     }
   }
   return begin;
+}
+
+// The same over [0, size), with no branch: for a cheap predicate whose outcomes are coin tosses.
+// Several such searches also overlap their cache misses.
+template <typename Predicate>
+[[gnu::always_inline]] inline size_t CountWhile(size_t size, Predicate before) {
+  if (size == 0) return 0;
+  size_t begin = 0;
+  for (; size > 1; size -= size / 2) begin += before(begin + size / 2 - 1) * (size / 2);
+  return begin + before(begin);
 }
 
 // How far `key` lies from `first` to `last`, from 0 to 1, if keys are spread evenly. Only a guess.

@@ -10,15 +10,12 @@ constexpr uint8_t kMaxUses = 3;
 constexpr size_t kSmallQueueDivisor = 10;
 constexpr size_t kFullDivisor = 256;  // With less than this part of the budget free, it is full.
 constexpr size_t kBytesPerGhost = 4096;
-constexpr size_t kMaxGhostsPerShard = size_t{1} << 18;
+constexpr size_t kMaxGhosts = size_t{1} << 22;
 
 }  // namespace
 
-BlockCache::BlockCache(MemoryBudget& budget) : budget_(budget) {
-  for (Shard& shard : shards_) {
-    shard.ghosts.resize(
-        std::min(budget.limit() / kBytesPerGhost / kShards + 1, kMaxGhostsPerShard));
-  }
+BlockCache::BlockCache(MemoryBudget& budget)
+    : budget_(budget), ghosts_(std::min(budget.limit() / kBytesPerGhost + kShards, kMaxGhosts)) {
   budget.SetReclaimer([this] { Trim(); });
 }
 
@@ -28,7 +25,9 @@ void BlockCache::NoteUse(const BlockRef& block) {
 
 BlockRef BlockCache::Find(BlockKey key, const WantedBytes& wanted) {
   Shard& shard = ShardOf(key);
+  PrefetchLine(&ghosts_[PlaceOfGhost(key)]);
   const std::lock_guard lock(shard.mutex);
+  shard.blocks.prefetch(key);
   const auto it = shard.blocks.find(key);
   if (it == shard.blocks.end() || !it->second) return {};
   it->second.Prefetch(wanted);
@@ -79,22 +78,12 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
   return block;
 }
 
-bool BlockCache::Admits(BlockKey key) {
-  if (budget_.used() + budget_.limit() / kFullDivisor < budget_.usable()) return true;
-  Shard& shard = ShardOf(key);
-  const std::lock_guard lock(shard.mutex);
-  return shard.HasGhost(key);
-}
-
-void BlockCache::NoteMiss(BlockKey key) {
-  Shard& shard = ShardOf(key);
-  const std::lock_guard lock(shard.mutex);
-  shard.AddGhost(key);
+bool BlockCache::Admits(BlockKey key) const {
+  return budget_.used() + budget_.limit() / kFullDivisor < budget_.usable() || HasGhost(key);
 }
 
 void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission) {
-  Queue& queue =
-      admission != Admission::kProbation || shard.HasGhost(key) ? shard.main : shard.small;
+  Queue& queue = admission != Admission::kProbation || HasGhost(key) ? shard.main : shard.small;
   if (admission == Admission::kHot) block.header_->uses = kMaxUses;
   queue.push_back(key);
   bytes_ += block.charge();
@@ -119,7 +108,7 @@ bool BlockCache::EvictOne(Shard& shard) {
       shard.main.push_back(key);
       continue;
     }
-    if (from_small) shard.AddGhost(key);
+    if (from_small) NoteMiss(key);
     bytes_ -= charge;
     evicted_bytes_ += charge;
     victim = std::move(it->second);
@@ -137,12 +126,14 @@ void BlockCache::Trim() {
     on_turnover_();
 }
 
-void BlockCache::EraseFile(CacheFileId file) {
+void BlockCache::EraseFiles(std::vector<CacheFileId> files) {
+  if (files.empty()) return;
+  std::ranges::sort(files);
   for (Shard& shard : shards_) {
     const std::lock_guard lock(shard.mutex);
     for (Queue* queue : {&shard.small, &shard.main}) {
       std::erase_if(*queue, [&](BlockKey key) {
-        if (key.file != file) return false;
+        if (!std::ranges::binary_search(files, key.file)) return false;
         const size_t charge = shard.blocks.extract(key).mapped().charge();
         bytes_ -= charge;
         if (queue == &shard.small) small_bytes_ -= charge;

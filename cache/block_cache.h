@@ -59,9 +59,13 @@ class BlockCache {
   // For a block that is missing but cheap to load again: whether to insert it. Once the cache is
   // full, that is only if it was missed a short while ago, since most such blocks are never asked
   // for again and evicting another costs as much as the load.
-  bool Admits(BlockKey key);
-  void NoteMiss(BlockKey key);  // Of a block that was loaded and not admitted.
-  void EraseFile(CacheFileId file);
+  bool Admits(BlockKey key) const;
+  // Of a block that was loaded and not admitted.
+  void NoteMiss(BlockKey key) {
+    ghosts_[PlaceOfGhost(key)].store(GhostOf(key), std::memory_order_relaxed);
+  }
+  // Goes through the whole cache, so files are best erased many at a time.
+  void EraseFiles(std::vector<CacheFileId> files);
 
   // `notify` is called, on a charging thread, each time a quarter of the budget has been evicted.
   void OnTurnover(std::function<void()> notify) { on_turnover_ = std::move(notify); }
@@ -82,21 +86,21 @@ class BlockCache {
   };
   using Queue = std::deque<BlockKey>;
   struct alignas(64) Shard {
-    bool HasGhost(BlockKey key) const {
-      return ghosts[KeyHash()(key) % ghosts.size()] == GhostOf(key);
-    }
-    void AddGhost(BlockKey key) { ghosts[KeyHash()(key) % ghosts.size()] = GhostOf(key); }
-    static uint32_t GhostOf(BlockKey key) { return static_cast<uint32_t>(KeyHash()(key) >> 24); }
     std::mutex mutex;
     absl::flat_hash_map<BlockKey, BlockRef, KeyHash> blocks;  // Null while it is being loaded.
     std::condition_variable loaded;
     Queue small;
     Queue main;
-    // Hashes of keys that left the small queue unused, or never entered.
-    std::vector<uint32_t> ghosts;
   };
 
   Shard& ShardOf(BlockKey key) { return shards_[(KeyHash()(key) >> 56) % kShards]; }
+  static uint32_t GhostOf(BlockKey key) { return static_cast<uint32_t>(KeyHash()(key) >> 32); }
+  size_t PlaceOfGhost(BlockKey key) const {
+    return (KeyHash()(key) & UINT32_MAX) * ghosts_.size() >> 32;
+  }
+  bool HasGhost(BlockKey key) const {
+    return ghosts_[PlaceOfGhost(key)].load(std::memory_order_relaxed) == GhostOf(key);
+  }
   static void NoteUse(const BlockRef& block);
   void Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission);
   bool EvictOne(Shard& shard);
@@ -104,6 +108,8 @@ class BlockCache {
 
   MemoryBudget& budget_;
   std::array<Shard, kShards> shards_;
+  // Hashes of keys that left the small queue unused, or never entered.
+  std::vector<std::atomic<uint32_t>> ghosts_;
   std::atomic<uint64_t> next_file_ = 1;
   std::atomic<size_t> next_victim_ = 0;
   std::function<void()> on_turnover_;

@@ -19,8 +19,10 @@ std::set<FileId> FilesNamedBy(const Version& version) {
 
 absl::Status Collector::Collect() {
   std::vector<FileRegistry::Garbage> garbage = files_.TakeGarbage();
-  for (const FileRegistry::Garbage& file : garbage)
-    core_.resources.cache().EraseFile(file.cache_id);
+  std::vector<CacheFileId> cached;
+  cached.reserve(garbage.size());
+  for (const FileRegistry::Garbage& file : garbage) cached.push_back(file.cache_id);
+  core_.resources.cache().EraseFiles(std::move(cached));
   core_.resources.NoteFilesGone();
   if (core_.options.read_only) return absl::OkStatus();
   absl::Status status = has_swept_ ? absl::OkStatus() : FindOrphans(garbage);
@@ -31,13 +33,15 @@ absl::Status Collector::Collect() {
 
 absl::Status Collector::CollectAllUnnamed() {
   const std::set<FileId> named = FilesNamedBy(core_.CurrentState()->version);
+  std::vector<CacheFileId> kept;
   for (const FileRegistry::Garbage& file : files_.Held()) {
     if (named.contains(file.id)) {
-      core_.resources.cache().EraseFile(file.cache_id);
+      kept.push_back(file.cache_id);
     } else {
       files_.ReturnGarbage({file});
     }
   }
+  core_.resources.cache().EraseFiles(std::move(kept));
   return Collect();
 }
 

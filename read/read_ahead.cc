@@ -42,7 +42,8 @@ absl::StatusOr<BlockRef> ReadAhead::Load(const CursorFile& file, const BlockWalk
     Plan(file).Follow(walker, /*is_loaded=*/true);
     return reader.LoadBlock(extent, CacheUse::kFill, blocking, nullptr);
   }
-  if (BlockRef block = reader.FindBlock(extent, use)) return block;
+  const WantedBytes wanted{.head = is_first ? DataBlock::kUsualKeyBytes : 0};
+  if (BlockRef block = reader.FindBlock(extent, use, wanted)) return block;
 
   FilePrefetcher* prefetcher = Find(file);
   const bool is_covered = prefetcher != nullptr && prefetcher->ranges().RangesAfter(extent);

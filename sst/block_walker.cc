@@ -7,7 +7,7 @@ namespace tidemark::internal {
 void BlockWalker::Start(SstReader& reader, const BlockQuery& query) {
   reader_ = &reader;
   query_ = query;
-  partitions_ = WindowOf(reader.top());
+  partitions_ = WindowOf(reader.top(), reader.top_guide());
   blocks_ = {};
   resume_after_.reset();
 }
@@ -23,10 +23,10 @@ void BlockWalker::StartAfter(SstReader& reader, const BlockQuery& query, Place p
   }
 }
 
-BlockWalker::Window BlockWalker::WindowOf(const Index& index) const {
+BlockWalker::Window BlockWalker::WindowOf(const Index& index, IndexGuide guide) const {
   // Going forward, the end is found by running into it, which spares short scans a search.
   const KeyRange& keys = query_.selection.keys;
-  return {index.CountEndingBefore(query_.vnode, keys.lower),
+  return {guide.CountEndingBefore(index, query_.vnode, keys.lower),
           query_.selection.reverse ? index.CountStartingBefore(query_.vnode, keys.upper)
                                    : index.size()};
 }
@@ -92,7 +92,7 @@ absl::StatusOr<bool> BlockWalker::NextPartition(Blocking blocking) {
   Pop(partitions_);
   place_.partition = *next;
   index_ = partition_.index();
-  blocks_ = WindowOf(index_);
+  blocks_ = WindowOf(index_, partition_.guide());
   if (resume_after_ && resume_after_->partition == *next) {
     if (query_.selection.reverse) {
       blocks_.end = resume_after_->block;

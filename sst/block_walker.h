@@ -46,7 +46,7 @@ class BlockWalker {
     size_t end = 0;
   };
 
-  Window WindowOf(const Index& index) const;
+  Window WindowOf(const Index& index, IndexGuide guide) const;
   // Narrows the window until its next part is wanted, and returns that part's place.
   std::optional<size_t> Peek(const Index& index, Window& window, BlockHandle& handle) const;
   void Pop(Window& window) const;

@@ -39,6 +39,9 @@ inline int64_t UnbiasTime(uint64_t stored) {
 template <size_t kNumbers, size_t kStrings>
 class ColumnTable {
  public:
+  static constexpr size_t kColumns = kNumbers + kStrings;
+  static constexpr size_t kHeaderBytes = sizeof(uint32_t) + kColumns * kColumnHeaderBytes;
+
   ColumnTable() = default;
   // `bytes` have passed IsWellFormed.
   explicit ColumnTable(std::string_view bytes) {
@@ -85,9 +88,6 @@ class ColumnTable {
   }
 
  private:
-  static constexpr size_t kColumns = kNumbers + kStrings;
-  static constexpr size_t kHeaderBytes = sizeof(uint32_t) + kColumns * kColumnHeaderBytes;
-
   struct Column {
     uint64_t operator[](size_t row) const {
       return base + (LoadFixed<uint64_t>(data + row * width) & mask);

@@ -66,13 +66,15 @@ class Index {
 
   size_t size() const { return table_.size(); }
   Extent extent(size_t i) const { return {table_.Number(kOffset, i), table_.Number(kSize, i)}; }
+  Vnode last_vnode(size_t i) const { return static_cast<Vnode>(table_.Number(kLastVnode, i)); }
+  std::string_view last_key(size_t i) const { return table_.String(kLastKey, i); }
   BlockHandle operator[](size_t i) const {
     return {extent(i),
             table_.Number(kRows, i),
             static_cast<Vnode>(table_.Number(kFirstVnode, i)),
-            static_cast<Vnode>(table_.Number(kLastVnode, i)),
+            last_vnode(i),
             table_.String(kFirstKey, i),
-            table_.String(kLastKey, i),
+            last_key(i),
             table_.Number(kMinEpoch, i),
             table_.Number(kMaxEpoch, i),
             UnbiasTime(table_.Number(kMinTime, i)),
@@ -80,12 +82,11 @@ class Index {
             table_.Number(kNewerEpoch, i)};
   }
 
-  // How many parts end before (vnode, key).
+  bool EndsBefore(size_t i, Vnode vnode, std::string_view key) const {
+    return last_vnode(i) == vnode ? KeyLess(last_key(i), key) : last_vnode(i) < vnode;
+  }
   size_t CountEndingBefore(Vnode vnode, std::string_view key) const {
-    return PartitionPoint(0, size(), [&](size_t i) {
-      const uint64_t last = table_.Number(kLastVnode, i);
-      return last == vnode ? KeyLess(table_.String(kLastKey, i), key) : last < vnode;
-    });
+    return PartitionPoint(0, size(), [&](size_t i) { return EndsBefore(i, vnode, key); });
   }
   // Whether part `i` starts before (vnode, upper). No `upper` stands for the end of the vnode.
   bool StartsBefore(size_t i, Vnode vnode, const std::optional<std::string_view>& upper) const {

@@ -1,55 +1,51 @@
 // The filter and the index of some consecutive data blocks, cached and evicted together.
 //
-//   u32 lines | the filter: lines × 32 bytes | the index: a column table
+//   stored:      u32 lines | the filter: lines × 32 bytes | the index: a column table
+//   in memory:   where each part lies | the index's guide | the index | the filter
+//
+// So in memory what every lookup needs comes first, and no line of the filter straddles two of the
+// processor's.
 #pragma once
 
 #include <utility>
 
-#include "base/prefetch.h"
 #include "cache/block.h"
 #include "sst/filter.h"
-#include "sst/index.h"
+#include "sst/index_guide.h"
 
 namespace tidemark::internal {
 
 class Partition {
  public:
-  static void Build(std::span<const KeyHash> hashes, Index::Builder& index, ByteBuffer& out) {
-    out.AppendFixed(static_cast<uint32_t>(Filter::LinesFor(hashes.size())));
-    Filter::Build(hashes, out);
-    index.Finish(out);
-  }
-
-  static bool IsWellFormed(std::string_view bytes) {
-    if (bytes.size() < kHeaderBytes) return false;
-    const size_t filter_bytes = FilterBytes(bytes);
-    return filter_bytes > 0 && filter_bytes <= bytes.size() - kHeaderBytes &&
-           Index::Table::IsWellFormed(bytes.substr(kHeaderBytes + filter_bytes), bytes.size());
+  static void Build(std::span<const KeyHash> hashes, Index::Builder& index, ByteBuffer& out);
+  // The form in memory, or null if `stored` is malformed.
+  static BlockRef Load(std::string_view stored, MemoryBudget& budget);
+  // The guide and the index's header, in a partition of so many blocks.
+  static WantedBytes WantedFor(size_t blocks) {
+    return {.head = sizeof(Layout) + IndexGuide::BytesFor(blocks) + Index::Table::kHeaderBytes};
   }
 
   Partition() = default;
-  explicit Partition(BlockRef well_formed) : bytes_(std::move(well_formed)) {}
+  explicit Partition(BlockRef loaded) : bytes_(std::move(loaded)) {}
 
-  // Both borrow from the partition.
+  // All borrow from the partition.
   Filter filter() const {
-    return Filter({bytes_.bytes().data() + kHeaderBytes, FilterBytes(bytes_.bytes())});
+    return Filter(bytes_.bytes().substr(layout().filter, layout().filter_size));
   }
-  Index index() const { return Index(IndexBytes()); }
-  // Starts to load what a lookup reads first: its line of the filter, and the index's header with
-  // the vnodes after it.
-  void Prefetch(KeyHash hash) const {
-    filter().Prefetch(hash);
-    PrefetchBytes(IndexBytes().data(), 320);
-  }
+  Index index() const { return Index(bytes_.bytes().substr(layout().index)); }
+  IndexGuide guide() const { return IndexGuide(bytes_.bytes().data() + sizeof(Layout)); }
 
  private:
-  static constexpr size_t kHeaderBytes = sizeof(uint32_t);
+  struct Layout {
+    size_t index;
+    size_t filter;
+    size_t filter_size;
+  };
 
-  std::string_view IndexBytes() const {
-    return bytes_.bytes().substr(kHeaderBytes + FilterBytes(bytes_.bytes()));
-  }
-  static size_t FilterBytes(std::string_view bytes) {
-    return LoadFixed<uint32_t>(bytes.data()) * Filter::kLineBytes;
+  Layout layout() const {
+    Layout layout;
+    std::memcpy(&layout, bytes_.bytes().data(), sizeof layout);
+    return layout;
   }
 
   BlockRef bytes_;

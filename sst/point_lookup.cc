@@ -11,10 +11,10 @@ absl::Status PointLookup::Prepare(SstReader& reader, Vnode vnode, std::string_vi
   vnode_ = vnode;
   key_ = key;
   hash_ = hash;
-  place_ = reader.top().CountEndingBefore(vnode, key);
+  place_ = reader.top_guide().CountEndingBefore(reader.top(), vnode, key);
   if (place_ == reader.top().size()) return absl::OkStatus();
   TM_ASSIGN_OR_RETURN(partition_, reader.ReadPartition(place_, blocking));
-  partition_.Prefetch(hash);
+  partition_.filter().Prefetch(hash);
   return absl::OkStatus();
 }
 
@@ -34,7 +34,8 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
   // Goes past the first block only for a key whose versions fill several.
   while (true) {
     const Index index = partition_.index();
-    for (size_t i = index.CountEndingBefore(vnode_, key_); i < index.size(); ++i) {
+    for (size_t i = partition_.guide().CountEndingBefore(index, vnode_, key_); i < index.size();
+         ++i) {
       const BlockHandle handle = index[i];
       if (handle.first_vnode != vnode_ || KeyLess(key_, handle.first_key)) return std::nullopt;
       if (handle.min_epoch > max_epoch) continue;

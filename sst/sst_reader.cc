@@ -123,10 +123,13 @@ absl::Status SstReader::ParseTop(std::string_view frame) {
   const size_t size = block.bytes().size();
   if (!Index::Table::IsWellFormed(block.bytes(), size))
     return DataLoss("its top index is malformed");
-  top_bytes_.reserve(size + BlockRef::kSlack);
-  top_bytes_.assign(block.bytes()).append(BlockRef::kSlack, '\0');
+  const Index loaded(block.bytes());
+  const size_t guide_size = IndexGuide::BytesFor(loaded.size());
+  top_bytes_.assign(guide_size + size + BlockRef::kSlack, '\0');
+  IndexGuide::Build(loaded, {top_bytes_.data(), guide_size});
+  CopyBytes(&top_bytes_[guide_size], block.bytes());
   charge_.Set(FootprintOf(*info_) + top_bytes_.size());
-  top_ = Index(std::string_view(top_bytes_).substr(0, size));
+  top_ = Index(std::string_view(top_bytes_).substr(guide_size, size));
   if (!LiesIn(top_, {footer_.partitions_offset, footer_.top_offset - footer_.partitions_offset})) {
     return DataLoss("its top index points outside the partitions");
   }
@@ -134,9 +137,9 @@ absl::Status SstReader::ParseTop(std::string_view frame) {
 }
 
 absl::StatusOr<BlockRef> SstReader::DecodePartition(std::string_view frame, uint64_t offset) const {
-  TM_ASSIGN_OR_RETURN(BlockRef block, DecodeFrame(frame, footer_.id, offset, io().budget));
-  if (!Partition::IsWellFormed(block.bytes()) ||
-      !LiesIn(Partition(block).index(), {0, footer_.partitions_offset})) {
+  TM_ASSIGN_OR_RETURN(const BlockRef stored, DecodeFrame(frame, footer_.id, offset, io().budget));
+  BlockRef block = Partition::Load(stored.bytes(), io().budget);
+  if (!block || !LiesIn(Partition(block).index(), {0, footer_.partitions_offset})) {
     return DataLoss("the partition at byte ", offset, " is malformed");
   }
   return block;
@@ -145,7 +148,8 @@ absl::StatusOr<BlockRef> SstReader::DecodePartition(std::string_view frame, uint
 absl::StatusOr<Partition> SstReader::ReadPartition(size_t index, Blocking blocking) {
   const Extent extent = top_.extent(index);
   const BlockKey key{file_->cache_id(), extent.offset};
-  if (BlockRef block = io().cache.Find(key)) [[likely]] {
+  if (BlockRef block = io().cache.Find(key, Partition::WantedFor(io().tuning.partition_blocks)))
+      [[likely]] {
     Count(io().stats().cache.index_hits);
     return Partition(std::move(block));
   }

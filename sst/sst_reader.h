@@ -39,6 +39,7 @@ class SstReader {
   }
   const Footer& footer() const { return footer_; }
   const Index& top() const { return top_; }
+  IndexGuide top_guide() const { return IndexGuide(top_bytes_.data()); }
 
   absl::StatusOr<Partition> ReadPartition(size_t index, Blocking blocking);
   // A well-formed DataBlock's bytes, or null.
@@ -70,7 +71,7 @@ class SstReader {
   // Written by the one thread that opens the file.
   Index top_;
   Footer footer_;
-  std::string top_bytes_;
+  std::string top_bytes_;  // The guide, and then the index.
   MemoryCharge charge_;
 
   std::mutex mutex_;

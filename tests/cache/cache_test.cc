@@ -131,7 +131,11 @@ TEST(BlockCacheTest, BlocksUsedOnceDoNotDisplaceThoseUsedAgain) {
 
   const internal::MemoryCharge others(budget, internal::MemoryUse::kWriteBuffer, 900 << 10);
   EXPECT_LE(budget.used(), budget.limit());
-  cache.EraseFile(file);
+  const internal::CacheFileId kept = cache.NewFileId();
+  cache.Insert({kept, 0}, BlockRef(budget, 1000), Admission::kHot);
+  cache.EraseFiles({cache.NewFileId(), file});
+  EXPECT_EQ(budget.used(), others.bytes() + cache.Peek({kept, 0}).charge());
+  cache.EraseFiles({kept});
   EXPECT_EQ(budget.used(), others.bytes());
 }
 

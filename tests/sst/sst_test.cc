@@ -1,8 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <random>
+#include <set>
+
 #include "sst/data_block.h"
 #include "sst/filter.h"
 #include "sst/format.h"
+#include "sst/index_guide.h"
 #include "tests/support/status_matchers.h"
 
 namespace tidemark::internal {
@@ -40,6 +44,70 @@ TEST(VectorTest, ChecksumsAndFiltersAreThoseOfThePortablePaths) {
     Filter::Build(hashes, portable, Instructions::kPortable);
     Filter::Build(hashes, vector, BestInstructions());
     ASSERT_TRUE(portable.view() == vector.view());
+  }
+}
+
+#ifdef __x86_64__
+// Left in use, they make Intel processors stall at each later switch between SSE and AVX code.
+TEST(VectorTest, ChecksumsLeaveTheRegistersUpperHalvesClear) {
+  if (BestInstructions() != Instructions::kAvx2) GTEST_SKIP() << "this processor has no AVX2";
+  const std::string bytes(4096, 'x');
+  std::array<uint64_t, 32> halves{};
+  uint64_t* const out = halves.data();
+  Hash(bytes, 1);
+  asm volatile(
+      ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
+      "vextractf128 $1, %%ymm\\n, 16*\\n(%0)\n"
+      ".endr"
+      :
+      : "r"(out)
+      : "memory");
+  EXPECT_EQ(halves, (std::array<uint64_t, 32>{}));
+}
+#endif
+
+TEST(IndexGuideTest, AgreesWithTheIndexOnKeysOfAnyShape) {
+  std::mt19937_64 random(1);
+  const auto bytes = [&](size_t most, std::string_view letters) {
+    std::string key(random() % (most + 1), '\0');
+    for (char& byte : key) byte = letters[random() % letters.size()];
+    return key;
+  };
+  for (int round = 0; round < 300; ++round) {
+    const std::string prefix = std::string(round % 5 * 11, 'p');
+    const std::string letters = round % 2 == 0 ? "\0\xff"s : "\0aoq\x80\xff"s;
+    const uint64_t vnode_step = round % 3 == 0 ? 0 : 1 + random() % 8000;
+    const auto place = [&] {
+      return std::pair(static_cast<Vnode>(1 + random() % 4 * vnode_step),
+                       prefix + bytes(12, letters));
+    };
+    std::multiset<std::pair<Vnode, std::string>> ends;
+    for (uint64_t rows = 1 + random() % 130; rows > 0; --rows) ends.insert(place());
+    Index::Builder builder;
+    for (const auto& [vnode, key] : ends) {
+      BlockHandle handle;
+      handle.last_vnode = vnode;
+      handle.last_key = key;
+      Index::Add(handle, builder);
+    }
+    ByteBuffer stored;
+    builder.Finish(stored);
+    stored.Reserve(8);
+    const Index index(stored.view());
+    std::string built(IndexGuide::BytesFor(index.size()), '\0');
+    IndexGuide::Build(index, built);
+
+    std::vector<std::pair<Vnode, std::string>> wanted(ends.begin(), ends.end());
+    for (int i = 0; i < 50; ++i) {
+      const auto [vnode, key] = place();
+      wanted.emplace_back(vnode, key);
+      wanted.emplace_back(vnode + random() % 3 - 1, key);
+      wanted.emplace_back(vnode, key.substr(0, random() % (key.size() + 1)) + bytes(1, letters));
+    }
+    for (const auto& probe : wanted) {
+      ASSERT_EQ(IndexGuide(built.data()).CountEndingBefore(index, probe.first, probe.second),
+                std::distance(ends.begin(), ends.lower_bound(probe)));
+    }
   }
 }
 

@@ -7,19 +7,20 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "base/keys.h"
+#include "tidemark/key.h"
 #include "tidemark/types.h"
 
 namespace tidemark::internal {
 
 // Keys from `begin` up to `end`, or to the end of the vnode, of which none is alive.
 struct EmptyRange {
-  std::string begin;
-  std::optional<std::string> end;
+  Key begin;
+  std::optional<Key> end;
 
   KeyRange keys() const { return {begin, end}; }
 };
@@ -50,7 +51,7 @@ class QueueHeads {
       if (skipped < kRowsWorthAHead) return;
       std::vector<Head>& heads = heads_[vnode];
       if (heads.size() == kMaxQueues) heads.erase(heads.begin());
-      head = &heads.emplace_back(Head{{std::string(from), std::string(from)}, {}});
+      head = &heads.emplace_back(Head{{from, from}, {}});
     }
     auto& [before, gap] = *head;
     if (!before.end || (key && !KeyLess(*before.end, *key))) return;

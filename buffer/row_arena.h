@@ -77,10 +77,8 @@ class RowArena {
   };
 
   // Blocks start small, for the sake of small epochs and idle tables, and grow to `block_bytes`.
-  RowArena(MemoryBudget& budget, size_t block_bytes)
-      : heap_(budget.heap()),
-        block_bytes_(block_bytes),
-        charge_(budget, MemoryUse::kWriteBuffer, sizeof(RowArena)) {}
+  RowArena(MemoryBudget& budget, size_t block_bytes, MemoryUse use = MemoryUse::kWriteBuffer)
+      : heap_(budget.heap()), block_bytes_(block_bytes), charge_(budget, use, sizeof(RowArena)) {}
 
   bool HasRoomFor(const Write& write) const {
     return !blocks_.empty() && SizeOf(write) <= blocks_.back().capacity - blocks_.back().used;
@@ -94,7 +92,7 @@ class RowArena {
     char* const bytes = &block.bytes[block.used];
     block.used += size;
     // The writer's lock waits for these stores, so their lines are asked for a few rows early.
-    PrefetchBytes(bytes + 1024, 192);
+    PrefetchBytes(bytes + kLeadBytes, 192);
     auto* const row = new (bytes) BufferedRow{static_cast<uint32_t>(write.key.size()),
                                               static_cast<uint32_t>(write.value.size()),
                                               rows_++,
@@ -113,9 +111,11 @@ class RowArena {
   void ForEach(Position& position, Visit visit) const {
     for (size_t i = position.block; i < blocks_.size(); ++i) {
       const Block& block = blocks_[i];
+      if (i + 1 < blocks_.size())
+        PrefetchBytes(blocks_[i + 1].bytes.get(), std::min(blocks_[i + 1].used, 2 * kLeadBytes));
       for (size_t at = i == position.block ? position.offset : 0; at < block.used;) {
         auto* const row = std::launder(reinterpret_cast<BufferedRow*>(&block.bytes[at]));
-        PrefetchBytes(reinterpret_cast<char*>(row) + 2048, 192);
+        PrefetchBytes(reinterpret_cast<char*>(row) + 2 * kLeadBytes, 192);
         at += row->size();
         visit(row);
       }
@@ -134,6 +134,8 @@ class RowArena {
   Vnode max_vnode() const { return max_vnode_; }
 
  private:
+  static constexpr size_t kLeadBytes = 1024;  // How far ahead lines are asked for.
+
   struct Block {
     BlockHeap::Bytes bytes;
     size_t capacity;
@@ -155,6 +157,7 @@ class RowArena {
     BlockHeap::Bytes block =
         heap_.AllocateUpTo(capacity, std::min(capacity, std::max(4 * row_bytes, kLeastPieceBytes)));
     charge_.Set(before + capacity + 3 * sizeof(Block));
+    PrefetchBytes(block.get(), std::min(capacity, kLeadBytes + 128));
     blocks_.push_back({std::move(block), capacity, 0});
   }
 

@@ -1,6 +1,7 @@
 #include "buffer/scan_order.h"
 
 #include <algorithm>
+#include <array>
 
 #include "buffer/row_sort.h"
 
@@ -16,13 +17,35 @@ bool IsUnshared(const std::shared_ptr<std::vector<RowRef>>& array) {
   return array.use_count() == 1 && std::shared_ptr(array).use_count() == 2;
 }
 
-void InsertInOrder(const RowRef& ref, std::vector<RowRef>& array) {
-  const auto at = std::partition_point(
-      array.begin(), array.end(), [&](const RowRef& other) { return CompareRows(other, ref) < 0; });
-  if (at != array.end() && CompareRows(*at, ref) == 0) {
-    *at = ref;
-  } else {
-    array.insert(at, ref);
+// `rows` are sorted, and replace those of their keys. Each row of `array` moves at most once.
+void InsertInOrder(std::span<RowRef> rows, std::vector<RowRef>& array) {
+  std::array<size_t, kInsertTailRows> places{};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    places[i] = CountWhile(array.size(), [&](size_t at) { return array[at].head < rows[i].head; });
+    if (places[i] < array.size()) PrefetchLine(array[places[i]].row);
+  }
+  size_t added = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const auto order = [&](size_t at) {
+      return at == array.size() ? 1 : CompareRows(array[at], rows[i]);
+    };
+    size_t place = places[i];
+    if (order(place) < 0)
+      place = PartitionPoint(place + 1, array.size(), [&](size_t at) { return order(at) < 0; });
+    if (order(place) == 0) {
+      array[place] = rows[i];
+    } else {
+      rows[added] = rows[i];
+      places[added++] = place;
+    }
+  }
+  size_t end = array.size();
+  array.resize(end + added);
+  RowRef* const refs = array.data();
+  for (; added > 0; end = places[--added]) {
+    const size_t place = places[added - 1];
+    std::copy_backward(refs + place, refs + end, refs + end + added);
+    refs[place + added - 1] = rows[added - 1];
   }
 }
 
@@ -61,11 +84,11 @@ void ScanOrder::Pin(const RowArena& arena, std::span<const VnodeSet::Interval> v
 
 void ScanOrder::SortTail(Order& order) {
   auto& arrays = order.arrays;
+  order.tail.resize(SortRows(order.tail, scratch_));
   if (order.tail.size() <= kInsertTailRows && !arrays.empty() &&
       arrays.back()->size() < kInsertArrayRows && IsUnshared(arrays.back())) {
-    for (const RowRef& ref : order.tail) InsertInOrder(ref, *arrays.back());
+    InsertInOrder(order.tail, *arrays.back());
   } else {
-    order.tail.resize(SortRows(order.tail, scratch_));
     arrays.push_back(std::make_shared<std::vector<RowRef>>(std::move(order.tail)));
   }
   order.tail.clear();

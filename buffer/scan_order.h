@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "buffer/pinned_rows.h"
 #include "tidemark/vnode_set.h"
 
@@ -24,7 +25,8 @@ class ScanOrder {
  private:
   struct Order {
     std::vector<RowRef> tail;
-    std::vector<std::shared_ptr<std::vector<RowRef>>> arrays;  // Oldest and largest first.
+    // Oldest and largest first.
+    absl::InlinedVector<std::shared_ptr<std::vector<RowRef>>, 2> arrays;
   };
 
   void SortTail(Order& order);

@@ -183,6 +183,7 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
     Count(core_->io->stats().write.watermark_steps_back, advanced.steps_back);
   watermarks_ = std::move(advanced.watermarks);
   has_unsealed_ = may_grow_ = false;
+  queue_fronts_.Clear();
 
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const Segment> segment = buffer_.Freeze();
@@ -224,6 +225,7 @@ void TableWriter::DropUnsealed() {
 
 void TableWriter::Close() {
   is_retired_ = true;
+  queue_fronts_.Clear();
   const std::lock_guard lock(mutex_);
   DropUnsealed();
   FlushCounts();
@@ -323,8 +325,13 @@ std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const Scan
   KeyRange keys{options.prefix};
   if (options.from) keys.RaiseLower(*options.from);
   keys.RaiseLower(watermarks_->AliveIn(vnode).keys.lower);
-  if (const QueueHeads::Head* head = queue_heads_.Find(vnode, keys.lower))
+  if (const QueueHeads::Head* head = queue_heads_.Find(vnode, keys.lower)) {
     source.queue_head = *head;
+    const auto& [begin, end] = head->before;
+    if (end && options.limit && *options.limit <= QueueFronts::kMaxScanRows &&
+        source.own.none_above == kMaxEpoch)
+      source.queue_front = queue_fronts_.FrontOf({vnode, begin, *end}, source.view, *watermarks_);
+  }
   auto open = std::make_unique<OpenScan>(core_, std::move(source), options);
   const internal::Scan& scan = open->scan();
   if (scan.rows_skipped() > 0 && !options.since && scan.status().ok()) {

@@ -67,6 +67,7 @@ class TableWriter final : public RowSource {
   bool has_unsealed_ = false;
   bool may_grow_ = false;  // The pool has been asked since the buffer last grew.
   QueueHeads queue_heads_;
+  QueueFronts queue_fronts_;
 
   std::mutex mutex_;
   WriteBuffer buffer_;

@@ -8,7 +8,7 @@
 
 #include <cstdint>
 #include <span>
-#include <string>
+#include <string_view>
 
 #include "absl/container/inlined_vector.h"
 #include "iterator/cursor.h"
@@ -40,7 +40,8 @@ class LoserTree {
       leaf.head = HeadOf(leaf.row->key);
     } else {
       previous_head = HeadOf(previous_key);  // A lone leaf does not keep its own up.
-      previous_key = kept_key_.assign(previous_key);
+      kept_key_.assign(previous_key.begin(), previous_key.end());
+      previous_key = {kept_key_.data(), kept_key_.size()};
       if (!Refill(leaf)) return;
     }
     if (leaf.head >= runner_up_) Replay();
@@ -80,7 +81,7 @@ class LoserTree {
   uint64_t flip_ = 0;   // All ones in reverse, so that the lowest head wins either way.
   const RowView* top_ = nullptr;
   bool repeats_key_ = false;
-  std::string kept_key_;
+  absl::InlinedVector<char, 48> kept_key_;
   absl::Status status_;
 };
 

@@ -28,7 +28,7 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
                      .max_epoch = std::min(source.epoch, source.own.none_above),
                      .reverse = options.reverse};
   if (source.queue_head) {
-    const std::optional<std::string>& head = source.queue_head->before.end;
+    const std::optional<Key>& head = source.queue_head->before.end;
     plan_.selection.keys.Intersect(head ? KeyRange{*head} : KeyRange{"", ""});
   }
   plan_.watermarks = source.watermarks.get();
@@ -44,8 +44,13 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
 }
 
 void Scan::Begin() {
-  if (const std::optional<Vnode> first =
-          plan_.VnodeFrom(plan_.selection.reverse ? UINT16_MAX : 0)) {
+  if (const QueueFront* front = source_.queue_front.get()) {
+    vnode_ = static_cast<Vnode>(source_.vnodes[0].begin);
+    is_in_front_ = front->end.has_value();
+    merge_.Start(vnode_, {"", front->end}, &source_.own, &front->refs);
+    Settle();
+  } else if (const std::optional<Vnode> first =
+                 plan_.VnodeFrom(plan_.selection.reverse ? UINT16_MAX : 0)) {
     StartVnode(*first, {});
     Settle();
   }
@@ -79,6 +84,7 @@ void Scan::SeekWithin(Vnode vnode, const KeyRange& keys, std::optional<uint64_t>
 
 void Scan::StartVnode(Vnode vnode, const KeyRange& keys) {
   vnode_ = vnode;
+  is_in_front_ = false;
   merge_.Start(vnode, keys, &source_.own);
 }
 
@@ -88,7 +94,9 @@ void Scan::Settle() {
       source_.queue_head && source_.queue_head->gap ? &*source_.queue_head->gap : nullptr;
   uint64_t skipped = 0;
   while (true) {
-    if (!tree.Valid()) {
+    if (!tree.Valid() && is_in_front_) {
+      StartVnode(vnode_, {*source_.queue_front->end});
+    } else if (!tree.Valid()) {
       const std::optional<Vnode> next = plan_.VnodeAfter(vnode_);
       if (!tree.status().ok() || !next || ends_with_vnode_) break;
       StartVnode(*next, {});

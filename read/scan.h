@@ -7,6 +7,7 @@
 
 #include "buffer/queue_heads.h"
 #include "iterator/visibility.h"
+#include "read/queue_fronts.h"
 #include "read/vnode_merge.h"
 
 namespace tidemark::internal {
@@ -21,6 +22,7 @@ struct ScanSource {
   PinnedRows own;
   // For a forward scan of one vnode: what its writer knows to be empty.
   std::optional<QueueHeads::Head> queue_head;
+  std::shared_ptr<const QueueFront> queue_front;  // If given, it covers the head.
 };
 
 // The first `length` bytes of every key that such a scan can give, if they all share them. It
@@ -77,6 +79,7 @@ class Scan {
   std::string seek_key_;
   VnodeSet::Interval only_vnode_{};
   bool ends_with_vnode_ = false;
+  bool is_in_front_ = false;
   Vnode vnode_ = 0;
   uint64_t rows_skipped_ = 0;
 };

@@ -29,34 +29,43 @@ void VnodeMerge::AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank)
     buffer_cursors_.pop_back();
 }
 
-void VnodeMerge::Start(Vnode vnode, const KeyRange& keys, const PinnedRows* own) {
+void VnodeMerge::AddView(uint64_t& rank) {
+  if (view_.files && view_.files->min_epoch() <= plan_.selection.max_epoch) {
+    run_cursors_.reserve(view_.files->runs().depth());
+    AddRuns(*view_.files, std::nullopt);
+    // A long scan is hardly slower for having more cursors to start.
+    if (plan_.limit || plan_.selection.keys.upper)
+      view_.NoteDepth(run_cursors_.size(), DepthCost::kPerCursor);
+  }
+  for (const Layer& layer : view_.layers) {
+    ++rank;
+    if (layer.rows.min_epoch > plan_.selection.max_epoch ||
+        layer.rows.max_epoch <= plan_.selection.after_epoch)
+      continue;
+    if (layer.spill) {
+      AddRuns(*layer.spill, rank);
+    } else {
+      AddRows(layer.rows.RowsOf(query_.vnode),
+              std::min(layer.rows.max_epoch, plan_.selection.max_epoch), rank);
+    }
+  }
+}
+
+void VnodeMerge::Start(Vnode vnode, const KeyRange& keys, const PinnedRows* own,
+                       const std::vector<RowRef>* copied) {
   run_cursors_.clear();
   buffer_cursors_.clear();
   query_ = plan_.QueryFor(vnode);
   query_.selection.keys.Intersect(keys);
 
   if (!query_.selection.keys.empty()) {
-    if (view_.files && view_.files->min_epoch() <= plan_.selection.max_epoch) {
-      run_cursors_.reserve(view_.files->runs().depth());
-      AddRuns(*view_.files, std::nullopt);
-      // A long scan is hardly slower for having more cursors to start.
-      if (plan_.limit || plan_.selection.keys.upper)
-        view_.NoteDepth(run_cursors_.size(), DepthCost::kPerCursor);
-    }
     const auto own_spans = own != nullptr ? own->SpansOf(vnode) : PinnedRows::Spans();
-    buffer_cursors_.reserve(view_.layers.size() + own_spans.size());
     uint64_t rank = kFirstLayerRank;
-    for (const Layer& layer : view_.layers) {
-      ++rank;
-      if (layer.rows.min_epoch > plan_.selection.max_epoch ||
-          layer.rows.max_epoch <= plan_.selection.after_epoch)
-        continue;
-      if (layer.spill) {
-        AddRuns(*layer.spill, rank);
-      } else {
-        AddRows(layer.rows.RowsOf(vnode), std::min(layer.rows.max_epoch, plan_.selection.max_epoch),
-                rank);
-      }
+    if (copied != nullptr) {
+      AddRows({*copied, nullptr, kMaxEpoch}, kMaxEpoch, rank);
+    } else {
+      buffer_cursors_.reserve(view_.layers.size() + own_spans.size());
+      AddView(rank);
     }
     for (const auto refs : own_spans) AddRows({refs, nullptr, kMaxEpoch}, kMaxEpoch, ++rank);
   }

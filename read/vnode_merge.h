@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "buffer/pinned_rows.h"
 #include "iterator/loser_tree.h"
 #include "read/run_cursor.h"
@@ -23,7 +24,9 @@ class VnodeMerge {
 
   // To the first row of `vnode` that is both in the plan and in `keys`, which it borrows, as it
   // does a writer's `own` rows. Vnodes come in the plan's order, or else after ForgetPrefetch.
-  void Start(Vnode vnode, const KeyRange& keys = {}, const PinnedRows* own = nullptr);
+  // If `copied` is given, it has all that the view has of `keys`, and is read in its place.
+  void Start(Vnode vnode, const KeyRange& keys = {}, const PinnedRows* own = nullptr,
+             const std::vector<RowRef>* copied = nullptr);
   void ForgetPrefetch() { ahead_.Forget(); }
 
   LoserTree& tree() { return tree_; }
@@ -32,6 +35,7 @@ class VnodeMerge {
   EventTime min_time() const { return query_.min_time; }
 
  private:
+  void AddView(uint64_t& rank);
   void AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank);
   void AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank);
   void WarmNextStrip(const FileSet& files);
@@ -41,8 +45,8 @@ class VnodeMerge {
   const ReadPlan& plan_;
   ReadAhead ahead_;
   BlockQuery query_;
-  std::vector<RunCursor> run_cursors_;
-  std::vector<BufferCursor> buffer_cursors_;
+  absl::InlinedVector<RunCursor, 4> run_cursors_;
+  absl::InlinedVector<BufferCursor, 4> buffer_cursors_;
   const RunIndex::Strip* strip_ = nullptr;
   LoserTree tree_;
 };

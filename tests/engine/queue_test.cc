@@ -1,0 +1,143 @@
+// A writer's short scans from the heads of its queues, which mostly read copies of the next rows.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+#include "tests/support/store_rig.h"
+#include "tests/support/tiny.h"
+
+namespace tidemark::test {
+namespace {
+
+// Two queues, under prefixes, in each of two vnodes; and a map that says what they hold.
+class QueueJob {
+ public:
+  QueueJob(uint64_t seed, WatermarkKind kind, std::optional<internal::Tuning> tuning)
+      : rig_({.table = {.vnode_count = 2, .watermark = kind}, .tuning = tuning}),
+        has_times_(kind == WatermarkKind::kTime),
+        random_(seed) {}
+
+  void Step() {
+    const auto vnode = static_cast<Vnode>(Below(2));
+    const std::string queue = Below(2) == 0 ? "a" : "b";
+    const uint64_t dice = Below(1000);
+    ++now_;
+    if (dice < 450) {
+      Put(vnode, queue + NumberKey(Below(50) == 0 ? Below(now_) : now_ + Below(600)));
+    } else if (dice < 520) {
+      const auto it = rows_.lower_bound({vnode, queue + NumberKey(now_ - 300 + Below(900))});
+      if (it == rows_.end()) return;
+      const auto [in, key] = Place(it->first);
+      Below(2) == 0 ? Delete(in, key) : Put(in, key);
+    } else if (dice < 996) {
+      Pop(vnode, queue);
+    } else if (dice < 999) {
+      Commit();
+    } else {
+      rig_.writer->Discard();
+      rows_ = sealed_;
+    }
+  }
+
+ private:
+  using Place = std::pair<Vnode, std::string>;
+  using Rows = std::map<Place, std::pair<std::string, EventTime>>;
+  using Listed = std::vector<std::pair<std::string, std::string>>;
+
+  uint64_t Below(uint64_t bound) { return random_() % bound; }
+
+  void Put(Vnode vnode, const std::string& key) {
+    const std::string value = Noise(now_, Below(200) == 0 ? 9000 : Below(20));
+    const auto time = static_cast<EventTime>(has_times_ ? now_ - Below(500) : 0);
+    rig_.Put(vnode, key, value, has_times_ ? std::optional(time) : std::nullopt);
+    rows_[{vnode, key}] = {value, time};
+  }
+  void Delete(Vnode vnode, const std::string& key) {
+    rig_.Delete(vnode, key);
+    rows_.erase({vnode, key});
+  }
+  void Commit() {
+    if (has_times_) {
+      min_time_ = static_cast<EventTime>(now_ - 900);
+      rig_.CommitWithWatermark(min_time_);
+    } else {
+      min_key_ = "a" + NumberKey(now_ - 900);
+      rig_.CommitWithWatermark(min_key_);
+    }
+    sealed_ = rows_;
+  }
+
+  Listed Expected(Vnode vnode, const std::string& from, const ScanOptions& options) const {
+    Listed rows;
+    for (auto it = rows_.lower_bound({vnode, std::max(from, min_key_)});
+         it != rows_.end() && rows.size() < options.limit; ++it) {
+      const auto& [in, key] = it->first;
+      const auto& [value, time] = it->second;
+      if (in != vnode || !key.starts_with(options.prefix.view())) break;
+      if (options.to && key >= options.to->view()) break;
+      if (time >= std::max(min_time_, options.since.value_or(0))) rows.emplace_back(key, value);
+    }
+    return rows;
+  }
+  static Listed Drain(Iterator& it) {
+    Listed rows;
+    for (; it.Valid(); it.Next()) rows.emplace_back(it.key(), it.value());
+    ThrowIfError(it.status());
+    return rows;
+  }
+
+  void Pop(Vnode vnode, const std::string& queue) {
+    ScanOptions options{.prefix = queue, .limit = 1 + Below(4)};
+    if (Below(4) == 0) options.to = queue + NumberKey(now_ - Below(300));
+    if (has_times_ && Below(8) == 0) options.since = static_cast<EventTime>(now_ - Below(900));
+    const std::string far = queue + NumberKey(Below(2) * now_);
+    const Listed first = Expected(vnode, queue, options);
+    const Listed after_seek = Expected(vnode, far, options);
+    Iterator it = rig_.writer->Scan(vnode, options);
+    // The scan must not see these.
+    if (!first.empty() && Below(4) != 0) Delete(vnode, first[0].first);
+    if (first.size() > 1 && Below(4) == 0) Put(vnode, first[1].first);
+    ASSERT_EQ(Drain(it), first);
+    if (Below(8) != 0) return;
+    it.Seek(vnode, far);
+    ASSERT_EQ(Drain(it), after_seek);
+  }
+
+  StoreRig rig_;
+  bool has_times_;
+  std::mt19937_64 random_;
+  uint64_t now_ = 1000;
+  Rows rows_;
+  Rows sealed_;
+  std::string min_key_;
+  EventTime min_time_ = 0;
+};
+
+TEST(QueueTest, PopsAgreeWithAMap) {
+  for (const WatermarkKind kind : {WatermarkKind::kAscending, WatermarkKind::kTime}) {
+    for (const auto& tuning :
+         {std::optional<internal::Tuning>(), {FileForEachCommit()}, {TinyTuning()}}) {
+      QueueJob job(BaseSeed(), kind, tuning);
+      for (int i = Scaled(12'000, 4000); i > 0 && !HasFailure(); --i) job.Step();
+    }
+  }
+}
+
+TEST(QueueTest, MostPopsLookAtNoBlock) {
+  StoreRig rig({.tuning = FileForEachCommit()});
+  for (int run = 0; run < 3; ++run) {
+    for (int i = run; i < 3000; i += 3) rig.Put(0, NumberKey(i), "v");
+    rig.Commit();
+  }
+  for (int i = 0; i < 3000; ++i) {
+    const Iterator first = rig.writer->Scan(0, {.limit = 1});
+    ASSERT_EQ(first.key(), NumberKey(i));
+    rig.Delete(0, first.key());
+  }
+  const CacheStats cache = rig.Settle().cache;
+  EXPECT_LE(cache.block_hits + cache.block_misses, 600);  // 9,000 if each looked in each run.
+}
+
+}  // namespace
+}  // namespace tidemark::test

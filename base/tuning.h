@@ -72,7 +72,7 @@ struct Tuning {
 
   // Reading.
   size_t file_block_bytes = 64 * kKiB;
-  PrefetchSizes local_prefetch = {16 * kKiB, 16 * kKiB, 256 * kKiB, 2};
+  PrefetchSizes local_prefetch = {16 * kKiB, 16 * kKiB, 256 * kKiB, 4};
   PrefetchSizes remote_prefetch = {512 * kKiB, 1 * kMiB, 4 * kMiB, 3};
   size_t open_descriptors = 256;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "buffer/row_sort.h"
+
 namespace tidemark::internal {
 
 SortedRows EpochSegment::RowsOf(Vnode vnode) const {
@@ -104,68 +106,13 @@ void Segment::GroupByVnode(const RowArena& arena, MemoryBudget& budget) {
   for (size_t i = 0; i < unsorted.size(); ++i) refs_[next[vnodes[i] - lowest]++] = unsorted[i];
 }
 
-Segment::Segment(std::span<const EpochSegment> inputs, Epoch safe_epoch, MemoryBudget& budget)
-    : refs_(HeapAllocator<RowRef>{&budget.heap()}), charge_(budget, MemoryUse::kWriteBuffer) {
-  size_t rows = 0;
-  for (const EpochSegment& input : inputs) {
-    const Segment& segment = *input.segment;
-    arenas_.insert(arenas_.end(), segment.arenas_.begin(), segment.arenas_.end());
-    arena_bytes_ += segment.arena_bytes_;
-    raw_bytes_ += segment.raw_bytes_;
-    rows += segment.rows();
-  }
-  refs_.reserve(rows);
-  epochs_.reserve(rows);
-
-  std::vector<size_t> next_part(inputs.size());
-  std::vector<VersionRef> versions;
-  std::vector<VersionRef> scratch;
-  const auto next_vnode = [&](size_t i) -> uint32_t {
-    const std::vector<Part>& parts = inputs[i].segment->parts_;
-    return next_part[i] < parts.size() ? parts[next_part[i]].vnode : UINT32_MAX;
-  };
-  while (true) {
-    uint32_t vnode = UINT32_MAX;
-    for (size_t i = 0; i < inputs.size(); ++i) vnode = std::min(vnode, next_vnode(i));
-    if (vnode == UINT32_MAX) break;
-    versions.clear();
-    for (size_t i = inputs.size(); i-- > 0;) {
-      if (next_vnode(i) != vnode) continue;
-      const SortedRows part = inputs[i].RowsOfPart(next_part[i]++);
-      for (size_t r = 0; r < part.refs.size(); ++r) {
-        if (part.epoch(r) <= inputs[i].max_epoch) versions.push_back({part.refs[r], part.epoch(r)});
-      }
-    }
-    SortVersions(versions, scratch);
-    AppendVnode(static_cast<Vnode>(vnode), versions, safe_epoch);
-  }
-  Charge();
-}
-
-void Segment::AppendVnode(Vnode vnode, std::span<const VersionRef> versions, Epoch safe_epoch) {
-  if (versions.empty()) return;
-  for (size_t i = 0; i < versions.size(); ++i) {
-    const VersionRef& version = versions[i];
-    const bool is_hidden =
-        i > 0 && CompareRows(versions[i - 1], version) == 0 &&
-        (versions[i - 1].epoch <= safe_epoch || versions[i - 1].epoch == version.epoch);
-    if (is_hidden) continue;
-    refs_.push_back({version.head, version.row});
-    epochs_.push_back(version.epoch);
-  }
-  parts_.push_back({vnode, refs_.size()});
-}
+Segment::Segment(MemoryBudget& budget)
+    : refs_(HeapAllocator<RowRef>{&budget.heap()}), charge_(budget, MemoryUse::kWriteBuffer) {}
 
 void Segment::Charge() {
   charge_.Set(sizeof(Segment) + refs_.capacity() * sizeof(RowRef) +
               epochs_.capacity() * sizeof(Epoch) + parts_.capacity() * sizeof(Part) +
               arenas_.capacity() * sizeof(arenas_[0]));
-}
-
-VnodeSet Segment::vnodes() const {
-  VnodeSet vnodes;
-  for (const Part& part : parts_) vnodes.Add(part.vnode, part.vnode + 1U);
-  return vnodes;
 }
 
 }  // namespace tidemark::internal

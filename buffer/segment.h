@@ -3,11 +3,10 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "buffer/row_sort.h"
 #include "buffer/sorted_rows.h"
-#include "tidemark/vnode_set.h"
 
 namespace tidemark::internal {
 
@@ -29,19 +28,23 @@ class Segment {
  public:
   // Keeps the newest row of each key.
   Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget);
-  // Shares the rows of `inputs`, which are oldest first, less the versions that no epoch from
-  // `safe_epoch` on can see.
-  Segment(std::span<const EpochSegment> inputs, Epoch safe_epoch, MemoryBudget& budget);
+  explicit Segment(MemoryBudget& budget);  // Empty, for a merge to fill.
 
   size_t rows() const { return refs_.size(); }
   // Of keys and values. It may still count rows that were replaced in a merge.
   size_t raw_bytes() const { return raw_bytes_; }
   size_t memory_bytes() const { return arena_bytes_ + charge_.bytes(); }
-  VnodeSet vnodes() const;
+  // Calls `visit(vnode, rows)` for each that has any, in order.
+  template <typename Visit>
+  void ForEachVnode(Visit visit) const {
+    size_t begin = 0;
+    for (const Part& part : parts_) visit(part.vnode, part.end - std::exchange(begin, part.end));
+  }
   const HeapVector<RowRef>& refs() const { return refs_; }
 
  private:
   friend struct EpochSegment;
+  friend class SegmentMerge;
 
   struct Part {
     Vnode vnode;
@@ -49,7 +52,6 @@ class Segment {
   };
 
   void GroupByVnode(const RowArena& arena, MemoryBudget& budget);
-  void AppendVnode(Vnode vnode, std::span<const VersionRef> versions, Epoch safe_epoch);
   void Charge();
 
   std::vector<std::shared_ptr<const RowArena>> arenas_;

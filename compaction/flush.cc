@@ -4,11 +4,9 @@
 #include "compaction/slices.h"
 
 namespace tidemark::internal {
+namespace {
 
-absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
-                                         const TableOptions& options, std::span<const Layer> layers,
-                                         const RewriteRules& rules, FileKeeper& keeper,
-                                         const VnodeSet& vnodes) {
+std::map<Vnode, uint64_t> BytesByVnode(std::span<const Layer> layers, const VnodeSet& vnodes) {
   std::map<Vnode, uint64_t> bytes;
   for (const Layer& layer : layers) {
     if (layer.spill) {
@@ -20,11 +18,25 @@ absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
     }
     const Segment& segment = *layer.rows.segment;
     const uint64_t row_bytes = segment.raw_bytes() / std::max<size_t>(segment.rows(), 1);
-    for (const Vnode vnode : segment.vnodes() & vnodes)
-      bytes[vnode] += layer.rows.RowsOf(vnode).refs.size() * row_bytes;
+    auto next = bytes.begin();
+    segment.ForEachVnode([&](Vnode vnode, size_t rows) {
+      if (!vnodes.Contains(vnode)) return;
+      next = bytes.try_emplace(next, vnode);
+      (next++)->second += rows * row_bytes;
+    });
   }
-  const std::vector<VnodeSet> slices =
-      CutSlices(bytes, io->executor.Width(Lane::kFlush), io->tuning);
+  return bytes;
+}
+
+}  // namespace
+
+absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
+                                         const TableOptions& options, std::span<const Layer> layers,
+                                         const RewriteRules& rules, FileKeeper& keeper,
+                                         const VnodeSet& vnodes) {
+  const size_t width = io->executor.Width(Lane::kFlush);
+  const size_t threads = rules.is_background && width > 1 ? width - 1 : width;
+  const std::vector<VnodeSet> slices = CutSlices(BytesByVnode(layers, vnodes), threads, io->tuning);
   const TableView input{io, options, nullptr, {layers.begin(), layers.end()}};
   std::vector<absl::StatusOr<Rewritten>> results(slices.size());
   io->executor.ForEach(Lane::kFlush, slices.size(), [&](size_t i) {

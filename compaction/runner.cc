@@ -63,7 +63,9 @@ class Rewriter {
         if (verdict == VersionSieve::Verdict::kDrop) continue;
         if (verdict == VersionSieve::Verdict::kDeleteIfNeeded && !MayLiveBeneath(vnode, row.key))
           continue;
-        row = {row.key, {}, row.epoch, 0, true, row.is_hot};
+        row.value = {};
+        row.time = 0;
+        row.is_delete = true;
       }
       if (rules_.as_spill) row.epoch = 0;
       if (!cutter_.Add(vnode, row, repeats_key)) return false;

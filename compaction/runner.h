@@ -19,7 +19,8 @@ struct RewriteRules {
   const FileSet* table_files = nullptr;
   uint64_t first_sequence = UINT64_MAX;
   Codec codec = Codec::kLz4;
-  bool as_spill = false;  // The input is of one epoch, which the files leave to their entries.
+  bool as_spill = false;       // The input is of one epoch, which the files leave to their entries.
+  bool is_background = false;  // Nobody waits for it, so a flush leaves a core to the writers.
   // Of one vnode: stop at the next key after writing so many raw bytes.
   std::optional<uint64_t> stop_after_bytes = {};
   const std::atomic<bool>* cancelled = nullptr;  // Once it is true, the run ends with CANCELLED.

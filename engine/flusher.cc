@@ -60,11 +60,11 @@ void Flusher::NoteOutcome(const absl::Status& status) {
   ++core_.drain->failures;
 }
 
-absl::Status Flusher::Flush(std::vector<TableId> tables) {
+absl::Status Flusher::Flush(std::vector<TableId> tables, bool is_background) {
   while (!tables.empty()) {
     TM_ASSIGN_OR_RETURN(const Claims claims, ClaimSome(tables));
     if (claims.tables.empty()) continue;
-    const absl::Status status = WriteFlush(claims);
+    const absl::Status status = WriteFlush(claims, is_background);
     const bool was_rolled_back = absl::IsCancelled(status) && !core_.closed;
     const std::lock_guard lock(core_.mutex);
     for (const Claim& claim : claims.tables) {
@@ -107,7 +107,7 @@ absl::StatusOr<Flusher::Claims> Flusher::ClaimSome(std::vector<TableId>& tables)
   return claims;
 }
 
-absl::Status Flusher::WriteFlush(const Claims& claims) {
+absl::Status Flusher::WriteFlush(const Claims& claims, bool is_background) {
   std::vector<absl::StatusOr<WrittenFiles>> written(claims.tables.size());
   core_.resources.executor().ForEach(Lane::kFlush, written.size(), [&](size_t i) {
     const auto& [table, view, watermarks] = claims.tables[i];
@@ -115,6 +115,7 @@ absl::Status Flusher::WriteFlush(const Claims& claims) {
                              .watermarks = watermarks.get(),
                              .table_files = view->files.get(),
                              .codec = CodecFor(view->options.compression, *core_.io->storage),
+                             .is_background = is_background,
                              .cancelled = &core_.closed};
     written[i] = FlushLayers(core_.io, view->options, view->layers, rules, files_);
   });
@@ -170,7 +171,7 @@ void Flusher::FlushRequested(Request& own) {
   }
   lock.unlock();
 
-  const absl::Status status = Flush(tables);
+  const absl::Status status = Flush(tables, /*is_background=*/true);
   const FailedIn failed =
       status.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a flush", status);
   if (status.ok()) core_.background->NoteSuccess();

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "engine/version_log.h"
@@ -16,7 +17,9 @@ class Flusher {
       : core_(core), files_(files), log_(log) {}
 
   // On this thread, after any flush of theirs that is running. They share one record and its syncs.
-  absl::Status Flush(std::vector<TableId> tables);
+  absl::Status Flush(std::vector<TableId> tables) {
+    return Flush(std::move(tables), /*is_background=*/false);
+  }
   // These two are called with the core's mutex held. They do nothing if it is already in hand.
   void StartFlush(TableId table);
   void StartSpill(TableId table, const std::shared_ptr<Piece>& piece);
@@ -46,7 +49,8 @@ class Flusher {
 
   // Takes at least one of `tables` out, and marks those of them that have rows as flushing.
   absl::StatusOr<Claims> ClaimSome(std::vector<TableId>& tables);
-  absl::Status WriteFlush(const Claims& claims);
+  absl::Status Flush(std::vector<TableId> tables, bool is_background);
+  absl::Status WriteFlush(const Claims& claims, bool is_background);
   void FlushRequested(Request& own);
   void NoteOutcome(const absl::Status& status);  // With the core's mutex held.
   void Spill(TableId table, const std::weak_ptr<Piece>& queued);

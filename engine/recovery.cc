@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "buffer/row_codec.h"
+#include "engine/layer_merger.h"
 #include "version/check.h"
 #include "version/codec.h"
 
@@ -21,9 +22,11 @@ absl::Status ApplyRecord(const JournalEntry& record, Version& version) {
 }
 
 // The final version says which rows are still needed, so those that were flushed are not decoded.
-absl::Status TakeRows(const JournalEntry& record, MemoryBudget& budget, Recovered& out) {
+absl::Status TakeRows(const JournalEntry& record, MemoryBudget& budget,
+                      std::map<TableId, LayerMerger>& mergers, Recovered& out) {
   TM_ASSIGN_OR_RETURN(const Delta delta, DecodeDeltaWithoutFiles(record.payload));
   if (delta.rollback) {
+    mergers.clear();
     for (auto& [table, layers] : out.layers) RollBackLayers(layers, *delta.rollback);
   }
   for (const TableDelta& change : delta.tables) {
@@ -38,7 +41,7 @@ absl::Status TakeRows(const JournalEntry& record, MemoryBudget& budget, Recovere
       TM_ASSIGN_OR_RETURN(auto segment, DecodeRows(encoded, table->options, budget));
       layers.push_back({{std::move(segment), epoch, epoch}, nullptr, record.number});
       // A later rollback may yet remove a row, so none is taken to hide another.
-      MergeLayers(layers, 0, 0, budget);
+      mergers.try_emplace(table->id, budget).first->second.Advance(layers, 0, 0);
     }
   }
   return absl::OkStatus();
@@ -65,8 +68,9 @@ absl::StatusOr<Version> RecoverVersion(const JournalContents& contents) {
 absl::StatusOr<Recovered> Recover(const JournalContents& contents, MemoryBudget& budget) {
   Recovered recovered;
   TM_ASSIGN_OR_RETURN(recovered.version, RecoverVersion(contents));
+  std::map<TableId, LayerMerger> mergers;
   for (const JournalEntry& record : contents.records)
-    TM_RETURN_IF_ERROR(InRecord(TakeRows(record, budget, recovered), record));
+    TM_RETURN_IF_ERROR(InRecord(TakeRows(record, budget, mergers, recovered), record));
   return recovered;
 }
 

@@ -45,25 +45,6 @@ std::shared_ptr<const StoreState> NewState(Version version, JournalLayers layers
   return state;
 }
 
-void MergeLayers(std::vector<Layer>& layers, VersionNumber fixed_through, Epoch safe_epoch,
-                 MemoryBudget& budget) {
-  constexpr size_t kFanIn = 6;
-  while (layers.size() >= kFanIn) {
-    const std::span<Layer> newest = std::span(layers).last(kFanIn);
-    size_t rows = 0;
-    for (const Layer& layer : newest) rows += layer.rows.segment->rows();
-    // Merging pays once the oldest of them is no more than a usual part of the whole.
-    if (newest[0].first_record <= fixed_through ||
-        newest[0].rows.segment->rows() * (kFanIn - 2) > rows)
-      return;
-    std::vector<EpochSegment> inputs;
-    for (Layer& layer : newest) inputs.push_back(std::move(layer.rows));
-    newest[0].rows = {std::make_shared<const Segment>(inputs, safe_epoch, budget),
-                      inputs.front().min_epoch, inputs.back().max_epoch};
-    layers.resize(layers.size() - (kFanIn - 1));
-  }
-}
-
 void RollBackLayers(std::vector<Layer>& layers, Epoch epoch) {
   std::erase_if(layers, [&](const Layer& layer) { return layer.rows.min_epoch > epoch; });
   for (Layer& layer : layers) layer.rows.max_epoch = std::min(layer.rows.max_epoch, epoch);

@@ -29,10 +29,6 @@ std::shared_ptr<const StoreState> NewState(Version version, JournalLayers layers
                                            const std::shared_ptr<IoContext>& io,
                                            ReaderSource readers);
 
-// Merges the newest layers while they are of a like size, which keeps their number logarithmic.
-// Those with rows of records up to `fixed_through` are left alone.
-void MergeLayers(std::vector<Layer>& layers, VersionNumber fixed_through, Epoch safe_epoch,
-                 MemoryBudget& budget);
 void RollBackLayers(std::vector<Layer>& layers, Epoch epoch);
 size_t MemoryBytesOf(std::span<const Layer> layers);
 

@@ -45,21 +45,29 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
 
   journal_->SetMaxBytes(core_.resources.tuning().JournalBytesFor(next->tables.size()));
   const std::string payload = EncodeDelta(change.delta);
-  TM_RETURN_IF_ERROR(
-      Noting(journal_->Append(payload, {.sync = change.sync, .use_reserve = change.rows.empty()})));
+  std::shared_ptr<const StoreState> next_state;
+  bool wants_flush = false;
+  const auto make_state = [&] {
+    JournalLayers layers = LayersAfter(state, *next, change);
+    wants_flush = std::ranges::any_of(layers, [&](const auto& table) {
+      return MemoryBytesOf(table.second) >= core_.resources.tuning().flush_bytes;
+    });
+    next_state = NewState(*std::move(next), std::move(layers), &state, core_.io,
+                          [&](const auto& info) { return files_.ReaderOf(info); });
+  };
+  const AppendOptions options{
+      .sync = change.sync, .use_reserve = change.rows.empty(), .meanwhile = std::ref(make_state)};
+  if (absl::Status status = Noting(journal_->Append(payload, options)); !status.ok()) {
+    mergers_.clear();  // They may have gone ahead of the state.
+    return status;
+  }
+  if (!next_state) make_state();
   JournalStats& stats = core_.io->stats().journal;
   Count(stats.records);
   Count(stats.bytes_written, payload.size());
-  CountAddedFiles(change.delta, *next);
+  CountAddedFiles(change.delta, next_state->version);
 
-  JournalLayers layers = LayersAfter(state, *next, change);
-  const bool wants_flush = std::ranges::any_of(layers, [&](const auto& table) {
-    return MemoryBytesOf(table.second) >= core_.resources.tuning().flush_bytes;
-  });
-  const bool wants_picking =
-      Publish(NewState(*std::move(next), std::move(layers), &state, core_.io,
-                       [&](const auto& info) { return files_.ReaderOf(info); }),
-              change);
+  const bool wants_picking = Publish(std::move(next_state), change);
   if (wants_flush || wants_picking || journal_->WantedCut() || WantsManifest()) wake_();
   return absl::OkStatus();
 }
@@ -78,14 +86,24 @@ JournalLayers VersionLog::LayersAfter(const StoreState& state, const Version& ne
                                       Change& change) {
   JournalLayers result;
   const auto layers_of = [&](TableId id) -> std::vector<Layer>& {
-    return result.try_emplace(id, state.ViewOf(id)->layers).first->second;
+    const auto [it, is_new] = result.try_emplace(id);
+    if (is_new) {
+      const std::vector<Layer>& before = state.ViewOf(id)->layers;
+      it->second.reserve(before.size() + 1);
+      it->second = before;
+    }
+    return it->second;
   };
+  if (change.delta.dropped_table) mergers_.erase(*change.delta.dropped_table);
   if (change.delta.rollback) {
+    mergers_.clear();
     for (const auto& table : next.tables)
       RollBackLayers(layers_of(table->id), *change.delta.rollback);
   }
   for (const TableDelta& table : change.delta.tables) {
     if (!table.flushed_through) continue;
+    if (const auto it = mergers_.find(table.table); it != mergers_.end())
+      it->second.ForgetThrough(*table.flushed_through);
     std::erase_if(layers_of(table.table),
                   [&](const Layer& layer) { return layer.first_record <= *table.flushed_through; });
   }
@@ -94,10 +112,11 @@ JournalLayers VersionLog::LayersAfter(const StoreState& state, const Version& ne
     const VersionNumber flushing_through = core_.FindTable(id)->flushing_through.value_or(0);
     lock.unlock();
     std::vector<Layer>& layers = layers_of(id);
+    LayerMerger& merger = mergers_.try_emplace(id, core_.resources.budget()).first->second;
     for (Layer& layer : added) {
       layer.first_record = next.number;
       layers.push_back(std::move(layer));
-      MergeLayers(layers, flushing_through, next.safe_epoch, core_.resources.budget());
+      merger.Advance(layers, flushing_through, next.safe_epoch);
     }
   }
   return result;
@@ -179,6 +198,7 @@ absl::Status VersionLog::Checkpoint() {
 void VersionLog::Close() {
   const Turn turn(*this);
   journal_.reset();
+  mergers_.clear();
 }
 
 }  // namespace tidemark::internal

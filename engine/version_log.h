@@ -4,10 +4,12 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "engine/core.h"
 #include "engine/file_registry.h"
+#include "engine/layer_merger.h"
 #include "journal/journal.h"
 
 namespace tidemark::internal {
@@ -79,6 +81,7 @@ class VersionLog {
   // mutex.
   uint64_t turns_asked_ = 0;
   uint64_t turns_ended_ = 0;
+  std::map<TableId, LayerMerger> mergers_;  // Guarded by the turn.
   VersionNumber manifest_number_;
   std::atomic<size_t> files_since_manifest_ = 0;
   std::atomic<size_t> files_for_manifest_ = SIZE_MAX;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,9 @@ struct AppendOptions {
   bool sync = true;
   // Lets the record use the room that is set aside, so that a full disk can still be emptied.
   bool use_reserve = false;
+  // Work to do while the record is on its way to the disk. A journal calls it at most once, and the
+  // append may still fail afterwards.
+  std::function<void()> meanwhile = {};
 };
 
 // Append and Sync are called one at a time, and so is Checkpoint, but it runs beside them. The rest

@@ -181,7 +181,12 @@ absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions&
   TM_RETURN_IF_ERROR(Write(RecordKind::kPayload, payload));
   ++next_number_;
   appended_bytes_ += record_bytes;
-  return options.sync ? SyncSegment() : absl::OkStatus();
+  if (!options.sync) return absl::OkStatus();
+  if (options.meanwhile) {
+    writer_->StartWriteBack(record_bytes);
+    options.meanwhile();
+  }
+  return SyncSegment();
 }
 
 absl::Status LocalJournal::Sync() {
@@ -303,9 +308,12 @@ absl::Status LocalJournal::Checkpoint(std::string_view payload, RecordNumber num
 std::vector<SegmentInfo> LocalJournal::Cut(uint64_t first_segment) {
   const std::lock_guard lock(mutex_);
   std::vector<SegmentInfo> unwanted;
+  // A journal that was widened for many tables has larger records, and so keeps larger spares.
+  const uint64_t largest =
+      tuning_.journal_segment_bytes * std::max<uint64_t>(max_bytes_ / tuning_.journal_bytes, 1);
   for (; segments_.front().sequence < first_segment; segments_.pop_front()) {
     const SegmentInfo& segment = segments_.front();
-    (segment.size > tuning_.journal_segment_bytes ? unwanted : spares_).push_back(segment);
+    (segment.size > largest ? unwanted : spares_).push_back(segment);
   }
   // Leaves room for the last segment to grow.
   const uint64_t live = SizeOfSegments(segments_) + tuning_.journal_segment_bytes;

@@ -39,6 +39,10 @@ class SegmentWriter {
   absl::Status Grow(uint64_t size, Fill fill);
   // Takes no offset from `record`. UNKNOWN if the record may be there though the write failed.
   absl::Status Write(SegmentRecord record);
+  // Of the last record, which has `bytes`. Sync reports any failure.
+  void StartWriteBack(uint64_t bytes) {
+    file_->StartWriteBack(end_ - bytes, bytes + kRecordHeadBytes);
+  }
   absl::Status Sync();
 
  private:

@@ -183,7 +183,13 @@ std::string EncodeVersion(const Version& version) {
 }
 
 std::string EncodeDelta(const Delta& delta) {
+  constexpr size_t kUsualFieldBytes = 64;
+  size_t bytes = kUsualFieldBytes;
+  for (const TableDelta& table : delta.tables) {
+    for (const EpochRows& rows : table.rows) bytes += rows.encoded.size() + kUsualFieldBytes;
+  }
   Out out;
+  out.Reserve(bytes);
   if (delta.created_table) out.Message(1, Encode(*delta.created_table));
   if (delta.dropped_table) out.Always(2, static_cast<uint64_t>(*delta.dropped_table));
   if (delta.rollback) out.Always(3, *delta.rollback);

@@ -35,6 +35,7 @@ class Out {
   }
   void Message(Tag tag, const Out& message) { Bytes(tag, message.bytes_); }
 
+  void Reserve(size_t bytes) { bytes_.reserve(bytes); }
   size_t size() const { return bytes_.size(); }
   std::string Release() && { return std::move(bytes_); }
 

@@ -229,6 +229,41 @@ TEST(LocalJournal, ASmallSyncedRecordIsOneWriteAndOneSyncOnceSegmentsGoRound) {
   disk->SetHook(nullptr);
 }
 
+TEST(LocalJournal, OtherWorkIsDoneBetweenARecordsWriteAndItsSync) {
+  const Disk disk = NewDisk();
+  const auto journal = OpenedJournalOn(disk);
+  for (int i = 0; i < 20; ++i) ASSERT_OK(journal->Append(std::string(100, 'x'), {}));
+  std::string order;
+  disk->SetHook([&](const SystemCall& call) {
+    if (call.call == Call::kWrite) order += "write ";
+    if (call.call == Call::kSync) order += "sync";
+    return Outcome();
+  });
+  ASSERT_OK(journal->Append("x", {.meanwhile = [&] { order += "work "; }}));
+  disk->SetHook(nullptr);
+  EXPECT_TRUE(order.ends_with("write work sync")) << order;
+}
+
+TEST(LocalJournal, AWidenedJournalWritesOverItsLargeSegments) {
+  const Disk disk = NewDisk();
+  const auto journal = OpenedJournalOn(disk);
+  journal->SetMaxBytes(512 * kKiB);
+  int created = 0;
+  disk->SetHook([&](const SystemCall& call) {
+    created += call.call == Call::kCreate && call.path.ends_with(".journal");
+    return Outcome();
+  });
+  for (RecordNumber number = 1; number <= 100; ++number) {
+    ASSERT_OK(journal->Append(std::string(40 * kKiB, 'x'), {}));
+    if (const auto cut = journal->WantedCut()) {
+      ASSERT_OK(journal->Checkpoint("", number, *cut));
+    }
+    ASSERT_LE(disk->used_bytes(), 512 * kKiB);
+  }
+  disk->SetHook(nullptr);
+  EXPECT_LE(created, 12);
+}
+
 TEST(LocalJournal, OnAFullDiskItOpensAndTheReserveTakesRecords) {
   const Disk disk = NewDisk();
   auto journal = OpenedJournalOn(disk);

@@ -1,0 +1,70 @@
+#include "buffer/segment_merge.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tidemark::internal {
+
+SegmentMerge::SegmentMerge(std::vector<EpochSegment> inputs, Epoch safe_epoch, MemoryBudget& budget)
+    : inputs_(std::move(inputs)),
+      next_parts_(inputs_.size()),
+      safe_epoch_(safe_epoch),
+      output_(std::make_shared<Segment>(budget)) {
+  size_t rows = 0;
+  size_t widest = 0;
+  for (const EpochSegment& input : inputs_) {
+    const Segment& segment = *input.segment;
+    output_->arenas_.insert(output_->arenas_.end(), segment.arenas_.begin(), segment.arenas_.end());
+    output_->arena_bytes_ += segment.arena_bytes_;
+    output_->raw_bytes_ += segment.raw_bytes_;
+    rows += segment.rows();
+    widest = std::max(widest, segment.parts_.size());
+  }
+  output_->refs_.reserve(rows);
+  output_->epochs_.reserve(rows);
+  output_->parts_.reserve(widest);
+  output_->Charge();
+}
+
+uint32_t SegmentMerge::NextVnodeOf(size_t input) const {
+  const std::vector<Segment::Part>& parts = inputs_[input].segment->parts_;
+  return next_parts_[input] < parts.size() ? parts[next_parts_[input]].vnode : kNoVnode;
+}
+
+std::shared_ptr<const Segment> SegmentMerge::Advance(size_t rows) {
+  for (size_t read = 0;;) {
+    uint32_t vnode = kNoVnode;
+    for (size_t i = 0; i < inputs_.size(); ++i) vnode = std::min(vnode, NextVnodeOf(i));
+    if (vnode == kNoVnode) break;
+    if (read >= rows) return nullptr;
+    versions_.clear();
+    for (size_t i = inputs_.size(); i-- > 0;) {
+      if (NextVnodeOf(i) != vnode) continue;
+      const SortedRows part = inputs_[i].RowsOfPart(next_parts_[i]++);
+      for (size_t r = 0; r < part.refs.size(); ++r) {
+        if (part.epoch(r) <= inputs_[i].max_epoch)
+          versions_.push_back({part.refs[r], part.epoch(r)});
+      }
+      read += part.refs.size();
+    }
+    if (versions_.size() > 1) SortVersions(versions_, scratch_);
+    if (!versions_.empty()) AppendVnode(static_cast<Vnode>(vnode));
+  }
+  output_->Charge();
+  return output_;
+}
+
+void SegmentMerge::AppendVnode(Vnode vnode) {
+  const VersionRef* newer = nullptr;
+  for (const VersionRef& version : versions_) {
+    const bool is_hidden = newer != nullptr && CompareRows(*newer, version) == 0 &&
+                           (newer->epoch <= safe_epoch_ || newer->epoch == version.epoch);
+    newer = &version;
+    if (is_hidden) continue;
+    output_->refs_.push_back({version.head, version.row});
+    output_->epochs_.push_back(version.epoch);
+  }
+  output_->parts_.push_back({vnode, output_->refs_.size()});
+}
+
+}  // namespace tidemark::internal

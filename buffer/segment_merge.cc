@@ -32,31 +32,34 @@ uint32_t SegmentMerge::NextVnodeOf(size_t input) const {
 }
 
 std::shared_ptr<const Segment> SegmentMerge::Advance(size_t rows) {
+  std::vector<VersionRef> versions;
+  std::vector<VersionRef> scratch;
+  versions.reserve(4 * inputs_.size());
   for (size_t read = 0;;) {
     uint32_t vnode = kNoVnode;
     for (size_t i = 0; i < inputs_.size(); ++i) vnode = std::min(vnode, NextVnodeOf(i));
     if (vnode == kNoVnode) break;
     if (read >= rows) return nullptr;
-    versions_.clear();
+    versions.clear();
     for (size_t i = inputs_.size(); i-- > 0;) {
       if (NextVnodeOf(i) != vnode) continue;
       const SortedRows part = inputs_[i].RowsOfPart(next_parts_[i]++);
       for (size_t r = 0; r < part.refs.size(); ++r) {
         if (part.epoch(r) <= inputs_[i].max_epoch)
-          versions_.push_back({part.refs[r], part.epoch(r)});
+          versions.push_back({part.refs[r], part.epoch(r)});
       }
       read += part.refs.size();
     }
-    if (versions_.size() > 1) SortVersions(versions_, scratch_);
-    if (!versions_.empty()) AppendVnode(static_cast<Vnode>(vnode));
+    if (versions.size() > 1) SortVersions(versions, scratch);
+    if (!versions.empty()) AppendVnode(static_cast<Vnode>(vnode), versions);
   }
   output_->Charge();
   return output_;
 }
 
-void SegmentMerge::AppendVnode(Vnode vnode) {
+void SegmentMerge::AppendVnode(Vnode vnode, std::span<const VersionRef> versions) {
   const VersionRef* newer = nullptr;
-  for (const VersionRef& version : versions_) {
+  for (const VersionRef& version : versions) {
     const bool is_hidden = newer != nullptr && CompareRows(*newer, version) == 0 &&
                            (newer->epoch <= safe_epoch_ || newer->epoch == version.epoch);
     newer = &version;

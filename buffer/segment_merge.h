@@ -24,14 +24,12 @@ class SegmentMerge {
   static constexpr uint32_t kNoVnode = UINT32_MAX;
 
   uint32_t NextVnodeOf(size_t input) const;
-  void AppendVnode(Vnode vnode);
+  void AppendVnode(Vnode vnode, std::span<const VersionRef> versions);
 
   std::vector<EpochSegment> inputs_;
   std::vector<size_t> next_parts_;
   Epoch safe_epoch_;
   std::shared_ptr<Segment> output_;
-  std::vector<VersionRef> versions_;  // Of one vnode.
-  std::vector<VersionRef> scratch_;
 };
 
 }  // namespace tidemark::internal

@@ -71,7 +71,7 @@ void Iterator::Load() {
   time_ = row->time;
 }
 
-void Iterator::Next() {
+[[gnu::flatten]] void Iterator::Next() {
   if (!valid_) return;
   scan_->Next();
   Load();

@@ -1,8 +1,7 @@
 // Keeps the number of a table's journal layers logarithmic, by merging neighbours of a like size.
 //
-// A merge is spread over the commits that follow it, so none of them pays for a large one, and each
-// one's share fits in the wait for its sync. Until it ends, readers see its inputs. For one thread
-// at a time.
+// A merge is spread over the commits that follow it, by whole vnodes, so each one's share mostly
+// fits in the wait for its sync. Until it ends, readers see its inputs. For one thread at a time.
 #pragma once
 
 #include <vector>

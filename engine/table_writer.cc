@@ -330,7 +330,8 @@ std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const Scan
     const auto& [begin, end] = head->before;
     if (end && options.limit && *options.limit <= QueueFronts::kMaxScanRows &&
         source.own.none_above == kMaxEpoch)
-      source.queue_front = queue_fronts_.FrontOf({vnode, begin, *end}, source.view, *watermarks_);
+      source.queue_front =
+          queue_fronts_.FrontOf({vnode, begin, *end, options.prefix}, source.view, *watermarks_);
   }
   auto open = std::make_unique<OpenScan>(core_, std::move(source), options);
   const internal::Scan& scan = open->scan();

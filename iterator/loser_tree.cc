@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/byte_buffer.h"
+
 namespace tidemark::internal {
 
 void LoserTree::Start(std::span<Cursor* const> cursors, bool reverse) {
@@ -25,6 +27,12 @@ void LoserTree::Start(std::span<Cursor* const> cursors, bool reverse) {
   losers_.resize(leaves_.size());
   winner_ = Build(1);
   top_ = leaves_[winner_].row;
+}
+
+std::string_view LoserTree::Keep(std::string_view key) {
+  if (kept_key_.size() < key.size()) kept_key_.resize(key.size());
+  CopyBytes(kept_key_.data(), key);
+  return {kept_key_.data(), key.size()};
 }
 
 bool LoserTree::Refill(Leaf& leaf) {

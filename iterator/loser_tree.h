@@ -40,8 +40,7 @@ class LoserTree {
       leaf.head = HeadOf(leaf.row->key);
     } else {
       previous_head = HeadOf(previous_key);  // A lone leaf does not keep its own up.
-      kept_key_.assign(previous_key.begin(), previous_key.end());
-      previous_key = {kept_key_.data(), kept_key_.size()};
+      previous_key = Keep(previous_key);
       if (!Refill(leaf)) return;
     }
     if (leaf.head >= runner_up_) Replay();
@@ -67,6 +66,7 @@ class LoserTree {
     const uint64_t low = key.size() > 8 ? KeyHead({key.data() + 8, key.size() - 8}) : 0;
     return Head{KeyHead(key) ^ flip_} << 64 | (low ^ flip_);
   }
+  std::string_view Keep(std::string_view key);  // A copy, which lasts until the next.
   bool Refill(Leaf& leaf);
   bool WinsTie(const Leaf& a, const Leaf& b) const;
   LeafIndex Build(size_t node);

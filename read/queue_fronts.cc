@@ -12,21 +12,23 @@ constexpr size_t kScansBeforeFirst = 4;
 constexpr size_t kStepsPerScan = 4;
 constexpr size_t kMaxSteps = 96;  // Over versions, be they present or not.
 constexpr size_t kMaxRowBytes = 8 * kKiB;
+constexpr size_t kMaxEntries = 8192;
 constexpr size_t kBudgetDivisor = 32;  // None is made while prefetching has this part.
 
 std::shared_ptr<const QueueFront> ReadFront(const QueueFronts::Queue& queue, const TableView& view,
                                             const VnodeWatermarks& watermarks, size_t steps) {
   const VnodeSet::Interval only{queue.vnode, queue.vnode + 1U};
+  const std::optional<std::string> upper = PrefixEnd(queue.prefix);
   const ReadPlan plan{.vnodes = {&only, 1},
-                      .selection = {.keys = {queue.head}},
+                      .selection = {.keys = {queue.head, upper}},
                       .watermarks = &watermarks,
                       .beneath = view.files.get(),
                       .limit = steps};
   VnodeMerge merge(view, plan);
   merge.Start(queue.vnode);
-  const auto front = std::make_shared<QueueFront>(view.io->budget, kMaxRowBytes);
+  const auto front = std::make_shared<QueueFront>(view.io->budget, kMaxRowBytes, steps);
   front->begin = queue.head;
-  front->refs.reserve(steps);
+  front->end = upper;
   LoserTree& tree = merge.tree();
   for (size_t step = 0, bytes = 0; tree.Valid(); tree.Next(), ++step) {
     if (tree.repeats_key()) continue;
@@ -48,7 +50,7 @@ std::shared_ptr<const QueueFront> ReadFront(const QueueFronts::Queue& queue, con
 std::shared_ptr<const QueueFront> QueueFronts::FrontOf(const Queue& queue,
                                                        const std::shared_ptr<const TableView>& view,
                                                        const VnodeWatermarks& watermarks) {
-  if (view_.owner_before(view) || view.owner_before(view_)) {
+  if (view_.owner_before(view) || view.owner_before(view_) || entries_.size() == kMaxEntries) {
     Clear();
     view_ = view;
   }

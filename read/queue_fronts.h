@@ -18,13 +18,17 @@ namespace tidemark::internal {
 
 // All rows of the view that are present from `begin` up to `end`, or to the end of the vnode.
 struct QueueFront {
-  explicit QueueFront(MemoryBudget& budget, size_t block_bytes)
-      : arena(budget, block_bytes, MemoryUse::kPrefetch) {}
+  QueueFront(MemoryBudget& budget, size_t block_bytes, size_t most_rows)
+      : arena(budget, block_bytes, MemoryUse::kPrefetch),
+        charge(budget, MemoryUse::kPrefetch, sizeof(QueueFront) + most_rows * sizeof(RowRef)) {
+    refs.reserve(most_rows);
+  }
 
   std::vector<RowRef> refs;
   Key begin;
   std::optional<Key> end;
   RowArena arena;
+  MemoryCharge charge;
 };
 
 // For one thread at a time.
@@ -34,8 +38,9 @@ class QueueFronts {
 
   struct Queue {
     Vnode vnode;
-    std::string_view name;  // Tells it from the vnode's other queues.
-    std::string_view head;  // Where its scan starts.
+    std::string_view name;    // Tells it from the vnode's other queues.
+    std::string_view head;    // Where its scan starts.
+    std::string_view prefix;  // Of all its keys. No others are read.
   };
 
   // One that covers the head, or null. It reads ahead only as far as the queue's earlier scans of

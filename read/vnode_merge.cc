@@ -53,8 +53,9 @@ void VnodeMerge::AddView(uint64_t& rank) {
 
 void VnodeMerge::Start(Vnode vnode, const KeyRange& keys, const PinnedRows* own,
                        const std::vector<RowRef>* copied) {
-  run_cursors_.clear();
-  buffer_cursors_.clear();
+  // Not by clear(), which would also give up their room.
+  while (!run_cursors_.empty()) run_cursors_.pop_back();
+  while (!buffer_cursors_.empty()) buffer_cursors_.pop_back();
   query_ = plan_.QueryFor(vnode);
   query_.selection.keys.Intersect(keys);
 

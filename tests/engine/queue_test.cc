@@ -139,5 +139,21 @@ TEST(QueueTest, MostPopsLookAtNoBlock) {
   EXPECT_LE(cache.block_hits + cache.block_misses, 600);  // 9,000 if each looked in each run.
 }
 
+TEST(QueueTest, PopsReadNothingBeyondTheirPrefix) {
+  StoreRig rig({.tuning = FileForEachCommit()});
+  for (int i = 0; i < 400; ++i) rig.Put(0, "a" + NumberKey(i), "v");
+  rig.Commit();
+  rig.Put(0, "b", Noise(1, 1 << 20));
+  rig.Commit();
+  rig.Reopen();
+  const uint64_t before = rig.Settle().storage.bytes_read;
+  for (int i = 0; i < 400; ++i) {
+    const Iterator first = rig.writer->Scan(0, {.prefix = "a", .limit = 1});
+    ASSERT_EQ(first.key(), "a" + NumberKey(i));
+    rig.Delete(0, first.key());
+  }
+  EXPECT_LT(rig.Settle().storage.bytes_read - before, 100'000);
+}
+
 }  // namespace
 }  // namespace tidemark::test

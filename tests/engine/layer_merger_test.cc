@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <ranges>
 
 #include "tests/support/store_rig.h"
 
@@ -27,8 +28,8 @@ class LayerMergerTest : public testing::Test {
     merger.Advance(layers, fixed_through, /*safe_epoch=*/0);
   }
   std::string Get(Vnode vnode, Epoch key, Epoch at) const {
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-      if (const auto row = layer->rows.Find(vnode, NumberKey(key), at))
+    for (const Layer& layer : std::views::reverse(layers)) {
+      if (const auto row = layer.rows.Find(vnode, NumberKey(key), at))
         return std::string(row->value);
     }
     return "(none)";

@@ -30,10 +30,16 @@ struct Tuning {
 
   // Cutting the journal makes a file for each table, so with very many it is cut less often.
   size_t JournalBytesFor(size_t tables) const {
-    return std::max(journal_bytes, std::min(tables * 128 * kKiB, widest_journal_bytes));
+    return std::max(journal_bytes, std::min(tables * 512 * kKiB, widest_journal_bytes));
   }
   size_t RecordRowBytesFor(size_t tables) const {
     return record_row_bytes * (JournalBytesFor(tables) / journal_bytes);
+  }
+
+  // In a commit too large for the usual record, smaller tables are worth a file too: they are
+  // written side by side, and share the folder's sync.
+  size_t LargeShareBytesIn(size_t commit_bytes) const {
+    return commit_bytes > record_row_bytes ? large_commit_bytes / 4 : large_commit_bytes;
   }
 
   // SSTs.

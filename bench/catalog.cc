@@ -158,6 +158,10 @@ class Variants {
       large.value_bytes = 65'536;
       large.checkpoint_every = 200;
       large.operations = 6000;
+      if (base == "ingest") {
+        AddSmall(base, "-10-tables").shape.tables = 10;
+        AddSmall(base, "-250-tables").shape.tables = 250;
+      }
       if (base != "window") AddSmall(base, "-1000-tables").shape.tables = 1000;
     }
   }

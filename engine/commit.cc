@@ -105,9 +105,11 @@ class CommitRun {
   void ChooseWays() {
     const Tuning& tuning = core_.resources.tuning();
     std::ranges::stable_sort(shares_, {}, &TableShare::raw_bytes);
+    size_t total = 0;
+    for (const TableShare& share : shares_) total += share.raw_bytes;
     size_t in_record = 0;
     for (TableShare& share : shares_) {
-      if (share.raw_bytes >= tuning.large_commit_bytes ||
+      if (share.raw_bytes >= tuning.LargeShareBytesIn(total) ||
           in_record + share.raw_bytes > tuning.RecordRowBytesFor(core_.tables.size())) {
         share.goes_to_files = true;
       }

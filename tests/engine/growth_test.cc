@@ -220,6 +220,29 @@ TEST(GrowthTest, QueuesUnderPrefixesOfOneVnodeEachKeepTheirHead) {
   EXPECT_LE(rig.Settle().read.rows_skipped, 2 * 6000);
 }
 
+// Commits `bytes` of rows to each of so many tables, and gives the statistics.
+Stats AfterOneCommitTo(int tables, size_t bytes) {
+  StoreRig rig({.memory_bytes = size_t{256} << 20});
+  const std::string value(bytes, 'v');
+  for (int i = 0; i < tables; ++i) {
+    const std::string name = "table" + std::to_string(i);
+    ThrowIfError(rig.store->CreateTable(name, {.vnode_count = 1}));
+    Writer writer = Must(rig.store->NewWriter(name));
+    ThrowIfError(writer.Put(0, "key", value));
+    ThrowIfError(writer.Seal(1));
+  }
+  rig.Commit();
+  return rig.Settle();
+}
+
+TEST(GrowthTest, LargeCommitWritesItsRowsOnceHoweverManyTablesShareIt) {
+  EXPECT_EQ(AfterOneCommitTo(3, 1 << 20).storage.files_written, 0);
+  const Stats few = AfterOneCommitTo(10, 1 << 20);
+  EXPECT_EQ(few.storage.files_written, 10);
+  EXPECT_LT(few.journal.bytes_written, 1 << 20);
+  EXPECT_EQ(AfterOneCommitTo(250, 48 << 10).storage.files_written, 0);
+}
+
 TEST(GrowthTest, IdleCompactionClearsDeletes) {
   StoreRig rig({.tuning = FileForEachCommit()});
   for (int i = 0; i < 20'000; ++i) rig.Put(0, NumberKey(i), "v");

@@ -3,16 +3,33 @@
 namespace tidemark::internal {
 
 #ifdef __x86_64__
+namespace {
+
+using Line [[gnu::vector_size(Filter::kLineBytes)]] = uint64_t;
+
+// Filter::BitsOf, for all four words.
+[[gnu::target("avx2")]] Line LineOfBits(uint64_t fields) {
+  constexpr Line kOnes = {1, 1, 1, 1};
+  const Line shifted = (Line{} + fields) << Line{0, 12, 24, 36};
+  return kOnes << (shifted >> 58) | kOnes << (shifted >> 52 & 63);
+}
+
+}  // namespace
+
+[[gnu::target("avx2")]] bool Filter::HasBitsWithAvx2(const char* at, uint64_t fields) {
+  Line line;
+  std::memcpy(&line, at, sizeof line);
+  const Line missing = LineOfBits(fields) & ~line;
+  return (missing[0] | missing[1] | missing[2] | missing[3]) == 0;
+}
+
 [[gnu::target("avx2")]] void Filter::SetBitsWithAvx2(std::span<const KeyHash> hashes,
                                                      std::span<char> lines) {
-  using Line [[gnu::vector_size(kLineBytes)]] = uint64_t;
-  constexpr Line kOnes = {1, 1, 1, 1};
   for (const KeyHash hash : hashes) {
-    const Line fields = (Line{} + FieldsOf(hash)) << Line{0, 12, 24, 36};
     char* const at = &lines[LineOffset(hash, lines.size())];
     Line line;
     std::memcpy(&line, at, sizeof line);
-    line |= kOnes << (fields >> 58) | kOnes << (fields >> 52 & 63);
+    line |= LineOfBits(FieldsOf(hash));
     std::memcpy(at, &line, sizeof line);
   }
 }

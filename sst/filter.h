@@ -36,8 +36,12 @@ class Filter {
   explicit Filter(std::string_view lines) : lines_(lines) {}
 
   void Prefetch(KeyHash hash) const { PrefetchLine(&lines_[LineOffset(hash, lines_.size())]); }
-  bool MayContain(KeyHash hash) const {
+  bool MayContain(KeyHash hash,
+                  [[maybe_unused]] Instructions instructions = BestInstructions()) const {
     const char* const line = &lines_[LineOffset(hash, lines_.size())];
+#ifdef __x86_64__
+    if (instructions == Instructions::kAvx2) return HasBitsWithAvx2(line, FieldsOf(hash));
+#endif
     uint64_t missing = 0;
     for (size_t i = 0; i < kWords; ++i)
       missing |= BitsOf(hash, i) & ~LoadFixed<uint64_t>(line + 8 * i);
@@ -49,6 +53,7 @@ class Filter {
   static constexpr size_t kWords = kLineBytes / 8;
 
   static void SetBitsWithAvx2(std::span<const KeyHash> hashes, std::span<char> lines);
+  static bool HasBitsWithAvx2(const char* at, uint64_t fields);
   static size_t LineOffset(KeyHash hash, size_t size) {
     return ((static_cast<uint64_t>(hash) >> 32) * (size / kLineBytes) >> 32) * kLineBytes;
   }

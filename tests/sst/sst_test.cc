@@ -66,6 +66,16 @@ TEST(VectorTest, ChecksumsLeaveTheRegistersUpperHalvesClear) {
 }
 #endif
 
+TEST(VectorTest, ProbesAgreeWithThePortablePath) {
+  std::vector<KeyHash> hashes(20'000);
+  for (size_t i = 0; i < hashes.size(); ++i) hashes[i] = HashKey(0, std::to_string(i));
+  ByteBuffer lines;
+  Filter::Build(std::span(hashes).first(1000), lines);
+  const Filter filter(lines.view());
+  for (const KeyHash hash : hashes)
+    ASSERT_EQ(filter.MayContain(hash), filter.MayContain(hash, Instructions::kPortable));
+}
+
 TEST(IndexGuideTest, AgreesWithTheIndexOnKeysOfAnyShape) {
   std::mt19937_64 random(1);
   const auto bytes = [&](size_t most, std::string_view letters) {

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tidemark VERSION 0.1.0 LANGUAGES C CXX
+project(tidemark VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "An embedded state store for stream processors")
 
 option(TIDEMARK_BUILD_TOOLS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -49,7 +49,7 @@ if(TIDEMARK_BUILD_FUZZERS)
 endif()
 target_link_libraries(tidemark
   PUBLIC absl::status absl::statusor
-  PRIVATE absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::time
+  PRIVATE absl::strings absl::flat_hash_map absl::cleanup absl::time
           PkgConfig::TIDEMARK_CODECS Threads::Threads)
 set_source_files_properties(base/library_version.cc PROPERTIES
   COMPILE_DEFINITIONS TIDEMARK_VERSION="${PROJECT_VERSION}")

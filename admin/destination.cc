@@ -5,7 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "admin/transfer.h"
 #include "base/status.h"
 #include "engine/recovery.h"
 #include "version/check.h"
@@ -13,14 +12,6 @@
 
 namespace tidemark::internal {
 namespace {
-
-std::map<FileId, std::shared_ptr<const FileInfo>> FilesNamedIn(const Version& version) {
-  std::map<FileId, std::shared_ptr<const FileInfo>> files;
-  for (const auto& table : version.tables) {
-    for (const FileEntryPtr& entry : *table->files) files.emplace(entry->file->id, entry->file);
-  }
-  return files;
-}
 
 // Parts of one earlier store often still share a file. Their entries for it become one again.
 FileList Rejoin(std::vector<FileEntry> entries) {
@@ -42,11 +33,9 @@ FileList Rejoin(std::vector<FileEntry> entries) {
 }
 
 // Sequences order only files that share a vnode, so those of different parts need no adjusting.
-void AddTables(std::span<const Extract> parts, FileTransfer& transfer, Version& version) {
+void AddTables(std::span<const TableExtract> tables, FileTransfer& transfer, Version& version) {
   std::map<std::string_view, std::vector<const TableExtract*>> by_name;
-  for (const Extract& part : parts) {
-    for (const TableExtract& table : part.tables) by_name[table.info.name].push_back(&table);
-  }
+  for (const TableExtract& table : tables) by_name[table.info.name].push_back(&table);
   for (const auto& [name, pieces] : by_name) {
     auto table = std::make_shared<TableVersion>(version.next_table_id, pieces[0]->info);
     version.next_table_id = TableId{static_cast<uint64_t>(version.next_table_id) + 1};
@@ -76,37 +65,39 @@ absl::StatusOr<Destination> Destination::At(std::string_view location, const S3O
   return Destination(std::move(backend), resources);
 }
 
-absl::Status Destination::Publish(Version version, std::span<const Extract> parts,
-                                  const MayReplace& may_replace) {
-  TM_ASSIGN_OR_RETURN(const std::optional<Version> old, Claim(may_replace));
-  TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, backend_.storage->List(kSstFolder));
-  TM_RETURN_IF_ERROR(RemoveFiles(listed, old));
-
-  FileTransfer transfer(*backend_.storage, resources_.random().Next());
-  for (const auto& [id, file] : FilesNamedIn(old.value_or(Version()))) {
-    const auto it = std::ranges::lower_bound(listed, id.ToString() + ".sst", {}, &StoredFile::name);
-    transfer.AddExisting(file, it != listed.end() && FileId::FromFileName(it->name) == id &&
-                                   it->size == file->bytes);
-  }
-  version.store_id = old ? old->store_id : resources_.random().Next();
+absl::Status Destination::Publish(Version version, std::span<const TableExtract> tables) {
+  if (old_) TM_RETURN_IF_ERROR(transfer_.Replace(*old_, tables));
+  version.store_id = old_ ? old_->store_id : resources_.random().Next();
   version.safe_epoch = version.committed_epoch();
-  AddTables(parts, transfer, version);
+  AddTables(tables, transfer_, version);
   TM_RETURN_IF_ERROR(CheckVersion(version));
 
+  // Each store accounts for the other's files, so whichever a crash leaves can collect them.
+  if (old_) {
+    for (const auto& table : old_->tables) version.AddSessionsOf(*table->files);
+    Delta delta{.sessions = transfer_.SessionsToSend()};
+    std::erase_if(delta.sessions, [&](uint64_t session) { return old_->HasSession(session); });
+    if (!delta.sessions.empty())
+      TM_RETURN_IF_ERROR(backend_.journal->Append(EncodeDelta(delta), {.use_reserve = true}));
+  }
+
   // What cannot be removed below does no harm, and goes with the next export or opening.
-  if (absl::Status status = transfer.Run(resources_.executor(), resources_.budget());
-      !status.ok()) {
-    if (const auto files = backend_.storage->List(kSstFolder); files.ok()) {
-      RemoveFiles(*files, old).IgnoreError();
-    }
+  if (absl::Status status = transfer_.Run(); !status.ok()) {
+    RemoveFiles(old_).IgnoreError();
     return status;
   }
   TM_RETURN_IF_ERROR(backend_.journal->Install(EncodeVersion(version)));
-  if (old) RemoveFiles(listed, version).IgnoreError();
+  if (old_) Attempt([&] { RemoveFiles(version).IgnoreError(); });
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Version>> Destination::Claim(const MayReplace& may_replace) const {
+absl::Status Destination::ClaimNew() {
+  return Claim([&](const Version& /*existing*/) {
+    return AlreadyExists(storage().Describe(""), " holds a store; name a new location");
+  });
+}
+
+absl::Status Destination::Claim(const MayReplace& may_replace) {
   const auto replaceable = [&](const JournalContents& contents) -> absl::StatusOr<Version> {
     TM_ASSIGN_OR_RETURN(Version version, RecoverVersion(contents));
     TM_RETURN_IF_ERROR(may_replace(version));
@@ -119,13 +110,19 @@ absl::StatusOr<std::optional<Version>> Destination::Claim(const MayReplace& may_
     return seen.status();
   }
   TM_ASSIGN_OR_RETURN(const std::optional<JournalContents> claimed, backend_.journal->Claim());
-  if (!claimed) return std::nullopt;
-  return replaceable(*claimed);
+  if (claimed) {
+    TM_ASSIGN_OR_RETURN(old_, replaceable(*claimed));
+  }
+  return RemoveFiles(old_);
 }
 
-absl::Status Destination::RemoveFiles(std::span<const StoredFile> listed,
-                                      const std::optional<Version>& keep) {
-  const auto kept = FilesNamedIn(keep.value_or(Version()));
+absl::Status Destination::RemoveFiles(const std::optional<Version>& keep) {
+  TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, backend_.storage->List(kSstFolder));
+  std::set<FileId> kept;
+  const Version kept_store = keep.value_or(Version());
+  for (const auto& table : kept_store.tables) {
+    for (const FileEntryPtr& entry : *table->files) kept.insert(entry->file->id);
+  }
   std::vector<std::string> garbage;
   for (const StoredFile& file : listed) {
     const std::optional<FileId> id = FileId::FromFileName(file.name);

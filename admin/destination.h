@@ -1,8 +1,9 @@
-// The location that an export or a merge turns into a store.
+// The location that an export, a merge, a rescale or a salvage turns into a store.
 //
 // Files are put in place first, beside whatever store is there. One atomic step then installs the
 // version that names them, and only after that do the old store's files go. So a crash leaves the
-// old store or the new one, and at worst some files that the next attempt removes.
+// old store or the new one, and at worst some files that the next attempt removes. Where there was
+// no store, it leaves a place that says it is unfinished.
 #pragma once
 
 #include <functional>
@@ -10,13 +11,13 @@
 #include <span>
 #include <string_view>
 
-#include "admin/extract.h"
+#include "admin/transfer.h"
 #include "engine/backend.h"
 #include "engine/resources.h"
 
 namespace tidemark::internal {
 
-// For one thread, and one Publish.
+// For one thread, and one store: Claim, and then Publish.
 class Destination {
  public:
   // Fails for a store that is there and must stay.
@@ -28,20 +29,32 @@ class Destination {
 
   const Storage& storage() const { return *backend_.storage; }
 
-  // Makes the store. `version` has its one commit and its settings; its id and tables are filled in
-  // here. `parts` have disjoint vnodes, and agree on the options of tables.
-  absl::Status Publish(Version version, std::span<const Extract> parts,
-                       const MayReplace& may_replace);
+  absl::Status Claim(const MayReplace& may_replace);
+  absl::Status ClaimNew();  // ALREADY_EXISTS if there is a store.
+
+  // For files that are written here, between the two.
+  IoContext& io() const { return *io_; }
+  FileId NewFileId() { return transfer_.NewFileId(); }
+
+  // `version` has its one commit and its settings; its id and tables are filled in here. Those of
+  // `tables` that share a name have the same options and disjoint vnodes.
+  absl::Status Publish(Version version, std::span<const TableExtract> tables);
 
  private:
   Destination(Backend backend, Resources& resources)
-      : backend_(std::move(backend)), resources_(resources) {}
+      : backend_(std::move(backend)),
+        resources_(resources),
+        io_(resources.NewIoContext(backend_.storage)),
+        transfer_({io_, backend_.storage}, resources.random().Next()) {}
 
-  absl::StatusOr<std::optional<Version>> Claim(const MayReplace& may_replace) const;
-  absl::Status RemoveFiles(std::span<const StoredFile> listed, const std::optional<Version>& keep);
+  // Every SST but those that `keep` names.
+  absl::Status RemoveFiles(const std::optional<Version>& keep);
 
   Backend backend_;
   Resources& resources_;
+  std::shared_ptr<IoContext> io_;
+  FileTransfer transfer_;
+  std::optional<Version> old_;
 };
 
 }  // namespace tidemark::internal

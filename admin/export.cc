@@ -31,31 +31,35 @@ absl::Status RunExport(const Snapshot& snapshot, std::string_view location,
   const Version& source = pinned.state->version;
   TM_ASSIGN_OR_RETURN(Destination destination,
                       Destination::At(location, pinned.core->options.s3, pinned.core->resources));
-  TM_ASSIGN_OR_RETURN(const Extract extract, ExtractFrom(snapshot, vnodes, destination.storage()));
+  TM_ASSIGN_OR_RETURN(const Holding holding, HoldingOf(source, vnodes));
+  TM_ASSIGN_OR_RETURN(const Extract extract, ExtractFrom(snapshot, holding, destination.storage()));
 
   Version version;
   version.commits.PushBack(extract.commit);
   version.retention = extract.retention;
-  version.held_vnodes = extract.vnodes;
+  version.holding = holding;
   version.exported_from = ExportOrigin{source.store_id};
-  if (extract.vnodes == source.held_vnodes) {
+  if (holding == source.holding) {
     version.copied_from = CopyOrigin{source.store_id, snapshot.epoch()};
   }
-  return destination.Publish(std::move(version), {&extract, 1}, [&](const Version& existing) {
+  TM_RETURN_IF_ERROR(destination.Claim([&](const Version& existing) {
     return CheckIsEarlierExport(existing, source, destination.storage().Describe(""));
-  });
+  }));
+  return destination.Publish(std::move(version), extract.tables);
 }
 
 }  // namespace
 }  // namespace internal
 
 absl::Status Snapshot::Export(std::string_view location, const VnodeSet& vnodes) const {
-  if (!state_) return internal::FailedPrecondition("the snapshot was moved from");
-  TM_RETURN_IF_ERROR(state_->core->CheckOpen());
-  absl::Status status = internal::RunExport(*this, location, vnodes);
-  // Closing the store deletes what only snapshots held.
-  if (absl::IsDataLoss(status)) TM_RETURN_IF_ERROR(state_->core->CheckOpen());
-  return status;
+  return internal::Catching([&] {
+    if (!state_) return internal::FailedPrecondition("the snapshot was moved from");
+    TM_RETURN_IF_ERROR(state_->core->CheckOpen());
+    absl::Status status = internal::RunExport(*this, location, vnodes);
+    // Closing the store deletes what only snapshots held.
+    if (absl::IsDataLoss(status)) TM_RETURN_IF_ERROR(state_->core->CheckOpen());
+    return status;
+  });
 }
 
 }  // namespace tidemark

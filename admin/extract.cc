@@ -1,11 +1,13 @@
 #include "admin/extract.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "admin/scratch_storage.h"
 #include "base/hash.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "compaction/runner.h"
 #include "engine/access.h"
 #include "engine/engine.h"
@@ -30,20 +32,6 @@ class RepeatableIds final : public FileKeeper {
   FileId last_;
 };
 
-absl::Status CheckVnodes(const Version& version, const VnodeSet& vnodes) {
-  if (vnodes.is_all()) return absl::OkStatus();
-  if (vnodes.empty()) return InvalidArgument("no vnodes were given");
-  VnodeSet known = version.held_vnodes;
-  if (known.is_all()) {
-    uint32_t count = version.tables.empty() ? kMaxVnodeCount : 0;
-    for (const auto& table : version.tables) count = std::max(count, table->options.vnode_count);
-    known = VnodeSet::Range(0, count);
-  }
-  if (known.Contains(vnodes)) return absl::OkStatus();
-  return InvalidArgument("the store holds vnodes ", known.ToString(), ", and not ",
-                         (vnodes - known).ToString());
-}
-
 // What is left of the entry in `vnodes`, unless that is nothing a reader could see.
 std::optional<FileEntry> NarrowEntry(FileEntry entry, const VnodeSet& vnodes, WatermarkKind kind,
                                      const VnodeWatermarks& watermarks) {
@@ -66,14 +54,14 @@ absl::Status AddJournalRows(const TableVersion& table, const TableView& view, Ep
     if (layer.rows.min_epoch > epoch) break;
     layer.rows.max_epoch = std::min(layer.rows.max_epoch, epoch);
     const IoContext& io = *view.io;
-    IoContext scratch{io.budget, io.cache,  io.executor,
-                      io.clock,  io.tuning, NewScratchStorage(io.budget)};
+    const auto scratch = std::make_shared<IoContext>(io.budget, io.cache, io.executor, io.clock,
+                                                     io.tuning, NewScratchStorage(io.budget));
     RepeatableIds ids(table.name);
     TM_ASSIGN_OR_RETURN(Rewritten written, Rewrite({view.io, view.options, nullptr, {layer}},
-                                                   vnodes, rules, scratch, ids));
+                                                   vnodes, rules, *scratch, ids));
     for (FileEntry& entry : written.files.entries) {
       entry.sequence = sequence;
-      out.files.push_back({std::move(entry), {scratch.storage, nullptr}});
+      out.files.push_back({std::move(entry), {scratch, nullptr}});
     }
     ++sequence;
   }
@@ -82,31 +70,60 @@ absl::Status AddJournalRows(const TableVersion& table, const TableView& view, Ep
 
 }  // namespace
 
-absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const VnodeSet& vnodes,
+absl::StatusOr<Holding> HoldingOf(const Version& version, const VnodeSet& numbers) {
+  if (numbers.is_all()) return version.holding;
+  if (numbers.empty()) return InvalidArgument("no vnodes were given");
+  VnodeSet known = version.holding.Numbers().value_or(VnodeSet());
+  if (known.is_all()) known = VnodeSet::Range(0, version.tables.empty() ? kMaxVnodeCount : 0);
+  std::map<uint32_t, std::string_view> names_by_count;
+  bool is_partial = false;
+  for (const auto& table : version.tables) {
+    const VnodeSet held = version.VnodesOf(*table);
+    known = known | held;
+    is_partial = is_partial || !numbers.Contains(held);
+    names_by_count.emplace(table->options.vnode_count, table->name);
+  }
+  if (is_partial && names_by_count.size() > 1) {
+    std::string tables;
+    for (const auto& [count, name] : names_by_count)
+      tables += Cat(tables.empty() ? "" : ", ", Quote(name), " has ", count);
+    return InvalidArgument("vnodes cannot be picked by number where the tables' counts differ (",
+                           tables, "); use rescale, which takes the same share of each");
+  }
+  if (!known.Contains(numbers)) {
+    return InvalidArgument("the store holds vnodes ", known.ToString(), ", and not ",
+                           (numbers - known).ToString());
+  }
+  return version.holding.Narrowed(numbers);
+}
+
+TableExtract ExtractTable(const TableVersion& table, Epoch epoch, const VnodeSet& vnodes,
+                          const FileSource& source) {
+  TableExtract out{{table.name, table.options}, {}, {}};
+  const std::shared_ptr<const VnodeWatermarks> watermarks = table.watermarks.At(epoch);
+  for (Watermark& group : watermarks->Groups()) {
+    group.vnodes = group.vnodes & vnodes;
+    if (!group.vnodes.empty()) out.watermarks.push_back(std::move(group));
+  }
+  for (const FileEntryPtr& entry : FilesUpTo(*table.files, epoch)) {
+    if (auto narrowed = NarrowEntry(*entry, vnodes, table.options.watermark, *watermarks))
+      out.files.push_back({*std::move(narrowed), source});
+  }
+  return out;
+}
+
+absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const Holding& holding,
                                     const Storage& destination) {
   const auto& [core, state] = Access::StateOf(snapshot);
   const Version& version = state->version;
   const Epoch epoch = snapshot.epoch();
   TM_ASSIGN_OR_RETURN(const CommitInfo* commit, version.CommitAt(epoch));
-  TM_RETURN_IF_ERROR(CheckVnodes(version, vnodes));
-  Extract extract = {
-      snapshot, *commit, vnodes.is_all() ? version.held_vnodes : vnodes, version.retention, {}};
-
+  Extract extract = {snapshot, *commit, holding, version.retention, {}};
   for (const auto& table : version.tables) {
-    TableExtract& out = extract.tables.emplace_back();
-    out.info = {table->name, table->options};
-    const VnodeSet wanted = version.VnodesOf(*table) & extract.vnodes;
+    const VnodeSet wanted = version.VnodesOf(*table) & holding.In(table->options.vnode_count);
+    TableExtract& out =
+        extract.tables.emplace_back(ExtractTable(*table, epoch, wanted, {core->io, core->storage}));
     if (wanted.empty()) continue;
-    const std::shared_ptr<const VnodeWatermarks> watermarks = table->watermarks.At(epoch);
-    for (Watermark& group : watermarks->Groups()) {
-      group.vnodes = group.vnodes & wanted;
-      if (!group.vnodes.empty()) out.watermarks.push_back(std::move(group));
-    }
-    for (const FileEntryPtr& entry : FilesUpTo(*table->files, epoch)) {
-      if (auto narrowed = NarrowEntry(*entry, wanted, table->options.watermark, *watermarks)) {
-        out.files.push_back({*std::move(narrowed), {core->storage, core->io}});
-      }
-    }
     TM_RETURN_IF_ERROR(AddJournalRows(*table, *state->ViewOf(table->id), epoch, wanted,
                                       CodecFor(table->options.compression, destination), out));
   }

@@ -14,9 +14,10 @@ namespace tidemark::internal {
 
 // Where files can be had.
 struct FileSource {
-  std::shared_ptr<Storage> storage;
-  // Null for files that were made for an extract, whose ids are not unique.
-  std::shared_ptr<const IoContext> store_io;
+  std::shared_ptr<IoContext> io;  // Null for files that were written at the destination.
+  // Behind `io`, as the backend made it. Null for files that were made for an extract, whose ids
+  // are not unique.
+  std::shared_ptr<Storage> store;
 };
 
 struct LocatedEntry {
@@ -33,15 +34,23 @@ struct TableExtract {
 struct Extract {
   Snapshot snapshot;  // Pins the files.
   CommitInfo commit;
-  VnodeSet vnodes;
+  Holding holding;
   Retention retention;
   std::vector<TableExtract> tables;
 };
 
-// Entries are narrowed to `vnodes` and to the snapshot's epoch, and no file is read. Rows that are
+// What a store holds of these vnode numbers. INVALID_ARGUMENT if it lacks some, or if that would
+// split tables whose vnode counts differ: one number stands for other keys in each.
+absl::StatusOr<Holding> HoldingOf(const Version& version, const VnodeSet& numbers);
+
+// The part of a table's files and watermarks that counts at `epoch` in `vnodes`.
+TableExtract ExtractTable(const TableVersion& table, Epoch epoch, const VnodeSet& vnodes,
+                          const FileSource& source);
+
+// Entries are narrowed to `holding` and to the snapshot's epoch, and no file is read. Rows that are
 // in no file yet become files in memory, compressed as suits `destination`. The same rows make the
 // same bytes each time, so they need not be sent again.
-absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const VnodeSet& vnodes,
+absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const Holding& holding,
                                     const Storage& destination);
 
 }  // namespace tidemark::internal

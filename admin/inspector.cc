@@ -8,7 +8,6 @@
 #include "engine/backend.h"
 #include "engine/recovery.h"
 #include "engine/resources.h"
-#include "journal/manifest_file.h"
 #include "version/codec.h"
 
 namespace tidemark::internal {
@@ -122,26 +121,11 @@ absl::StatusOr<StoreSurvey> Inspector::ReadMetadata() {
   }
   if (!absl::IsDataLoss(contents.status())) return contents.status();
   survey.journal_damage = contents.status();
-  if (std::optional<JournalEntry> manifest = SalvageManifest()) {
+  if (std::optional<JournalEntry> manifest =
+          journal_->ReadRemains().value_or(JournalRemains()).manifest) {
     survey.journal_damage.Update(ReplayInto(survey, {*std::move(manifest), {}, {}}, io_->budget));
   }
   return survey;
-}
-
-std::optional<JournalEntry> Inspector::SalvageManifest() {
-  std::optional<JournalEntry> newest;
-  Storage& storage = *io_->storage;
-  for (const StoredFile& file : storage.List(kManifestFolder).value_or(std::vector<StoredFile>())) {
-    if (file.size > kMaxPayloadBytes + kManifestFrameBytes) continue;
-    const std::string name = Cat(kManifestFolder, "/", file.name);
-    std::string bytes(file.size, '\0');
-    if (!storage.NewReader(name)->Read(0, bytes, Blocking::kAllowed).ok()) continue;
-    absl::StatusOr<ManifestFile> manifest = DecodeManifestFile(bytes, storage.Describe(name));
-    if (manifest.ok() && (!newest || manifest->header.number > newest->number)) {
-      newest = {manifest->header.number, std::move(manifest->payload), storage.Describe(name)};
-    }
-  }
-  return newest;
 }
 
 }  // namespace tidemark::internal

@@ -61,14 +61,13 @@ class Inspector {
   // Whether the store's current version lacks `file`: then a writer was right to remove it.
   bool WasCollected(FileId file);
 
+  Journal& journal() const { return *journal_; }
   const std::shared_ptr<IoContext>& io() const { return io_; }
 
  private:
   Inspector(std::shared_ptr<Runtime> runtime, std::shared_ptr<IoContext> io,
             std::unique_ptr<Journal> journal)
       : runtime_(std::move(runtime)), io_(std::move(io)), journal_(std::move(journal)) {}
-
-  std::optional<JournalEntry> SalvageManifest();
 
   std::shared_ptr<Runtime> runtime_;  // Outlives the rest.
   std::shared_ptr<IoContext> io_;

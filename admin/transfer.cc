@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "base/status.h"
-#include "sst/format.h"
+#include "sst/checked_read.h"
 
 namespace tidemark::internal {
 namespace {
@@ -17,80 +17,128 @@ constexpr size_t kBudgetForEachCopy = 32 * kMiB;
 constexpr size_t kMaxCopiesAtOnce = 16;
 
 // A link or a server's copy would pass on a file that is cut short, or is another one.
-absl::Status CheckEnd(Storage& storage, const FileInfo& file) {
-  const std::string name = file.id.Path();
+absl::Status CheckEnd(SstReader& reader) {
+  const FileInfo& file = reader.info();
   std::array<char, Footer::kBytes> bytes{};
   const uint64_t offset = file.bytes - std::min<uint64_t>(file.bytes, bytes.size());
-  TM_RETURN_IF_ERROR(storage.NewReader(name)->Read(offset, bytes, Blocking::kAllowed));
-  const absl::StatusOr<Footer> footer = Footer::Parse({bytes.data(), bytes.size()}, file.bytes);
-  TM_RETURN_IF_ERROR(WithContext(footer.status(), storage.Describe(name)));
-  if (footer->Checksum() == file.checksum) return absl::OkStatus();
-  return DataLoss(storage.Describe(name), " is not the file that the manifest describes");
+  TM_RETURN_IF_ERROR(reader.file()->Fetch(offset, bytes, Blocking::kAllowed));
+  TM_ASSIGN_OR_RETURN(const Footer footer, Footer::Parse({bytes.data(), bytes.size()}, file.bytes));
+  if (footer.Checksum() == file.checksum) return absl::OkStatus();
+  return DataLoss("it is not the file that the manifest describes");
 }
 
-absl::Status SourceFailure(const FileSource& source, const FileInfo& file, absl::Status status) {
-  if (!absl::IsNotFound(status)) return status;
-  const IoContext& io = *source.store_io;
-  if (io.check_collected) TM_RETURN_IF_ERROR(io.check_collected(file.id.Path()));
-  return DataLoss(status.message());
+// Into `out`, if there is one.
+absl::Status ReadAllOf(SstReader& reader, WritableFile* out) {
+  const size_t piece_bytes =
+      reader.io().storage->is_remote() ? kRemotePieceBytes : kLocalPieceBytes;
+  const MemoryCharge charge(reader.io().budget, MemoryUse::kCompaction,
+                            std::min(piece_bytes, reader.info().bytes));
+  return ReadChecked(reader, piece_bytes, [&](std::string_view bytes) {
+    return out != nullptr ? out->Append(bytes) : absl::OkStatus();
+  });
 }
 
 }  // namespace
 
-void FileTransfer::AddExisting(const std::shared_ptr<const FileInfo>& file, bool is_whole) {
-  taken_.insert(file->id);
-  if (is_whole) files_.emplace(Identity(file->checksum, file->bytes), file);
+absl::Status FileTransfer::Replace(const Version& old, std::span<const TableExtract> tables) {
+  replaces_a_store_ = true;
+  std::set<Identity> needed;
+  for (const TableExtract& table : tables) {
+    for (const LocatedEntry& located : table.files)
+      needed.emplace(located.entry.file->checksum, located.entry.file->bytes);
+  }
+  TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, destination_.store->List(kSstFolder));
+  std::vector<std::shared_ptr<const FileInfo>> candidates;
+  for (const auto& table : old.tables) {
+    for (const FileEntryPtr& entry : *table->files) {
+      const FileInfo& file = *entry->file;
+      if (!taken_.insert(file.id).second || !needed.contains({file.checksum, file.bytes})) continue;
+      const auto found =
+          std::ranges::equal_range(listed, file.id.ToString() + ".sst", {}, &StoredFile::name);
+      if (!found.empty() && found.front().size == file.bytes) candidates.push_back(entry->file);
+    }
+  }
+
+  TM_RETURN_IF_ERROR(ForEachFile(candidates.size(), [&](size_t i, CacheFileId cache_id) {
+    SstReader reader(destination_.io, candidates[i], cache_id);
+    absl::Status status = ReadAllOf(reader, nullptr);
+    if (!absl::IsDataLoss(status)) return status;
+    candidates[i] = nullptr;
+    return absl::OkStatus();
+  }));
+  for (const auto& file : candidates) {
+    if (file) files_.emplace(Identity(file->checksum, file->bytes), file);
+  }
+  return absl::OkStatus();
 }
 
 std::shared_ptr<const FileInfo> FileTransfer::Plan(const LocatedEntry& located) {
   const std::shared_ptr<const FileInfo>& original = located.entry.file;
+  if (!located.source.io) return original;
   std::shared_ptr<const FileInfo>& planned = files_[{original->checksum, original->bytes}];
   if (planned) return planned;
   planned = original;
   // In a bucket no name may come back: an earlier owner that took it for garbage may have been
   // paused just before deleting it. In a directory, the lock rules that out.
-  if (destination_.is_remote() || !located.source.store_io || !taken_.insert(original->id).second) {
+  if (destination_.store->is_remote() || !located.source.store ||
+      !taken_.insert(original->id).second) {
     auto renamed = std::make_shared<FileInfo>(*original);
-    ++next_id_.number;
-    renamed->id = next_id_;
+    renamed->id = NewFileId();
     planned = std::move(renamed);
   }
-  moves_.push_back({located.source, original, planned->id});
+  moves_.push_back({located.source, original, planned});
   return planned;
 }
 
-absl::Status FileTransfer::Run(Executor& executor, MemoryBudget& budget) {
-  const size_t width = std::clamp<size_t>(budget.limit() / kBudgetForEachCopy, 1, kMaxCopiesAtOnce);
-  std::vector<absl::Status> results(std::min(width, moves_.size()));
-  std::atomic<size_t> next = 0;
-  executor.ForEach(Lane::kRead, results.size(), [&](size_t worker) {
-    for (size_t i = next++; i < moves_.size(); i = next++) {
-      results[worker] = Send(moves_[i], budget);
-      if (!results[worker].ok()) next = moves_.size();
-    }
-  });
-  for (const absl::Status& result : results) TM_RETURN_IF_ERROR(result);
-  return destination_.SyncFolder(kSstFolder);
+std::vector<uint64_t> FileTransfer::SessionsToSend() const {
+  std::set<uint64_t> sessions;
+  for (const Move& move : moves_) sessions.insert(move.planned->id.session);
+  return {sessions.begin(), sessions.end()};
 }
 
-absl::Status FileTransfer::Send(const Move& move, MemoryBudget& budget) {
-  Storage& source = *move.source.storage;
-  const StoredPath from = {move.file->id.Path(), move.file->bytes};
-  TM_RETURN_IF_ERROR(SourceFailure(move.source, *move.file, CheckEnd(source, *move.file)));
-  TM_ASSIGN_OR_RETURN(const bool adopted, destination_.Adopt(source, from, move.to.Path()));
-  if (adopted) return absl::OkStatus();
+absl::Status FileTransfer::Run() {
+  TM_RETURN_IF_ERROR(ForEachFile(
+      moves_.size(), [&](size_t i, CacheFileId cache_id) { return Send(moves_[i], cache_id); }));
+  return destination_.store->SyncFolder(kSstFolder);
+}
 
-  const std::unique_ptr<ReadableFile> in = source.NewReader(from.name);
-  TM_ASSIGN_OR_RETURN(const std::unique_ptr<WritableFile> out, destination_.Create(move.to.Path()));
-  const size_t piece_bytes = source.is_remote() ? kRemotePieceBytes : kLocalPieceBytes;
-  const MemoryCharge charge(budget, MemoryUse::kCompaction, std::min(piece_bytes, from.size));
-  std::string piece;
-  for (uint64_t offset = 0; offset < from.size; offset += piece.size()) {
-    piece.resize(std::min(piece_bytes, from.size - offset));
-    TM_RETURN_IF_ERROR(
-        SourceFailure(move.source, *move.file, in->Read(offset, piece, Blocking::kAllowed)));
-    TM_RETURN_IF_ERROR(out->Append(piece));
+absl::Status FileTransfer::ForEachFile(size_t count,
+                                       absl::FunctionRef<absl::Status(size_t, CacheFileId)> work) {
+  IoContext& io = *destination_.io;
+  std::vector<CacheFileId> cache_ids(count);
+  std::ranges::generate(cache_ids, [&] { return io.cache.NewFileId(); });
+  const size_t width =
+      std::clamp<size_t>(io.budget.limit() / kBudgetForEachCopy, 1, kMaxCopiesAtOnce);
+  std::vector<absl::Status> results(std::min(width, count));
+  std::atomic<size_t> next = 0;
+  io.executor.ForEach(Lane::kRead, results.size(), [&](size_t worker) {
+    for (size_t i = next++; i < count; i = next++) {
+      results[worker] = Catching([&] { return work(i, cache_ids[i]); });
+      if (!results[worker].ok()) next = count;
+    }
+  });
+  io.cache.EraseFiles(std::move(cache_ids));
+  for (const absl::Status& result : results) TM_RETURN_IF_ERROR(result);
+  return absl::OkStatus();
+}
+
+absl::Status FileTransfer::Send(const Move& move, CacheFileId cache_id) {
+  SstReader reader(move.source.io, move.file, cache_id);
+  const std::string name = move.planned->id.Path();
+  if (move.source.store) {
+    TM_RETURN_IF_ERROR(reader.Explain(CheckEnd(reader)));
+    TM_ASSIGN_OR_RETURN(const bool adopted,
+                        destination_.store->Adopt(*move.source.store,
+                                                  {move.file->id.Path(), move.file->bytes}, name));
+    if (adopted && !replaces_a_store_) return absl::OkStatus();
+    if (adopted) {
+      SstReader copy(destination_.io, move.planned, cache_id);
+      return WithContext(ReadAllOf(copy, nullptr),
+                         Cat("copying ", move.source.store->Describe(move.file->id.Path())));
+    }
   }
+  TM_ASSIGN_OR_RETURN(const std::unique_ptr<WritableFile> out, destination_.store->Create(name));
+  TM_RETURN_IF_ERROR(ReadAllOf(reader, out.get()));
   return out->Finish();
 }
 

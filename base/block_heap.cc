@@ -1,6 +1,5 @@
 #include "base/block_heap.h"
 
-#include <malloc.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
@@ -140,12 +139,6 @@ void BlockHeap::PreparePages() {
 #ifdef MADV_POPULATE_WRITE
   // It changes no byte, so the pages may be in use by now. Linux has it from 5.14.
   madvise(region_.data() + begin, end - begin, MADV_POPULATE_WRITE);
-#endif
-}
-
-void ReturnFreedMemory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
 #endif
 }
 

@@ -40,7 +40,8 @@ class BlockHeap {
   void Free(char* bytes);
 
   // The first use of a huge page stalls for up to milliseconds, while the system clears it. So
-  // `notify` is called, on an allocating thread, whenever another should call PreparePages.
+  // `notify` is called, on an allocating thread, whenever another should call PreparePages. It
+  // does not throw.
   void OnGrowth(std::function<void()> notify) { on_growth_ = std::move(notify); }
   // Has the system supply the next few pages. A small heap prepares none.
   void PreparePages();
@@ -64,9 +65,6 @@ class BlockHeap {
   std::array<Piece*, kClasses> free_{};
   std::array<uint64_t, kClasses / 64> nonempty_{};
 };
-
-// Asks operator new's allocator to give its free pages back to the system.
-void ReturnFreedMemory();
 
 // For containers.
 template <typename T>

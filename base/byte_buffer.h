@@ -51,10 +51,11 @@ class ByteBuffer {
 
  private:
   [[gnu::noinline]] void Grow(size_t more) {
-    capacity_ = std::max(size_ + more, capacity_ + capacity_ / 2 + 64);
-    auto bytes = std::make_unique_for_overwrite<char[]>(capacity_);
+    const size_t capacity = std::max(size_ + more, capacity_ + capacity_ / 2 + 64);
+    auto bytes = std::make_unique_for_overwrite<char[]>(capacity);
     CopyBytes(bytes.get(), view());
     bytes_ = std::move(bytes);
+    capacity_ = capacity;
   }
 
   std::unique_ptr<char[]> bytes_;

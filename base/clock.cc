@@ -1,7 +1,9 @@
 #include "base/clock.h"
 
-#include <mutex>
-#include <random>
+#include <sys/random.h>
+
+#include <cerrno>
+#include <system_error>
 #include <thread>
 
 namespace tidemark::internal {
@@ -14,17 +16,17 @@ class SystemClock final : public Clock {
   void Sleep(Duration duration) override { std::this_thread::sleep_for(duration); }
 };
 
-// Asks the system each time, so that a forked process repeats no number.
+// Asks the kernel each time, so that a forked process repeats no number. std::random_device would
+// ask the processor, and some of those answer with zeros.
 class SystemRandom final : public Random {
  public:
   uint64_t Next() override {
-    const std::lock_guard lock(mutex_);
-    return std::uniform_int_distribution<uint64_t>()(device_);
+    uint64_t number = 0;
+    while (getrandom(&number, sizeof number, 0) != sizeof number) {
+      if (errno != EINTR) throw std::system_error(errno, std::generic_category(), "getrandom");
+    }
+    return number;
   }
-
- private:
-  std::mutex mutex_;
-  std::random_device device_;
 };
 
 }  // namespace

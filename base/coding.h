@@ -12,7 +12,7 @@ namespace tidemark::internal {
 static_assert(std::endian::native == std::endian::little, "Tidemark needs a little-endian machine");
 
 // Raised by any change to stored bytes that an older reader must not ignore. Every file holds it.
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 template <std::integral T>
 T LoadFixed(const char* bytes) {

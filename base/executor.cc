@@ -2,32 +2,35 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <map>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "base/process.h"
+
 namespace tidemark::internal {
 namespace {
 
 class ThreadPool {
  public:
-  explicit ThreadPool(size_t width) : width_(width) {}
+  ThreadPool(const char* name, size_t width) : name_(name), width_(width) {}
 
   size_t width() const { return width_; }
 
   bool StartFirstThread() {
     const std::lock_guard lock(mutex_);
-    StartThread();
-    return !threads_.empty();
+    return AddThread();
   }
 
   void Post(Duration delay, Task task) {
     const std::lock_guard lock(mutex_);
     if (stopping_) return;
     queue_.emplace(std::chrono::steady_clock::now() + delay, std::move(task));
-    if (queue_.size() > idle_ && threads_.size() < width_) StartThread();
+    // If it cannot be had, the threads that exist take the task.
+    if (queue_.size() > idle_ && threads_.size() < width_) AddThread();
     wake_.notify_one();
   }
 
@@ -41,12 +44,11 @@ class ThreadPool {
   }
 
  private:
-  void StartThread() {
-    try {
-      threads_.emplace_back([this] { Work(); });
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-      // The threads that exist take the task.
-    }
+  bool AddThread() {
+    return Attempt([this] {
+      threads_.reserve(width_);
+      threads_.push_back(StartThread(name_, [this] { Work(); }));
+    });
   }
 
   void Work() {
@@ -55,7 +57,7 @@ class ThreadPool {
       if (!queue_.empty() && queue_.begin()->first <= std::chrono::steady_clock::now()) {
         Task task = std::move(queue_.extract(queue_.begin()).mapped());
         lock.unlock();
-        task();
+        Attempt(task);
         task = nullptr;
         lock.lock();
         continue;
@@ -71,6 +73,7 @@ class ThreadPool {
     }
   }
 
+  const char* const name_;
   const size_t width_;
   std::mutex mutex_;
   std::condition_variable wake_;
@@ -83,7 +86,8 @@ class ThreadPool {
 class ThreadExecutor final : public Executor {
  public:
   explicit ThreadExecutor(size_t threads)
-      : pools_{ThreadPool(threads), ThreadPool(threads), ThreadPool(kReadThreads)} {}
+      : pools_{ThreadPool("tidemark-flush", threads), ThreadPool("tidemark-merge", threads),
+               ThreadPool("tidemark-read", kReadThreads)} {}
   ~ThreadExecutor() override { Shutdown(); }
 
   bool Start() { return std::ranges::all_of(pools_, &ThreadPool::StartFirstThread); }
@@ -115,8 +119,15 @@ struct SharedLoop {
     while (next < count) {
       const size_t index = next++;
       lock.unlock();
-      work(index);
+      std::exception_ptr thrown;
+      try {
+        work(index);
+      } catch (...) {
+        thrown = std::current_exception();
+      }
       lock.lock();
+      if (!exception) exception = std::move(thrown);
+      thrown = nullptr;
       if (++finished == count) changed.notify_all();
     }
   }
@@ -127,6 +138,7 @@ struct SharedLoop {
   std::condition_variable changed;
   size_t next = 0;
   size_t finished = 0;
+  std::exception_ptr exception;  // The first.
 };
 
 }  // namespace
@@ -135,10 +147,12 @@ void Executor::ForEach(Lane lane, size_t count, absl::FunctionRef<void(size_t)> 
   if (count == 1) work(0);
   if (count <= 1) return;
   const auto loop = std::make_shared<SharedLoop>(count, work);
-  for (size_t i = 1; i < std::min(count, Width(lane)); ++i) Post(lane, [loop] { loop->Drain(); });
+  for (size_t i = 1; i < std::min(count, Width(lane)); ++i)
+    TryPost(lane, [loop] { loop->Drain(); });
   loop->Drain();
   std::unique_lock lock(loop->mutex);
   WaitUntil(lock, loop->changed, [&] { return loop->finished == count; });
+  if (loop->exception) std::rethrow_exception(std::exchange(loop->exception, nullptr));
 }
 
 std::shared_ptr<Executor> NewThreadExecutor(size_t threads) {

@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "absl/functional/function_ref.h"
+#include "base/catching.h"
 #include "base/clock.h"
 
 namespace tidemark::internal {
@@ -27,7 +28,8 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Never runs `task` within the call, so the caller may hold locks.
+  // Never runs `task` within the call, so the caller may hold locks. An exception ends a task and
+  // nothing else, so a task that others depend on catches its own.
   virtual void Post(Lane lane, Task task) = 0;
   virtual void PostAfter(Duration delay, Lane lane, Task task) = 0;
   // How many tasks of the lane can run at once.
@@ -42,7 +44,14 @@ class Executor {
     while (!done()) Wait(lock, changed);
   }
 
-  // Calls work(0) to work(count - 1), on this thread and on whichever of the lane's are free.
+  // False if there is no memory for the task.
+  template <typename Call>
+  bool TryPost(Lane lane, Call&& call) noexcept {
+    return Attempt([&] { Post(lane, std::forward<Call>(call)); });
+  }
+
+  // Calls work(0) to work(count - 1), on this thread and on whichever of the lane's are free. If
+  // any of them throws, so does this, once all have ended.
   void ForEach(Lane lane, size_t count, absl::FunctionRef<void(size_t)> work);
 };
 

@@ -40,7 +40,8 @@ class MemoryBudget {
   size_t usable() const { return limit_ - limit_ / 16; }
   bool exceeded() const { return used() > usable(); }
 
-  // `reclaim` is called, on the charging thread, after a charge that exceeds the limit.
+  // `reclaim` is called, on the charging thread, after a charge that exceeds the limit. It does not
+  // throw.
   void SetReclaimer(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
 
   void Charge(MemoryUse use, size_t bytes) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "base/counters.h"
 #include "base/status.h"
@@ -61,6 +61,7 @@ void VisitNumbers(Visit visit, AnyStats&... stats) {
   visit(Kind::kGauge, "storage_dead_bytes", stats.storage.dead_bytes...);
   visit(Kind::kGauge, "storage_spill_bytes", stats.storage.spill_bytes...);
   visit(Kind::kGauge, "storage_pinned_bytes", stats.storage.pinned_bytes...);
+  visit(Kind::kGauge, "storage_damaged_files", stats.storage.damaged_files...);
   visit(Kind::kCounter, "journal_records", stats.journal.records...);
   visit(Kind::kCounter, "journal_bytes_written", stats.journal.bytes_written...);
   visit(Kind::kCounter, "journal_manifests", stats.journal.manifests...);
@@ -89,6 +90,11 @@ void VisitHistograms(Visit visit, AnyStats&... stats) {
   visit("storage_read_seconds", stats.storage.read_latency...);
 }
 
+std::string NumberText(double number, std::chars_format format, int precision) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, format, precision).ptr};
+}
+
 // The metrics of one name.
 struct Family {
   std::string name;
@@ -106,7 +112,8 @@ Family HistogramFamily(std::string_view name, const Histogram& histogram) {
   for (size_t i = 0; i + 1 < Histogram::kBuckets; ++i) {
     below += histogram.buckets[i];
     const double seconds = std::ldexp(1e-6, static_cast<int>(i));
-    family.Add(absl::StrFormat("_bucket{le=\"%.6f\"}", seconds), below);
+    family.Add(Cat("_bucket{le=\"", NumberText(seconds, std::chars_format::fixed, 6), "\"}"),
+               below);
   }
   family.Add("_bucket{le=\"+Inf\"}", histogram.count());
   family.Add("_sum", static_cast<double>(histogram.sum_nanos) / 1e9);
@@ -129,7 +136,8 @@ void AddTableFamilies(const std::vector<TableStats>& tables, std::vector<Family>
                                          {"rows", &TableStats::rows},
                                          {"buffered_rows", &TableStats::buffered_rows},
                                          {"depth", &TableStats::depth},
-                                         {"watermark_bytes", &TableStats::watermark_bytes}}) {
+                                         {"watermark_bytes", &TableStats::watermark_bytes},
+                                         {"damaged_files", &TableStats::damaged_files}}) {
     Family family{Cat("tidemark_table_", name), "gauge"};
     for (const TableStats& table : tables)
       family.Add(Cat("{", TableLabel(table), "}"), table.*field);
@@ -195,7 +203,7 @@ std::string Stats::ToPrometheus() const {
   for (const Family& family : FamiliesOf(*this)) {
     if (!family.metrics.empty()) text += Cat("# TYPE ", family.name, " ", family.type, "\n");
     for (const Metric& metric : family.metrics) {
-      absl::StrAppendFormat(&text, "%s %.16g\n", metric.name, metric.value);
+      text += Cat(metric.name, " ", NumberText(metric.value, std::chars_format::general, 16), "\n");
     }
   }
   return text;

@@ -14,7 +14,8 @@
 
 namespace tidemark::internal {
 
-// absl::StrCat that also takes std::string_view, which not every build of Abseil does.
+// absl::StrCat that also takes std::string_view, which not every build of Abseil does. The library
+// has no use for absl::StrFormat: it allocates in a destructor, and so aborts for lack of memory.
 template <typename... Parts>
 std::string Cat(const Parts&... parts) {
   const auto adapt = []<typename Part>(const Part& part) -> decltype(auto) {

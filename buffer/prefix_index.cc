@@ -76,7 +76,7 @@ void PrefixIndex::ShrinkFor(size_t rows) {
       capacity_ += group.entries.capacity();
       ++it;
     }
-    if (shard.capacity() > 4 * shard.size()) shard.rehash(0);
+    if (shard.capacity() > 4 * shard.size()) shard.Shrink();
   }
   Charge();
 }

@@ -9,7 +9,7 @@
 #include <optional>
 #include <span>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "buffer/row_index.h"
 
 namespace tidemark::internal {
@@ -52,7 +52,7 @@ class PrefixIndex {
   struct Spread {
     size_t operator()(KeyHash hash) const { return static_cast<size_t>(hash); }
   };
-  using Shard = absl::flat_hash_map<KeyHash, Group, Spread>;
+  using Shard = HashMap<KeyHash, Group, Spread>;
 
   Shard& ShardOf(KeyHash hash) { return shards_[(static_cast<uint64_t>(hash) >> 56) % kShards]; }
   void Prune(Group& group) const;

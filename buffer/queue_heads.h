@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "base/keys.h"
 #include "tidemark/key.h"
 #include "tidemark/types.h"
@@ -80,7 +80,7 @@ class QueueHeads {
   static constexpr uint64_t kRowsWorthAHead = 4;
   static constexpr size_t kMaxQueues = 8;
 
-  absl::flat_hash_map<Vnode, std::vector<Head>> heads_;
+  HashMap<Vnode, std::vector<Head>> heads_;
 };
 
 }  // namespace tidemark::internal

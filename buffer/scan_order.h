@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
+#include "base/hash_table.h"
 #include "buffer/pinned_rows.h"
 #include "tidemark/vnode_set.h"
 
@@ -31,7 +31,7 @@ class ScanOrder {
 
   void SortTail(Order& order);
 
-  absl::flat_hash_map<Vnode, Order> orders_;
+  HashMap<Vnode, Order> orders_;
   RowArena::Position position_;
   std::vector<RowRef> scratch_;
   MemoryCharge charge_;

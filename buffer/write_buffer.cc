@@ -3,12 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/catching.h"
+
 namespace tidemark::internal {
 namespace {
 
 constexpr Epoch kUnsealedEpoch = UINT64_MAX;
 
 }  // namespace
+
+template <typename Change>
+void WriteBuffer::MendIndexes(Change change) {
+  if (!Attempt(change)) [[unlikely]]
+    DropIndexes();
+}
 
 void WriteBuffer::AddIndexed(const Write& write) {
   BufferedRow* row = nullptr;
@@ -23,11 +31,11 @@ void WriteBuffer::AddIndexed(const Write& write) {
       return;
     }
     row = active_->Append(write);
-    index_->Set(slot, hash, row, generation_);
+    MendIndexes([&] { index_->Set(slot, hash, row, generation_); });
   } else {
     row = active_->Append(write);
   }
-  if (prefixes_) prefixes_->Add(row, generation_);
+  if (prefixes_) MendIndexes([&] { prefixes_->Add(row, generation_); });
 }
 
 template <typename Visit>
@@ -42,12 +50,13 @@ void WriteBuffer::FillIndex(Visit add) {
 }
 
 void WriteBuffer::BuildIndex() {
-  indexed_above_ = indexed_above();
-  index_ = std::make_unique<RowIndex>(budget_);
+  auto index = std::make_unique<RowIndex>(budget_);
   FillIndex([&](BufferedRow* row, Generation generation) {
     const KeyHash hash = HashKey(row->vnode, row->key());
-    index_->Set(index_->Find(row->vnode, row->key(), hash), hash, row, generation);
+    index->Set(index->Find(row->vnode, row->key(), hash), hash, row, generation);
   });
+  indexed_above_ = indexed_above();
+  index_ = std::move(index);
 }
 
 void WriteBuffer::DropIndexes() {
@@ -60,18 +69,21 @@ void WriteBuffer::DropIndexes() {
 
 void WriteBuffer::Pin(std::span<const VnodeSet::Interval> vnodes, PinnedRows& out) {
   if (!active_) return;
-  if (!order_) order_ = std::make_unique<ScanOrder>(budget_);
-  order_->Pin(*active_, vnodes, out);
+  // Out of its place meanwhile, so that one that is left half sorted is not used again.
+  auto order = order_ ? std::move(order_) : std::make_unique<ScanOrder>(budget_);
+  order->Pin(*active_, vnodes, out);
+  order_ = std::move(order);
   pinned_rows_ = active_->rows();
   if (!out.arrays.empty()) out.arenas.push_back(active_);
 }
 
 bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& out) {
   if (!prefixes_) [[unlikely]] {
+    auto prefixes = std::make_unique<PrefixIndex>(budget_, prefix.size());
+    prefixes->ForgetBelow(oldest_generation());
+    FillIndex([&](BufferedRow* row, Generation generation) { prefixes->Add(row, generation); });
     indexed_above_ = indexed_above();
-    prefixes_ = std::make_unique<PrefixIndex>(budget_, prefix.size());
-    prefixes_->ForgetBelow(oldest_generation());
-    FillIndex([&](BufferedRow* row, Generation generation) { prefixes_->Add(row, generation); });
+    prefixes_ = std::move(prefixes);
   }
   const auto entries = prefixes_->Find(vnode, prefix);
   if (!entries) return false;
@@ -89,19 +101,25 @@ bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& ou
   return true;
 }
 
-std::shared_ptr<const Segment> WriteBuffer::Freeze() {
-  if (!active_) return nullptr;
+std::shared_ptr<const Segment> WriteBuffer::SortActive() {
+  if (!active_ || active_->rows() == 0) return nullptr;
   order_.reset();
+  return std::make_shared<const Segment>(active_, budget_);
+}
+
+void WriteBuffer::Freeze() noexcept {
   pinned_rows_ = 0;
   has_frozen_ = true;
   frozen_through_ = kUnsealedEpoch;
   const EventTime max_time = std::exchange(active_max_time_, kMinTime);
   if (is_indexed()) {
-    kept_.push_back({active_, kUnsealedEpoch, max_time});
-    kept_rows_ += active_->rows();
-    if (++generation_ == UINT32_MAX) DropIndexes();
+    MendIndexes([&] {
+      kept_.push_back({active_, kUnsealedEpoch, max_time});
+      kept_rows_ += active_->rows();
+      if (++generation_ == UINT32_MAX) DropIndexes();
+    });
   }
-  return std::make_shared<const Segment>(std::exchange(active_, nullptr), budget_);
+  active_.reset();
 }
 
 void WriteBuffer::Seal(Epoch epoch) {
@@ -148,8 +166,10 @@ void WriteBuffer::ReleaseOldest(size_t count) {
     index.ForgetBelow(oldest_generation());
     index.ShrinkFor(kept_rows_ + (active_ ? active_->rows() : 0));
   };
-  if (index_) forget(*index_);
-  if (prefixes_) forget(*prefixes_);
+  MendIndexes([&] {
+    if (index_) forget(*index_);
+    if (prefixes_) forget(*prefixes_);
+  });
 }
 
 }  // namespace tidemark::internal

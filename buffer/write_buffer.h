@@ -4,6 +4,9 @@
 // index by the first scan under a prefix, and the scan order by the first other scan, so a writer
 // pays only for the reads that it does. With either index, frozen arenas are kept even after their
 // flush, as a cache of rows, until they expire or memory is wanted. For one thread at a time.
+//
+// A call that throws has changed no row. The indexes can be made again, so they are given up for
+// lack of memory.
 #pragma once
 
 #include <deque>
@@ -61,8 +64,10 @@ class WriteBuffer {
   size_t active_bytes() const {
     return active_ ? active_->bytes() + active_->rows() * sizeof(RowRef) : 0;
   }
-  // Null if there are no active rows.
-  std::shared_ptr<const Segment> Freeze();
+  // Freezing takes two steps, with no write between them. The first gives the active rows, or null
+  // if there are none. The second lets go of them, once the caller has a safe place for them.
+  std::shared_ptr<const Segment> SortActive();
+  void Freeze() noexcept;
   // Labels what was frozen since the last seal.
   void Seal(Epoch epoch);
   // Forgets all unsealed rows. `last_seal` is as the constructor's `after_epoch`.
@@ -87,6 +92,9 @@ class WriteBuffer {
   Generation oldest_generation() const {
     return generation_ - static_cast<Generation>(kept_.size());
   }
+  // Makes the change, or else drops the indexes.
+  template <typename Change>
+  void MendIndexes(Change change);
   void AddIndexed(const Write& write);
   // Calls `add(row, generation)` for all that a new index must hold, oldest first.
   template <typename Visit>

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/memory_budget.h"
 #include "base/prefetch.h"
 
@@ -29,9 +30,12 @@ class BlockRef {
 
   BlockRef() = default;
   BlockRef(MemoryBudget& budget, size_t size) {
+    // Charged first, so that the cache has made room.
     budget.Charge(MemoryUse::kBlocks, ChargeFor(size));
+    absl::Cleanup refund = [&] { budget.Release(MemoryUse::kBlocks, ChargeFor(size)); };
     header_ =
         new (budget.heap().Allocate(sizeof(Header) + size + kSlack).release()) Header{budget, size};
+    std::move(refund).Cancel();
   }
   BlockRef(const BlockRef& other) : header_(other.header_) {
     if (header_ != nullptr) header_->references.fetch_add(1, std::memory_order_relaxed);

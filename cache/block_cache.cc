@@ -66,10 +66,10 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
     executor.Wait(lock, shard.loaded);
   }
   lock.unlock();
-  absl::StatusOr<BlockRef> block = load();
+  absl::StatusOr<BlockRef> block = Catching(load);  // Others wait for the placeholder to go.
   lock.lock();
   if (block.ok()) {
-    shard.blocks[key] = *block;
+    shard.blocks.find(key)->second = *block;
     Enqueue(shard, key, *block, admission);
   } else {
     shard.blocks.erase(key);
@@ -85,7 +85,10 @@ bool BlockCache::Admits(BlockKey key) const {
 void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission) {
   Queue& queue = admission != Admission::kProbation || HasGhost(key) ? shard.main : shard.small;
   if (admission == Admission::kHot) block.header_->uses = kMaxUses;
-  queue.push_back(key);
+  if (!Attempt([&] { queue.push_back(key); })) {
+    shard.blocks.erase(key);
+    return;
+  }
   bytes_ += block.charge();
   if (&queue == &shard.small) small_bytes_ += block.charge();
 }
@@ -103,9 +106,9 @@ bool BlockCache::EvictOne(Shard& shard) {
     const size_t charge = it->second.charge();
     queue.pop_front();
     if (from_small) small_bytes_ -= charge;
-    if (uint8_t& uses = it->second.header_->uses; uses > 0) {
+    if (uint8_t& uses = it->second.header_->uses;
+        uses > 0 && Attempt([&] { shard.main.push_back(key); })) {
       --uses;
-      shard.main.push_back(key);
       continue;
     }
     if (from_small) NoteMiss(key);

@@ -14,11 +14,11 @@
 #include <mutex>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/executor.h"
 #include "base/hash.h"
+#include "base/hash_table.h"
 #include "cache/block.h"
 #include "storage/storage.h"
 
@@ -87,7 +87,7 @@ class BlockCache {
   using Queue = std::deque<BlockKey>;
   struct alignas(64) Shard {
     std::mutex mutex;
-    absl::flat_hash_map<BlockKey, BlockRef, KeyHash> blocks;  // Null while it is being loaded.
+    HashMap<BlockKey, BlockRef, KeyHash> blocks;  // Null while it is being loaded.
     std::condition_variable loaded;
     Queue small;
     Queue main;
@@ -102,6 +102,7 @@ class BlockCache {
     return ghosts_[PlaceOfGhost(key)].load(std::memory_order_relaxed) == GhostOf(key);
   }
   static void NoteUse(const BlockRef& block);
+  // The block has its place in the table. If the queue has no room for it, it loses that.
   void Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission);
   bool EvictOne(Shard& shard);
   void Trim();

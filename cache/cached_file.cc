@@ -90,7 +90,7 @@ std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blockin
 absl::Status CachedFile::Fetch(uint64_t offset, std::span<char> out, Blocking blocking) {
   const bool timed = blocking == Blocking::kAllowed;
   const Duration start = timed ? io_->clock.Steady() : Duration();
-  TM_RETURN_IF_ERROR(file_->Read(offset, out, blocking));
+  TM_RETURN_IF_ERROR(Catching([&] { return file_->Read(offset, out, blocking); }));
   StorageStats& stats = io_->stats().storage;
   Count(stats.reads);
   Count(stats.bytes_read, out.size());

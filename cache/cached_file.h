@@ -43,7 +43,7 @@ class CachedFile {
   absl::Status ReadAlone(Extent extent, Blocking blocking, Consumer consume);
   // Fetches the file block that holds `extent`, if one does.
   void WarmFileBlock(Extent extent);
-  // One request to storage.
+  // One request to storage. It does not throw.
   absl::Status Fetch(uint64_t offset, std::span<char> out, Blocking blocking);
 
   IoContext& io() const { return *io_; }

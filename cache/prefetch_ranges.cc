@@ -60,7 +60,7 @@ class PrefetchRanges::Range {
     const bool ok =
         file_->Fetch(extent_.offset, {bytes_.get(), extent_.size}, Blocking::kAllowed).ok();
     if (!ok) Count(file_->io().stats().cache.failed_fetches);
-    if (ok && is_ahead) Decode();
+    if (ok && is_ahead) Attempt([&] { Decode(); });  // The reader decodes what is left.
     const std::lock_guard lock(mutex_);
     state_ = ok ? State::kFetched : State::kFailed;
     done_.notify_all();
@@ -108,7 +108,7 @@ bool PrefetchRanges::Add(Extent extent, Decoding decoding) {
   Count(file_->io().stats().cache.range_fetches);
   if (!range->decodes() && range->FetchWithoutWaiting()) return true;
   // A range that is given up before its turn is never fetched.
-  file_->io().executor.Post(Lane::kRead, [weak = std::weak_ptr(range)] {
+  file_->io().executor.TryPost(Lane::kRead, [weak = std::weak_ptr(range)] {
     if (const auto wanted = weak.lock()) wanted->Fetch(/*is_ahead=*/true);
   });
   return false;

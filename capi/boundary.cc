@@ -18,18 +18,23 @@ static_assert(TIDEMARK_MIN_MEMORY_BYTES == kMinMemoryBytes);
 // No options struct will come near this; a larger size was never set.
 constexpr size_t kMaxStructSize = 4096;
 
-// The one error that needs no memory. It is never freed.
-tidemark_error* OutOfMemory() noexcept {
-  static tidemark_error error{absl::StatusCode::kResourceExhausted, "out of memory"};
-  return &error;
+// The errors that need no memory. They are never freed, nor destroyed at exit.
+template <absl::StatusCode kCode>
+tidemark_error* LastingError() noexcept {
+  alignas(tidemark_error) static std::array<std::byte, sizeof(tidemark_error)> room;
+  static auto* const kError = new (room.data()) tidemark_error{kCode, "out of memory"};
+  return kError;
 }
+tidemark_error* OutOfMemory() noexcept {
+  return LastingError<absl::StatusCode::kResourceExhausted>();
+}
+tidemark_error* InDoubt() noexcept { return LastingError<absl::StatusCode::kUnknown>(); }
 
 tidemark_error* NewError(absl::StatusCode code, std::string_view message) noexcept {
-  try {
-    return new tidemark_error{code, std::string(message)};
-  } catch (const std::bad_alloc&) {
-    return OutOfMemory();
-  }
+  tidemark_error* error = nullptr;
+  if (Attempt([&] { error = new tidemark_error{code, std::string(message)}; })) return error;
+  // RESOURCE_EXHAUSTED would say that nothing was done.
+  return code == absl::StatusCode::kUnknown ? InDoubt() : OutOfMemory();
 }
 
 }  // namespace
@@ -39,22 +44,8 @@ tidemark_error* ToError(const absl::Status& status) noexcept {
   return NewError(status.code(), {status.message().data(), status.message().size()});
 }
 
-tidemark_error* CurrentExceptionToError() noexcept {
-  try {
-    throw;
-  } catch (const std::bad_alloc&) {
-    return OutOfMemory();
-  } catch (const std::length_error&) {
-    return OutOfMemory();
-  } catch (const std::exception& exception) {
-    return NewError(absl::StatusCode::kInternal, exception.what());
-  } catch (...) {
-    return NewError(absl::StatusCode::kInternal, "a callback threw an exception");
-  }
-}
-
-absl::Status CheckStructSize(size_t struct_size) {
-  if (struct_size != 0 && struct_size <= kMaxStructSize && struct_size % sizeof(size_t) == 0) {
+absl::Status CheckStructSize(size_t struct_size, size_t ours) {
+  if (struct_size >= ours && struct_size <= kMaxStructSize && struct_size % sizeof(size_t) == 0) {
     return absl::OkStatus();
   }
   return InvalidArgument("struct_size is ", struct_size, "; set it to the sizeof of its struct");
@@ -63,8 +54,7 @@ absl::Status CheckStructSize(size_t struct_size) {
 extern "C" {
 
 const char* tidemark_version() {
-  static const std::string kVersion(LibraryVersion());
-  return kVersion.c_str();
+  return LibraryVersion().data();  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal.
 }
 
 tidemark_code tidemark_error_code(const tidemark_error* error) {
@@ -83,7 +73,7 @@ tidemark_error* tidemark_error_new(uint32_t code, const char* message) {
 }
 
 void tidemark_error_free(tidemark_error* error) {
-  if (error != OutOfMemory()) delete error;
+  if (error != OutOfMemory() && error != InDoubt()) delete error;
 }
 
 }  // extern "C"

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/catching.h"
 #include "base/status.h"
 #include "tidemark/c.h"
 #include "tidemark/types.h"
@@ -24,18 +25,11 @@ using OwnedError = std::unique_ptr<tidemark_error, decltype(&tidemark_error_free
 
 // Null for OK.
 tidemark_error* ToError(const absl::Status& status) noexcept;
-// Of the exception that is being handled.
-tidemark_error* CurrentExceptionToError() noexcept;
-
 // Runs `call`, which returns a status.
 template <typename Call>
 tidemark_error* Guard(const Call& call) noexcept {
-  try {
-    const absl::Status status = call();
-    return status.ok() ? nullptr : ToError(status);
-  } catch (...) {
-    return CurrentExceptionToError();
-  }
+  const absl::Status status = Catching([&]() -> absl::Status { return call(); });
+  return status.ok() ? nullptr : ToError(status);
 }
 
 // Whether an argument points at something, or needs nothing.
@@ -67,8 +61,9 @@ inline int64_t ToUnixNanos(WallTime time) {
   return std::chrono::nanoseconds(time.time_since_epoch()).count();
 }
 
-// Refuses a `struct_size` that no release of the struct can have.
-absl::Status CheckStructSize(size_t struct_size);
+// Refuses a `struct_size` that no release of the struct has had, or can come to have. No struct has
+// grown since its first release; for one that does, this must accept each size that it has had.
+absl::Status CheckStructSize(size_t struct_size, size_t ours);
 
 // The caller's options as this release knows them. Fields that the caller's struct lacks are zero.
 // Those that ours lacks must be zero, as ignoring a setting would give a wrong answer.
@@ -80,7 +75,7 @@ absl::StatusOr<Struct> ReadOptions(const Struct* given) {
   if (given == nullptr) return known;
   size_t size = 0;
   std::memcpy(&size, given, sizeof size);
-  TM_RETURN_IF_ERROR(CheckStructSize(size));
+  TM_RETURN_IF_ERROR(CheckStructSize(size, sizeof known));
   const std::string_view bytes(reinterpret_cast<const char*>(given), size);
   if (const size_t at = bytes.find_first_not_of('\0', sizeof known); at != std::string_view::npos) {
     return InvalidArgument("the options set a field at offset ", at, ", which Tidemark ",

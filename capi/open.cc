@@ -1,4 +1,4 @@
-// Runtimes, and the options with which a store is opened or merged.
+// Runtimes, and the options with which a store is opened, merged or rescaled.
 #include <climits>
 #include <vector>
 
@@ -50,6 +50,12 @@ absl::StatusOr<S3Options> ToS3Options(const tidemark_s3_options* given) {
     };
   }
   return result;
+}
+
+absl::StatusOr<std::optional<std::string>> ToMetadata(const tidemark_slice* metadata) {
+  if (metadata == nullptr) return std::nullopt;
+  TM_REQUIRE(*metadata);
+  return std::string(View(*metadata));
 }
 
 absl::StatusOr<Options> ToOptions(const tidemark_options* given) {
@@ -118,13 +124,26 @@ tidemark_error* tidemark_merge(tidemark_slice location, const tidemark_merge_sou
       TM_REQUIRE(source.location);
       parts.push_back({std::string(View(source.location)), SetOf(source.vnodes)});
     }
-    std::optional<std::string> chosen;
-    if (metadata != nullptr) {
-      TM_REQUIRE(*metadata);
-      chosen = View(*metadata);
-    }
+    TM_ASSIGN_OR_RETURN(std::optional<std::string> chosen, ToMetadata(metadata));
     TM_ASSIGN_OR_RETURN(const Options converted, ToOptions(options));
     return Store::Merge(View(location), parts, std::move(chosen), converted);
+  });
+}
+
+tidemark_error* tidemark_rescale(tidemark_slice location, const tidemark_slice* sources,
+                                 size_t count, uint32_t index, uint32_t workers,
+                                 const tidemark_slice* metadata, const tidemark_options* options) {
+  return Guard([&] {
+    TM_REQUIRE(location);
+    TM_REQUIRE_ARRAY(sources, count);
+    std::vector<std::string> locations;
+    for (const tidemark_slice source : std::span(sources, count)) {
+      TM_REQUIRE(source);
+      locations.emplace_back(View(source));
+    }
+    TM_ASSIGN_OR_RETURN(std::optional<std::string> chosen, ToMetadata(metadata));
+    TM_ASSIGN_OR_RETURN(const Options converted, ToOptions(options));
+    return Store::Rescale(View(location), locations, index, workers, std::move(chosen), converted);
   });
 }
 

@@ -167,7 +167,7 @@ tidemark_error* tidemark_store_get_retention(const tidemark_store* store,
     TM_REQUIRE(retention);
     size_t size = 0;
     std::memcpy(&size, retention, sizeof size);
-    TM_RETURN_IF_ERROR(CheckStructSize(size));
+    TM_RETURN_IF_ERROR(CheckStructSize(size, sizeof *retention));
     const Retention stored = opened.GetRetention();
     const tidemark_retention known{size, stored.commits, stored.age.count()};
     std::memset(retention, 0, size);

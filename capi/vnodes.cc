@@ -111,5 +111,14 @@ tidemark_error* tidemark_store_held_vnodes(const tidemark_store* store, tidemark
   });
 }
 
+tidemark_error* tidemark_store_vnodes_of(const tidemark_store* store, tidemark_slice table,
+                                         tidemark_vnodes** set) {
+  return NewSet(set, [&]() -> absl::StatusOr<VnodeSet> {
+    TM_REQUIRE(store);
+    TM_REQUIRE(table);
+    return store->store->VnodesOf(View(table));
+  });
+}
+
 }  // extern "C"
 }  // namespace tidemark::internal

@@ -36,8 +36,8 @@ std::vector<Tier> TiersOf(const FileList& files) {
 }
 
 bool IsBusy(const PickerInput& input, SequenceRange range) {
-  return std::ranges::any_of(input.busy,
-                             [&](const SequenceRange& busy) { return busy.Overlaps(range); });
+  const auto overlaps = [&](const SequenceRange& other) { return other.Overlaps(range); };
+  return std::ranges::any_of(input.busy, overlaps) || std::ranges::any_of(input.failing, overlaps);
 }
 
 MergePick PickRange(const FileList& files, SequenceRange range, MergeReason reason) {

@@ -43,6 +43,7 @@ struct PickerInput {
   uint64_t read_credit = 0;
   // More tiers are about to come, so a merge that waits will take more of them for its price.
   bool is_in_burst = false;
+  std::span<const SequenceRange> failing = {};  // Not being merged, and not to be tried now.
 };
 
 // The entries that can go unread.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+
 namespace tidemark::internal {
 
 void BackgroundWork::Post(Lane lane, Task task) {
@@ -11,14 +13,24 @@ void BackgroundWork::Post(Lane lane, Task task) {
     if (closed_) return;
     ++posted_;
   }
+  absl::Cleanup unposted = [this] { EndTask(); };
   executor_.Post(lane, [self = shared_from_this(), task = std::move(task)]() mutable {
     self->RunNow([&] {
-      task();
+      const absl::Status thrown = Catching([&] {
+        task();
+        return absl::OkStatus();
+      });
+      if (!thrown.ok()) self->on_exception_(thrown);
       task = nullptr;  // What it lets go of may post more work, which idleness has to wait for.
     });
-    const std::lock_guard lock(self->mutex_);
-    if (--self->posted_ == 0) self->changed_.notify_all();
+    self->EndTask();
   });
+  std::move(unposted).Cancel();
+}
+
+void BackgroundWork::EndTask() {
+  const std::lock_guard lock(mutex_);
+  if (--posted_ == 0) changed_.notify_all();
 }
 
 void BackgroundWork::PostAfter(Duration delay, Lane lane, Task task) {
@@ -32,17 +44,19 @@ bool BackgroundWork::RunNow(absl::FunctionRef<void()> work) {
   if (closed_) return false;
   ++running_;
   lock.unlock();
+  const absl::Cleanup end = [&] {
+    lock.lock();
+    if (--running_ == 0 && closed_) changed_.notify_all();
+  };
   work();
-  lock.lock();
-  if (--running_ == 0 && closed_) changed_.notify_all();
   return true;
 }
 
 FailedIn BackgroundWork::NoteFailure(const absl::Status& status) {
   const std::lock_guard lock(mutex_);
   if (failure_.ok() && !closed_) {
-    failure_ = status;
     ScheduleRound();
+    failure_ = status;
     delay_ = std::min(2 * delay_, kLongestDelay);
   }
   return round_;
@@ -69,17 +83,13 @@ void BackgroundWork::StartRound(uint64_t after, bool is_timed) {
   std::unique_lock lock(mutex_);
   if (failure_.ok() || after != round_ || closed_) return;
   // Retries that fail slowly would overlap, and the store would never be idle.
-  if (is_timed && idle_waiters_ > 0) {
-    ScheduleRound();
-    return;
-  }
+  if (is_timed && idle_waiters_ > 0 && Attempt([&] { ScheduleRound(); })) return;
   failure_ = absl::OkStatus();
   ++round_;
   ++posted_;
   lock.unlock();
   RunNow(resume_);
-  lock.lock();
-  if (--posted_ == 0) changed_.notify_all();
+  EndTask();
 }
 
 absl::Status BackgroundWork::WaitForIdle() {

@@ -21,9 +21,11 @@ using FailedIn = std::optional<uint64_t>;
 
 class BackgroundWork : public std::enable_shared_from_this<BackgroundWork> {
  public:
-  // `resume` is called, with no lock held, at the start of each round.
-  BackgroundWork(Executor& executor, std::function<void()> resume)
-      : executor_(executor), resume_(std::move(resume)) {}
+  // `resume` is called at the start of each round, and `on_exception` for a task that throws. Both
+  // are called with no lock held, and do not throw.
+  BackgroundWork(Executor& executor, std::function<void()> resume,
+                 std::function<void(const absl::Status&)> on_exception)
+      : executor_(executor), resume_(std::move(resume)), on_exception_(std::move(on_exception)) {}
 
   // The caller may hold any other lock.
   void Post(Lane lane, Task task);
@@ -45,11 +47,13 @@ class BackgroundWork : public std::enable_shared_from_this<BackgroundWork> {
   static constexpr Duration kFirstDelay = std::chrono::milliseconds(100);
   static constexpr Duration kLongestDelay = std::chrono::seconds(10);
 
+  void EndTask();
   void ScheduleRound();  // With the mutex held.
   void StartRound(uint64_t after, bool is_timed);
 
   Executor& executor_;
   const std::function<void()> resume_;
+  const std::function<void(const absl::Status&)> on_exception_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   size_t posted_ = 0;  // And not yet finished.

@@ -1,78 +1,84 @@
 #include "engine/collector.h"
 
-#include <set>
+#include <string>
 
 #include "base/status.h"
 
 namespace tidemark::internal {
 namespace {
 
-std::set<FileId> FilesNamedBy(const Version& version) {
-  std::set<FileId> named;
-  for (const auto& table : version.tables) {
-    for (const FileEntryPtr& entry : *table->files) named.insert(entry->file->id);
-  }
-  return named;
-}
+// A deposed writer's upload may arrive late, so the newest sessions are kept though they have no
+// file.
+constexpr size_t kSessionsKept = 16;
 
 }  // namespace
 
-absl::Status Collector::Collect() {
-  std::vector<FileRegistry::Garbage> garbage = files_.TakeGarbage();
+absl::Status Collector::Collect(std::vector<FileRegistry::Garbage> released) {
+  const std::vector<FileRegistry::Garbage> listed = files_.ListGarbage();
+  released.insert(released.end(), listed.begin(), listed.end());
   std::vector<CacheFileId> cached;
-  cached.reserve(garbage.size());
-  for (const FileRegistry::Garbage& file : garbage) cached.push_back(file.cache_id);
+  std::set<FileId> garbage;
+  for (const auto& [id, cache_id] : released) {
+    cached.push_back(cache_id);
+    garbage.insert(id);
+  }
   core_.resources.cache().EraseFiles(std::move(cached));
-  core_.resources.NoteFilesGone();
-  if (core_.options.read_only) return absl::OkStatus();
-  absl::Status status = has_swept_ ? absl::OkStatus() : FindOrphans(garbage);
-  if (status.ok()) status = Delete(garbage);
-  if (!status.ok()) files_.ReturnGarbage(garbage);
-  return status;
-}
 
-absl::Status Collector::CollectAllUnnamed() {
-  const std::set<FileId> named = FilesNamedBy(core_.CurrentState()->version);
-  std::vector<CacheFileId> kept;
-  for (const FileRegistry::Garbage& file : files_.Held()) {
-    if (named.contains(file.id)) {
-      kept.push_back(file.cache_id);
-    } else {
-      files_.ReturnGarbage({file});
+  // There is no state if the opening failed.
+  if (auto state = core_.CurrentState(); state && !core_.options.read_only) {
+    const Version version = std::exchange(state, nullptr)->version;
+    if (!has_swept_) TM_RETURN_IF_ERROR(FindOrphans(version, garbage));
+    for (const auto& table : version.tables) {
+      for (const FileEntryPtr& entry : *table->files) garbage.erase(entry->file->id);
     }
+    TM_RETURN_IF_ERROR(Delete(garbage));
+    has_swept_ = true;
   }
-  core_.resources.cache().EraseFiles(std::move(kept));
-  return Collect();
-}
-
-absl::Status Collector::FindOrphans(std::vector<FileRegistry::Garbage>& garbage) {
-  const std::shared_ptr<const StoreState> state = core_.CurrentState();
-  TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, core_.io->storage->List(kSstFolder));
-  has_swept_ = true;
-  std::set<FileId> missing = FilesNamedBy(state->version);
-  std::vector<FileRegistry::Garbage> orphans;
-  for (const StoredFile& file : listed) {
-    const std::optional<FileId> id = FileId::FromFileName(file.name);
-    if (!id) continue;
-    missing.erase(*id);
-    if (files_.IsOrphan(*id)) orphans.push_back({*id, {}});
-  }
-  // If a merge's record has been lost, its output is the only copy of its inputs' rows.
-  if (missing.empty()) {
-    garbage.insert(garbage.end(), orphans.begin(), orphans.end());
-  } else {
-    core_.Log(Cat(core_.io->storage->Describe(missing.begin()->Path()),
-                  " is missing, so files that the store does not name are kept"));
-  }
+  files_.ForgetGarbage(listed.size());
   return absl::OkStatus();
 }
 
-absl::Status Collector::Delete(const std::vector<FileRegistry::Garbage>& garbage) {
+absl::Status Collector::FindOrphans(const Version& version, std::set<FileId>& garbage) {
+  const Storage& storage = *core_.io->storage;
+  TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, core_.io->storage->List(kSstFolder));
+  std::set<FileId> missing;
+  for (const auto& table : version.tables) {
+    for (const FileEntryPtr& entry : *table->files) missing.insert(entry->file->id);
+  }
+  std::set<uint64_t> spent;
+  for (size_t i = 0; i + kSessionsKept < version.sessions.size(); ++i)
+    spent.insert(version.sessions[i]);
+
+  std::vector<FileId> orphans;
+  std::vector<FileId> strangers;
+  for (const StoredFile& file : listed) {
+    const std::optional<FileId> id = FileId::FromFileName(file.name);
+    if (!id) continue;
+    spent.erase(id->session);
+    if (missing.erase(*id) == 0 && files_.IsOrphan(*id))
+      (version.HasSession(id->session) ? orphans : strangers).push_back(*id);
+  }
+  if (!strangers.empty()) {
+    core_.Log("kept ", strangers.size(), " files that the journal knows nothing of, like ",
+              storage.Describe(strangers[0].Path()), "; they may be of later commits than it has");
+  }
+  // If a merge's record has been lost, its output is the only copy of its inputs' rows.
+  if (!missing.empty()) {
+    core_.Log(storage.Describe(missing.begin()->Path()),
+              " is missing, so files that the store does not name are kept");
+    return absl::OkStatus();
+  }
+  garbage.insert(orphans.begin(), orphans.end());
+  log_.ForgetSessions(std::move(spent));
+  return absl::OkStatus();
+}
+
+absl::Status Collector::Delete(const std::set<FileId>& garbage) {
   if (garbage.empty()) return absl::OkStatus();
   TM_RETURN_IF_ERROR(log_.PrepareToDelete());
   std::vector<std::string> names;
   names.reserve(garbage.size());
-  for (const FileRegistry::Garbage& file : garbage) names.push_back(file.id.Path());
+  for (const FileId& id : garbage) names.push_back(id.Path());
   TM_RETURN_IF_ERROR(core_.io->storage->Remove(names));
   Count(core_.io->stats().storage.files_deleted, names.size());
   return absl::OkStatus();

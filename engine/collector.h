@@ -1,6 +1,13 @@
-// Deletes the SSTs that nobody needs: those that the registry has let go of, and those that a crash
-// left behind. In a read-only store it only clears them from the cache.
+// Deletes the SSTs that can be shown to be garbage. In a read-only store it only clears them from
+// the cache.
+//
+// A file is garbage if the current version does not name it, nobody holds it, and it is of a
+// session that the journal accounts for. Any other file may be all that is left of a later state of
+// the store, whose manifest and journal were replaced by older ones.
 #pragma once
+
+#include <set>
+#include <vector>
 
 #include "engine/version_log.h"
 
@@ -13,13 +20,14 @@ class Collector {
       : core_(core), files_(files), log_(log), has_swept_(core.options.read_only) {}
 
   // What fails is kept for the next call.
-  absl::Status Collect();
+  absl::Status Collect() { return Collect({}); }
   // At closing, when no handle can read any more: all but the files of the current version.
-  absl::Status CollectAllUnnamed();
+  absl::Status CollectAllUnnamed() { return Collect(files_.Held()); }
 
  private:
-  absl::Status FindOrphans(std::vector<FileRegistry::Garbage>& garbage);
-  absl::Status Delete(const std::vector<FileRegistry::Garbage>& garbage);
+  absl::Status Collect(std::vector<FileRegistry::Garbage> released);
+  absl::Status FindOrphans(const Version& version, std::set<FileId>& garbage);
+  absl::Status Delete(const std::set<FileId>& garbage);
 
   Core& core_;
   FileRegistry& files_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "buffer/row_codec.h"
@@ -18,6 +19,7 @@ struct TableShare {
   std::vector<EpochWatermarks> watermarks = {};
   size_t raw_bytes = 0;  // Of the pieces in memory.
   bool goes_to_files = false;
+  bool is_flushing = false;          // The table's one flush is this commit's.
   std::vector<FileList> tiers = {};  // What it comes to in files, oldest first, without sequences.
   std::vector<std::shared_ptr<SstReader>> written = {};
 };
@@ -28,23 +30,23 @@ class CommitRun {
       : core_(core), files_(files), epoch_(epoch) {}
 
   absl::Status Run(VersionLog& log, const CommitOptions& options) {
+    const absl::Cleanup release = [this] {
+      if (is_released_) return;
+      const std::lock_guard lock(core_.mutex);
+      Release(/*is_committed=*/false);
+    };
     const WallTime time = options.time ? *options.time : core_.resources.clock().Now();
-    std::unique_lock lock(core_.mutex);
-    absl::Status status = core_.stopped;
-    if (status.ok()) {
+    const CommitInfo commit{epoch_, std::max(time, WallTime()), options.metadata};
+    {
+      std::unique_lock lock(core_.mutex);
+      TM_RETURN_IF_ERROR(core_.stopped);
       Claim(lock);
       // No other call in the sequencer can change the commits or the retention meanwhile.
       const Version& version = core_.state->version;
-      const CommitInfo commit{epoch_, std::max(time, version.commits.back().time),
-                              options.metadata};
       safe_epoch_ = version.SafeEpochUnder(version.retention, &commit);
-      lock.unlock();
-      status = WriteFiles();
-      if (status.ok()) status = WriteRecord(log, commit, options.sync);
-      lock.lock();
     }
-    if (!status.ok()) Release(/*is_committed=*/false);
-    return status;
+    TM_RETURN_IF_ERROR(WriteFiles(log));
+    return WriteRecord(log, commit, options.sync);
   }
 
  private:
@@ -60,22 +62,23 @@ class CommitRun {
     }
     for (const TableId id : involved) ClaimPieces(lock, id);
     ChooseWays();
-    for (const TableShare& share : shares_) {
+    for (TableShare& share : shares_) {
       if (!share.goes_to_files) continue;
       OpenTable& table = *core_.FindTable(share.id);
       core_.WaitUntil(lock, [&] { return !table.flushing_through; });
       table.flushing_through = core_.state->version.number;
+      share.is_flushing = true;
     }
   }
 
   void ClaimPieces(std::unique_lock<std::mutex>& lock, TableId id) {
     OpenTable& table = *core_.FindTable(id);
+    TableShare& share = shares_.emplace_back(TableShare{.id = id});
     table.claimed_through = epoch_;
     core_.WaitUntil(lock, [&] {
       return std::ranges::none_of(
           table.pieces, [&](const auto& piece) { return IsDue(*piece) && piece->is_busy; });
     });
-    TableShare& share = shares_.emplace_back(TableShare{.id = id});
     for (const auto& piece : table.pieces) {
       if (!IsDue(*piece)) continue;
       piece->is_busy = true;
@@ -117,7 +120,7 @@ class CommitRun {
     }
   }
 
-  absl::Status WriteFiles() {
+  absl::Status WriteFiles(VersionLog& log) {
     std::vector<TableShare*> large;
     size_t bytes = 0;
     for (TableShare& share : shares_) {
@@ -126,6 +129,7 @@ class CommitRun {
       bytes += MemoryBytesOf(share.layers);
     }
     if (large.empty()) return absl::OkStatus();
+    TM_RETURN_IF_ERROR(log.PrepareToCreate());
     ticket_.emplace(core_.resources.write_pool(), core_.drain, bytes);
     std::vector<absl::Status> statuses(large.size());
     core_.resources.executor().ForEach(Lane::kFlush, large.size(),
@@ -203,7 +207,7 @@ class CommitRun {
     for (const TableShare& share : shares_) {
       OpenTable& table = *core_.FindTable(share.id);
       table.claimed_through = 0;
-      if (share.goes_to_files) {
+      if (share.is_flushing) {
         table.flushing_through.reset();
         table.last_large_commit = core_.resources.clock().Steady();
       }
@@ -216,6 +220,7 @@ class CommitRun {
       }
       for (const auto& piece : table.pieces) piece->is_busy = piece->is_busy && !IsDue(*piece);
     }
+    is_released_ = true;
     std::erase(core_.commits_under_way, epoch_);
     core_.changed.notify_all();
   }
@@ -224,6 +229,7 @@ class CommitRun {
   FileRegistry& files_;
   const Epoch epoch_;
   Epoch safe_epoch_ = 0;
+  bool is_released_ = false;
   std::optional<WritePool::Ticket> ticket_;  // Before the shares, so that it outlasts their memory.
   std::vector<TableShare> shares_;
 };
@@ -263,7 +269,7 @@ absl::Status AdmitCommit(Core& core, Epoch epoch, const CommitOptions& options) 
 absl::Status RunCommit(Core& core, FileRegistry& files, VersionLog& log, Epoch epoch,
                        const CommitOptions& options) {
   const Duration start = core.resources.clock().Steady();
-  TM_RETURN_IF_ERROR(CommitRun(core, files, epoch).Run(log, options));
+  TM_RETURN_IF_ERROR(Catching([&] { return CommitRun(core, files, epoch).Run(log, options); }));
   WriteStats& stats = core.io->stats().write;
   Count(stats.commits);
   Observe(stats.commit_latency, core.resources.clock().Steady() - start);

@@ -14,7 +14,7 @@ namespace tidemark::internal {
 // With the core's mutex held. If it passes, the commit counts as under way, and must be run.
 absl::Status AdmitCommit(Core& core, Epoch epoch, const CommitOptions& options);
 
-// In the sequencer's turn.
+// In the sequencer's turn. It does not throw.
 absl::Status RunCommit(Core& core, FileRegistry& files, VersionLog& log, Epoch epoch,
                        const CommitOptions& options);
 

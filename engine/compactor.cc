@@ -17,11 +17,19 @@ std::vector<SequenceRange> Compactor::BusyIn(TableId table) const {
   return busy;
 }
 
-bool Compactor::IsHeld(TableId table) {
-  std::erase_if(holds_, [&](const Hold& hold) {
-    return hold.failed && !core_.background->IsPaused(hold.failed);
-  });
-  return std::ranges::find(holds_, table, &Hold::table) != holds_.end();
+std::vector<SequenceRange> Compactor::FailingIn(TableId table) {
+  std::erase_if(failures_,
+                [&](const Failure& failure) { return !core_.background->IsPaused(failure.round); });
+  std::vector<SequenceRange> failing;
+  for (const Failure& failure : failures_) {
+    if (failure.table == table) failing.push_back(failure.sequences);
+  }
+  const FileSet& files = *core_.state->ViewOf(table)->files;
+  for (FileIndex i = 0; i < files.entries().size(); ++i) {
+    if (files.reader(i)->is_damaged())
+      failing.push_back({files.entry(i).sequence, files.entry(i).sequence});
+  }
+  return failing;
 }
 
 bool Compactor::IsInBurst(TableId table) {
@@ -31,7 +39,7 @@ bool Compactor::IsInBurst(TableId table) {
       core_.resources.clock().Steady() >= *open.last_large_commit + kLull ||
       core_.state->ViewOf(table)->files->runs().depth() <= core_.resources.tuning().max_depth)
     return false;
-  if (std::exchange(open.awaits_lull, true)) return true;
+  if (open.awaits_lull) return true;
   core_.background->PostAfter(kLull, Lane::kFlush, [this, table] {
     std::unique_lock lock(core_.mutex);
     if (OpenTable* later = core_.FindTable(table)) {
@@ -41,7 +49,7 @@ bool Compactor::IsInBurst(TableId table) {
     lock.unlock();
     log_.Wake();
   });
-  return true;
+  return open.awaits_lull = true;
 }
 
 bool Compactor::EndBursts() {
@@ -67,6 +75,7 @@ void Compactor::Plan(TableId table) {
     const TableVersion* version = state->version.FindTable(table);
     if (version == nullptr || IsHeld(table) || !core_.CheckWritable().ok()) return;
     const std::vector<SequenceRange> busy = BusyIn(table);
+    const std::vector<SequenceRange> failing = FailingIn(table);
     const uint64_t rollbacks = core_.rollbacks;
     const bool is_in_burst = IsInBurst(table);
     lock.unlock();
@@ -74,7 +83,7 @@ void Compactor::Plan(TableId table) {
     // Whatever happens meanwhile adds newer files, or changes busy ones, or calls for a new plan.
     const std::optional<MergePick> pick =
         PickMerge({*version, state->ViewOf(table)->files->runs(), state->version.safe_epoch, busy,
-                   core_.resources.tuning(), depth_cost.bytes(), is_in_burst});
+                   core_.resources.tuning(), depth_cost.bytes(), is_in_burst, failing});
     lock.lock();
     const TableVersion* current = core_.state->version.FindTable(table);
     if (!pick || current == nullptr || IsHeld(table)) return;
@@ -161,14 +170,14 @@ void Compactor::RunNextSlice() {
   job->slices.pop_front();
   ++job->running;
   lock.unlock();
-  const absl::StatusOr<bool> is_done = RunSlice(*job, vnodes);
+  const absl::StatusOr<bool> is_done = Catching([&] { return RunSlice(*job, vnodes); });
   const bool has_failed =
       !is_done.ok() && !absl::IsCancelled(is_done.status()) && !job->is_requested;
   const FailedIn failed = has_failed ? core_.NoteFailure("a merge", is_done.status()) : FailedIn();
   if (is_done.ok()) core_.background->NoteSuccess();
 
   lock.lock();
-  if (failed) holds_.push_back({job->table, failed});
+  if (failed) failures_.push_back({job->table, job->sequences, failed});
   job->status.Update(is_done.status());
   if (!job->status.ok()) {
     job->slices.clear();
@@ -182,6 +191,7 @@ void Compactor::RunNextSlice() {
   if (job->status.ok()) Count(core_.io->stats().compaction.merges);
   if (OpenTable* open = core_.FindTable(job->table)) {
     --open->merges;
+    open->has_failed_merge = !job->status.ok() && !absl::IsCancelled(job->status);
     open->needs_picking = true;
   }
   core_.changed.notify_all();
@@ -215,6 +225,7 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
                        std::make_shared<const FileSet>(std::move(inputs), [&](const auto& info) {
                          return files_.ReaderOf(info);
                        })};
+  TM_RETURN_IF_ERROR(log_.PrepareToCreate());
   TM_ASSIGN_OR_RETURN(const Rewritten output, Rewrite(view, vnodes, rules, *core_.io, files_));
   if (!output.files.entries.empty()) TM_RETURN_IF_ERROR(core_.io->storage->SyncFolder(kSstFolder));
 
@@ -234,18 +245,20 @@ absl::Status Compactor::CompactAll(TableId table) {
   std::unique_lock lock(core_.mutex);
   absl::Status status;
   do {  // Again if a rollback came between.
-    const auto hold = holds_.insert(holds_.end(), {table, std::nullopt});
-    core_.WaitUntil(lock, [&] { return BusyIn(table).empty() || core_.closed; });
+    const auto hold = awaited_.insert(table);
+    core_.WaitUntil(lock, [&] {
+      return std::ranges::count(jobs_, table, &Job::table) == 0 || core_.refuses_writes;
+    });
     // Files that come from now on are merged as usual, or writers would stall until the end.
-    holds_.erase(hold);
+    awaited_.erase(hold);
     const TableVersion* version = core_.state->version.FindTable(table);
     TM_RETURN_IF_ERROR(core_.CheckWritable());
     const std::optional<MergePick> pick =
         version != nullptr ? PickEverything(*version) : std::nullopt;
     if (!pick) return absl::OkStatus();
     const std::shared_ptr<const Job> job = Start(*version, *pick, core_.rollbacks);
-    core_.WaitUntil(lock, [&] { return job->has_ended || core_.closed; });
-    status = job->has_ended ? job->status : Core::ClosedError();
+    core_.WaitUntil(lock, [&] { return job->has_ended || core_.refuses_writes; });
+    status = job->has_ended ? job->status : core_.CheckWritable();
   } while (absl::IsCancelled(status));
   return status;
 }

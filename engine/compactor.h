@@ -3,7 +3,6 @@
 #pragma once
 
 #include <deque>
-#include <list>
 #include <memory>
 #include <set>
 
@@ -38,15 +37,18 @@ class Compactor {
     absl::Status status;
     bool has_ended = false;
   };
-  struct Hold {
+  struct Failure {
     TableId table;
-    FailedIn failed;  // If there is none, CompactAll is waiting for the table.
+    SequenceRange sequences;
+    FailedIn round;
   };
 
   absl::Status DropDeadFiles(TableId table);
   // With the core's mutex held.
   std::vector<SequenceRange> BusyIn(TableId table) const;
-  bool IsHeld(TableId table);
+  // The tiers of damaged files, and of merges that failed in this round. Others go on without them.
+  std::vector<SequenceRange> FailingIn(TableId table);
+  bool IsHeld(TableId table) const { return awaited_.contains(table); }
   bool IsInBurst(TableId table);  // If so, it sees to another plan after a lull.
   std::shared_ptr<Job> Start(const TableVersion& table, const MergePick& pick, uint64_t rollbacks);
 
@@ -59,7 +61,8 @@ class Compactor {
   VersionLog& log_;
   // Guarded by the core's mutex.
   std::vector<std::shared_ptr<Job>> jobs_;
-  std::list<Hold> holds_;
+  std::vector<Failure> failures_;
+  std::multiset<TableId> awaited_;  // By CompactAll.
 };
 
 }  // namespace tidemark::internal

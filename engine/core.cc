@@ -29,6 +29,9 @@ absl::Status Core::CheckWritable() const {
 }
 
 std::shared_ptr<const StoreState> Core::CurrentState() const {
+  // In a child nothing changes it any more, and the mutex may be held by a thread that is not
+  // there.
+  if (!birthplace.is_here()) return state;
   const std::lock_guard lock(mutex);
   return state;
 }
@@ -38,16 +41,38 @@ OpenTable* Core::FindTable(TableId id) {
   return it == tables.end() ? nullptr : &it->second;
 }
 
-void Core::Log(std::string_view line) const {
-  if (!options.log) return;
+void Core::LogLine(std::string_view line) const {
   const std::lock_guard lock(log_mutex_);
   options.log(line);
 }
 
-FailedIn Core::NoteFailure(std::string_view work, const absl::Status& status) const {
+FailedIn Core::NoteFailure(std::string_view work, const absl::Status& status) noexcept {
   Count(io->stats().compaction.background_failures);
-  Log(Cat(work, " failed: ", status.ToString()));
-  return background->NoteFailure(status);
+  Attempt([&] { Log(work, " failed: ", status.ToString()); });
+  const absl::StatusOr<FailedIn> failed =
+      Catching([&]() -> absl::StatusOr<FailedIn> { return background->NoteFailure(status); });
+  if (!failed.ok()) StopAfter(failed.status()).IgnoreError();
+  return failed.value_or(FailedIn());
+}
+
+void Core::Stop(const absl::Status& status) noexcept {
+  std::unique_lock lock(mutex);
+  if (!stopped.ok()) return;
+  stopped = status;
+  refuses_writes = true;
+  changed.notify_all();
+  lock.unlock();
+  Attempt([&] { Log("writes and deletions have stopped: ", status.ToString()); });
+}
+
+absl::Status Core::StopAfter(const absl::Status& thrown) noexcept {
+  absl::Status status(absl::StatusCode::kUnknown, "");
+  Attempt([&] {
+    status =
+        Unknown(thrown.message(), "; the store has stopped: reopen it and read its last commit");
+  });
+  Stop(status);
+  return status;
 }
 
 }  // namespace tidemark::internal

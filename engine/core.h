@@ -6,12 +6,15 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/process.h"
+#include "base/status.h"
 #include "engine/background_work.h"
 #include "engine/resources.h"
 #include "engine/store_state.h"
@@ -55,7 +58,7 @@ struct OpenTable {
   std::vector<std::shared_ptr<WriterSeat>> writers;
   std::vector<std::shared_ptr<Piece>> pieces;  // In the order they were frozen.
   std::vector<EpochWatermarks> watermarks;     // Sealed and not committed, in the order of sealing.
-  std::vector<std::pair<VnodeSet, Epoch>> last_seals;  // Uncommitted, of writers that have closed.
+  std::list<std::pair<VnodeSet, Epoch>> last_seals;  // Uncommitted, of writers that have closed.
 
   Epoch claimed_through =
       0;  // A commit is waiting for the pieces up to this epoch: none may spill.
@@ -68,15 +71,18 @@ struct OpenTable {
   std::optional<Duration> last_large_commit;
   bool awaits_lull = false;  // Merges are put off, and it will be looked at again.
   bool needs_picking = false;
-  size_t merges = 0;  // That have been picked, and have not ended.
+  bool has_failed_merge = false;  // Its last one.
+  size_t merges = 0;              // That have been picked, and have not ended.
 };
 
 struct Core {
   Core(std::shared_ptr<Runtime> shared_runtime, Options opened_with,
        std::shared_ptr<Storage> bare_storage);
 
-  // FAILED_PRECONDITION once it is closed.
+  bool is_open() const { return !closed.load(std::memory_order_relaxed) && birthplace.is_here(); }
+  // FAILED_PRECONDITION once it is closed, or in a forked child.
   absl::Status CheckOpen() const {
+    TM_RETURN_IF_ERROR(birthplace.Check());
     return closed.load(std::memory_order_relaxed) ? ClosedError() : absl::OkStatus();
   }
   // With the mutex held: also if it is closing or read-only, or a failure has stopped its writes.
@@ -89,11 +95,19 @@ struct Core {
   void WaitUntil(std::unique_lock<std::mutex>& lock, absl::FunctionRef<bool()> done) {
     resources.executor().WaitUntil(lock, changed, done);
   }
-  // These two are called with no mutex held.
-  void Log(std::string_view line) const;
-  FailedIn NoteFailure(std::string_view work, const absl::Status& status) const;
+  // These are called with no mutex held.
+  template <typename... Parts>
+  void Log(const Parts&... parts) const noexcept {
+    if (options.log) Attempt([&] { LogLine(Cat(parts...)); });
+  }
+  FailedIn NoteFailure(std::string_view work, const absl::Status& status) noexcept;
+  // Ends all writes and deletions, with UNKNOWN or ABORTED.
+  void Stop(const absl::Status& status) noexcept;
+  // The same, after an exception has left memory in a state that cannot be trusted.
+  absl::Status StopAfter(const absl::Status& thrown) noexcept;
 
   const std::shared_ptr<Runtime> runtime;  // First, so that it goes last.
+  const Birthplace birthplace;
   Resources& resources;
   const Options options;
   const std::shared_ptr<Storage> storage;  // As the backend made it.
@@ -116,6 +130,8 @@ struct Core {
   uint64_t rollbacks = 0;  // What a job wrote is of no use if this has changed since it began.
 
  private:
+  void LogLine(std::string_view line) const;
+
   mutable std::mutex log_mutex_;
 };
 

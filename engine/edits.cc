@@ -24,7 +24,8 @@ absl::Status CreateTable(const VersionLog::Turn& turn, std::string_view name,
     return AlreadyExists("table ", Quote(name),
                          " exists with other options; drop it, or give the same ones");
   }
-  return turn.Write({{.created_table = TableInfo{std::string(name), options}}});
+  return turn.Write({{.created_table = TableInfo{std::string(name), options},
+                      .created_id = turn.state().version.next_table_id}});
 }
 
 absl::Status DropTable(const VersionLog::Turn& turn, Core& core, std::string_view name) {

@@ -25,8 +25,9 @@ bool IsReleased(Journal& journal, std::string_view path) {
 }
 
 std::shared_ptr<BackgroundWork> GiveBackground(Core& core, std::function<void()> resume) {
-  return core.background =
-             std::make_shared<BackgroundWork>(core.resources.executor(), std::move(resume));
+  return core.background = std::make_shared<BackgroundWork>(
+             core.resources.executor(), std::move(resume),
+             [&core](const absl::Status& thrown) { core.StopAfter(thrown).IgnoreError(); });
 }
 
 }  // namespace
@@ -45,7 +46,7 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(std::string_view location,
                                         : backend.journal->OpenForWriting(first_manifest));
   TM_ASSIGN_OR_RETURN(Recovered recovered, Recover(contents, resources.budget()));
 
-  std::shared_ptr<Engine> engine(new Engine(runtime, options, std::move(backend), contents));
+  auto engine = ShareInProcess(new Engine(runtime, options, std::move(backend), contents));
   engine->Install(std::move(recovered));
   if (!contents.torn_tail.empty()) engine->core_.Log(contents.torn_tail);
   if (!options.read_only) {
@@ -92,13 +93,19 @@ Engine::Engine(std::shared_ptr<Runtime> runtime, const Options& options, Backend
   }
 }
 
+// It has been closed, unless its opening failed half way.
+Engine::~Engine() {
+  if (!core_.closed) EndBackgroundWork();
+}
+
 void Engine::Install(Recovered recovered) {
   auto state = NewState(std::move(recovered.version), std::move(recovered.layers), nullptr,
                         core_.io, [&](const auto& info) { return files_->ReaderOf(info); });
+  std::map<TableId, OpenTable> tables;
+  for (const auto& table : state->version.tables) tables[table->id];
   const std::lock_guard lock(core_.mutex);
   core_.state.swap(state);
-  core_.tables.clear();
-  for (const auto& table : core_.state->version.tables) core_.tables[table->id];
+  core_.tables.swap(tables);
 }
 
 void Engine::Resume() {
@@ -130,20 +137,27 @@ absl::Status Engine::Commit(Epoch epoch, const CommitOptions& options) {
 }
 
 void Engine::CommitAsync(Epoch epoch, CommitOptions options,
-                         std::function<void(absl::Status)> done) {
-  std::unique_lock lock(core_.mutex);
-  if (absl::Status status = AdmitCommit(core_, epoch, options); !status.ok()) {
-    lock.unlock();
-    if (done) done(std::move(status));
-    return;
-  }
-  sequencer_.Start(
-      std::move(lock), [this, epoch, options = std::move(options), done = std::move(done)] {
-        absl::Status status = RunCommit(core_, *files_, log_, epoch, options);
-        if (!status.ok())
-          core_.Log(Cat("the commit of epoch ", epoch, " failed: ", status.ToString()));
-        if (done) done(std::move(status));
-      });
+                         std::function<void(absl::Status)> done) noexcept {
+  const auto report = [](const std::function<void(absl::Status)>& to, const absl::Status& status) {
+    if (to) Attempt([&] { to(status); });
+  };
+  const absl::Status refusal = Catching([&] {
+    TM_RETURN_IF_ERROR(core_.birthplace.Check());
+    const auto kept = std::make_shared<std::function<void(absl::Status)>>();
+    std::list<Sequencer::Queued> work;
+    work.push_back({[this, epoch, options, kept, report] {
+      const absl::Status status = RunCommit(core_, *files_, log_, epoch, options);
+      if (!status.ok())
+        Attempt([&] { core_.Log("the commit of epoch ", epoch, " failed: ", status.ToString()); });
+      report(*kept, status);
+    }});
+    std::unique_lock lock(core_.mutex);
+    TM_RETURN_IF_ERROR(AdmitCommit(core_, epoch, options));
+    *kept = std::move(done);
+    sequencer_.Start(std::move(lock), std::move(work));
+    return absl::OkStatus();
+  });
+  if (!refusal.ok()) report(done, refusal);
 }
 
 absl::Status Engine::Edit(absl::FunctionRef<absl::Status(const VersionLog::Turn&)> edit) {
@@ -206,6 +220,17 @@ Stats Engine::GetStats() {
   return GatherStats(core_, *files_);
 }
 
+void Engine::EndBackgroundWork() {
+  {
+    const std::lock_guard lock(core_.mutex);
+    core_.closed = true;
+    core_.changed.notify_all();
+  }
+  core_.resources.write_pool().Remove(buffers_);
+  core_.resources.write_pool().Wake();
+  core_.background->Close();
+}
+
 absl::Status Engine::Close() {
   std::unique_lock lock(core_.mutex);
   const bool is_first = !std::exchange(core_.is_closing, true);
@@ -214,16 +239,9 @@ absl::Status Engine::Close() {
   // The line holds the commits under way, and any Close that came before.
   return sequencer_.Run(std::move(lock), [&] {
     if (!is_first) return absl::OkStatus();
-    {
-      const std::lock_guard relock(core_.mutex);
-      core_.closed = true;
-      core_.changed.notify_all();
-    }
-    core_.resources.write_pool().Remove(buffers_);
-    core_.resources.write_pool().Wake();
-    core_.background->Close();
-    absl::Status status =
-        core_.options.read_only ? collector_.CollectAllUnnamed() : FinishWriting();
+    EndBackgroundWork();
+    absl::Status status = Catching(
+        [&] { return core_.options.read_only ? collector_.CollectAllUnnamed() : FinishWriting(); });
     log_.Close();
     return status;
   });
@@ -232,8 +250,9 @@ absl::Status Engine::Close() {
 // Once the journal is synced, nothing is lost if the rest fails: the next opening makes up for it.
 absl::Status Engine::FinishWriting() {
   TM_RETURN_IF_ERROR(log_.Sync());
-  for (const absl::Status& status : {collector_.CollectAllUnnamed(), log_.Checkpoint()}) {
-    if (!status.ok()) core_.Log(Cat("tidying up at closing failed: ", status.ToString()));
+  for (const absl::Status& status : {Catching([&] { return collector_.CollectAllUnnamed(); }),
+                                     Catching([&] { return log_.Checkpoint(); })}) {
+    if (!status.ok()) core_.Log("tidying up at closing failed: ", status.ToString());
   }
   const std::lock_guard lock(core_.mutex);
   return core_.stopped;

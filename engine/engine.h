@@ -18,6 +18,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   static absl::StatusOr<std::shared_ptr<Engine>> Open(std::string_view location,
                                                       const Options& options);
 
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
   Core& core() { return core_; }
   // The core, and with it a share in the whole engine.
   std::shared_ptr<Core> SharedCore() { return {shared_from_this(), &core_}; }
@@ -25,7 +29,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   absl::StatusOr<std::shared_ptr<TableWriter>> NewWriter(std::string_view table,
                                                          const WriterOptions& options);
   absl::Status Commit(Epoch epoch, const CommitOptions& options);
-  void CommitAsync(Epoch epoch, CommitOptions options, std::function<void(absl::Status)> done);
+  void CommitAsync(Epoch epoch, CommitOptions options,
+                   std::function<void(absl::Status)> done) noexcept;
   // Lets `edit` write one record, after all commits that were called before, and before any others.
   absl::Status Edit(absl::FunctionRef<absl::Status(const VersionLog::Turn&)> edit);
 
@@ -45,6 +50,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   absl::Status CheckWritable() const;
   // On the caller's thread; Close waits for it.
   absl::Status RunWhileOpen(absl::FunctionRef<absl::Status()> work);
+  void EndBackgroundWork();
   absl::Status FinishWriting();
 
   Core core_;

@@ -24,11 +24,11 @@ std::shared_ptr<SstReader> FileRegistry::Keep(std::shared_ptr<const FileInfo> in
   return reader;
 }
 
-void FileRegistry::Abandon(FileId id, CacheFileId cache_id) {
+void FileRegistry::Abandon(FileId id, CacheFileId cache_id) noexcept {
   std::unique_lock lock(mutex_);
   if (const auto it = held_.find(id); it != held_.end() && it->second.cache_id == cache_id)
     held_.erase(it);
-  garbage_.push_back({id, cache_id});
+  Attempt([&] { garbage_.push_back({id, cache_id}); });
   lock.unlock();
   on_garbage_();
 }
@@ -42,14 +42,14 @@ std::shared_ptr<SstReader> FileRegistry::ReaderOf(const std::shared_ptr<const Fi
   return reader ? reader : Keep(info, io_->cache.NewFileId());
 }
 
-std::vector<FileRegistry::Garbage> FileRegistry::TakeGarbage() {
+std::vector<FileRegistry::Garbage> FileRegistry::ListGarbage() const {
   const std::lock_guard lock(mutex_);
-  return std::exchange(garbage_, {});
+  return garbage_;
 }
 
-void FileRegistry::ReturnGarbage(const std::vector<Garbage>& garbage) {
+void FileRegistry::ForgetGarbage(size_t count) {
   const std::lock_guard lock(mutex_);
-  garbage_.insert(garbage_.end(), garbage.begin(), garbage.end());
+  garbage_.erase(garbage_.begin(), garbage_.begin() + static_cast<ptrdiff_t>(count));
 }
 
 bool FileRegistry::IsOrphan(FileId id) const {

@@ -29,13 +29,16 @@ class FileRegistry final : public FileKeeper, public std::enable_shared_from_thi
   FileId NewFileId() override;
   std::shared_ptr<SstReader> Keep(std::shared_ptr<const FileInfo> info,
                                   CacheFileId cache_id) override;
-  void Abandon(FileId id, CacheFileId cache_id) override;
+  // Without the memory to note it, the file is left to the next opening.
+  void Abandon(FileId id, CacheFileId cache_id) noexcept override;
   // The reader that exists, or a new one.
   std::shared_ptr<SstReader> ReaderOf(const std::shared_ptr<const FileInfo>& info);
 
-  std::vector<Garbage> TakeGarbage();
-  void ReturnGarbage(const std::vector<Garbage>& garbage);
-  // Whether an earlier opening of the store left the file behind, and nothing names it.
+  uint64_t session() const { return session_; }
+  // Oldest first. It stays until it is forgotten.
+  std::vector<Garbage> ListGarbage() const;
+  void ForgetGarbage(size_t count);
+  // Whether the file is not of this opening of the store, and nobody holds it.
   bool IsOrphan(FileId id) const;
   std::vector<Garbage> Held() const;
   uint64_t HeldBytes() const;

@@ -24,14 +24,14 @@ std::shared_ptr<const FileSet> SpillOfEpoch(const FileList& entries, Epoch epoch
 // The small spills of the same epoch just before `piece`, oldest first, while each is not much
 // larger than all after it. Spilling them again with it keeps the files few when many tables share
 // a budget.
-std::vector<std::shared_ptr<Piece>> ClaimSmallSpills(
+std::vector<std::shared_ptr<Piece>> SmallSpillsBefore(
     const std::vector<std::shared_ptr<Piece>>& pieces, const std::shared_ptr<Piece>& piece,
     const Tuning& tuning) {
   std::vector<std::shared_ptr<Piece>> claimed;
   uint64_t total = piece->layer.rows.segment->raw_bytes();
   const auto place = std::find(pieces.rbegin(), pieces.rend(), piece);
   for (auto it = place == pieces.rend() ? place : std::next(place); it != pieces.rend(); ++it) {
-    Piece& older = **it;
+    const Piece& older = **it;
     if (older.unsealed_by != piece->unsealed_by ||
         older.layer.rows.min_epoch != piece->layer.rows.min_epoch)
       continue;
@@ -40,7 +40,6 @@ std::vector<std::shared_ptr<Piece>> ClaimSmallSpills(
     for (const FileEntryPtr& entry : older.layer.spill->entries()) bytes += entry->usage.raw_bytes;
     if (bytes >= tuning.small_file_bytes || bytes > 3 * total) break;
     total += bytes;
-    older.is_busy = true;
     claimed.insert(claimed.begin(), *it);
   }
   return claimed;
@@ -48,9 +47,10 @@ std::vector<std::shared_ptr<Piece>> ClaimSmallSpills(
 
 }  // namespace
 
-void Relabel(Layer& layer, Epoch epoch, FileRegistry& files) {
+Layer Relabelled(Layer layer, Epoch epoch, FileRegistry& files) {
   layer.rows.min_epoch = layer.rows.max_epoch = epoch;
   if (layer.spill) layer.spill = SpillOfEpoch(layer.spill->entries(), epoch, files);
+  return layer;
 }
 
 void Flusher::NoteOutcome(const absl::Status& status) {
@@ -64,15 +64,17 @@ absl::Status Flusher::Flush(std::vector<TableId> tables, bool is_background) {
   while (!tables.empty()) {
     TM_ASSIGN_OR_RETURN(const Claims claims, ClaimSome(tables));
     if (claims.tables.empty()) continue;
-    const absl::Status status = WriteFlush(claims, is_background);
+    const absl::Status status = Catching([&] { return WriteFlush(claims, is_background); });
     const bool was_rolled_back = absl::IsCancelled(status) && !core_.closed;
     const std::lock_guard lock(core_.mutex);
     for (const Claim& claim : claims.tables) {
       if (OpenTable* open = core_.FindTable(claim.table)) open->flushing_through.reset();
-      if (was_rolled_back) tables.push_back(claim.table);
     }
     core_.changed.notify_all();
-    if (was_rolled_back) continue;
+    if (was_rolled_back) {
+      for (const Claim& claim : claims.tables) tables.push_back(claim.table);
+      continue;
+    }
     NoteOutcome(status);
     TM_RETURN_IF_ERROR(absl::IsCancelled(status) ? Core::ClosedError() : status);
   }
@@ -99,15 +101,17 @@ absl::StatusOr<Flusher::Claims> Flusher::ClaimSome(std::vector<TableId>& tables)
     } else if (OpenTable* open = core_.FindTable(table);
                open != nullptr && !core_.state->ViewOf(table)->layers.empty()) {
       TM_RETURN_IF_ERROR(core_.stopped);
-      open->flushing_through = version.number;
       claims.tables.push_back(
           {table, core_.state->ViewOf(table), version.FindTable(table)->watermarks.folded()});
     }
   }
+  for (const Claim& claim : claims.tables)
+    core_.FindTable(claim.table)->flushing_through = version.number;
   return claims;
 }
 
 absl::Status Flusher::WriteFlush(const Claims& claims, bool is_background) {
+  TM_RETURN_IF_ERROR(log_.PrepareToCreate());
   std::vector<absl::StatusOr<WrittenFiles>> written(claims.tables.size());
   core_.resources.executor().ForEach(Lane::kFlush, written.size(), [&](size_t i) {
     const auto& [table, view, watermarks] = claims.tables[i];
@@ -141,13 +145,14 @@ absl::Status Flusher::WriteFlush(const Claims& claims, bool is_background) {
 
 void Flusher::StartFlush(TableId table) {
   OpenTable* open = core_.FindTable(table);
-  if (open == nullptr || std::exchange(open->is_flush_queued, true)) return;
+  if (open == nullptr || open->is_flush_queued) return;
   const size_t bytes = MemoryBytesOf(core_.state->ViewOf(table)->layers);
   const auto request = std::make_shared<Request>(Request{
       table, bytes,
       std::make_unique<WritePool::Ticket>(core_.resources.write_pool(), core_.drain, bytes)});
   requests_.push_back(request);
   core_.background->Post(Lane::kFlush, [this, request] { FlushRequested(*request); });
+  open->is_flush_queued = true;
 }
 
 // Takes along as many other requests as make a flush of the usual size.
@@ -171,7 +176,7 @@ void Flusher::FlushRequested(Request& own) {
   }
   lock.unlock();
 
-  const absl::Status status = Flush(tables, /*is_background=*/true);
+  const absl::Status status = Catching([&] { return Flush(tables, /*is_background=*/true); });
   const FailedIn failed =
       status.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a flush", status);
   if (status.ok()) core_.background->NoteSuccess();
@@ -187,11 +192,12 @@ void Flusher::FlushRequested(Request& own) {
 }
 
 void Flusher::StartSpill(TableId table, const std::shared_ptr<Piece>& piece) {
-  if (piece->layer.spill || piece->is_busy || std::exchange(piece->is_queued, true)) return;
+  if (piece->layer.spill || piece->is_busy || piece->is_queued) return;
   auto ticket = std::make_shared<WritePool::Ticket>(core_.resources.write_pool(), core_.drain,
                                                     piece->layer.rows.segment->memory_bytes());
   core_.background->Post(Lane::kFlush, [this, table, queued = std::weak_ptr(piece),
                                         ticket = std::move(ticket)] { Spill(table, queued); });
+  piece->is_queued = true;
 }
 
 void Flusher::Spill(TableId table, const std::weak_ptr<Piece>& queued) {
@@ -202,23 +208,27 @@ void Flusher::Spill(TableId table, const std::weak_ptr<Piece>& queued) {
   const TableVersion* version = core_.state->version.FindTable(table);
   if (version == nullptr || !core_.FindTable(table)->MaySpill(*piece) || !core_.stopped.ok())
     return;
-  piece->is_busy = true;
   const TableOptions options = version->options;
   // The rows will be of a later epoch than any committed watermark, so those apply to them.
   const auto watermarks = version->watermarks.latest();
   const std::vector<std::shared_ptr<Piece>> absorbed =
-      ClaimSmallSpills(core_.FindTable(table)->pieces, piece, core_.resources.tuning());
+      SmallSpillsBefore(core_.FindTable(table)->pieces, piece, core_.resources.tuning());
   std::vector<Layer> input;
   input.reserve(absorbed.size() + 1);
   for (const auto& older : absorbed) input.push_back(older->layer);
   input.push_back(piece->layer);
+  piece->is_busy = true;
+  for (const auto& older : absorbed) older->is_busy = true;
   lock.unlock();
 
   const RewriteRules rules{.watermarks = watermarks.get(),
                            .codec = CodecFor(options.compression, *core_.io->storage),
                            .as_spill = true,
                            .cancelled = &core_.closed};
-  const absl::StatusOr<WrittenFiles> written = FlushLayers(core_.io, options, input, rules, files_);
+  const absl::StatusOr<WrittenFiles> written = Catching([&]() -> absl::StatusOr<WrittenFiles> {
+    TM_RETURN_IF_ERROR(log_.PrepareToCreate());
+    return FlushLayers(core_.io, options, input, rules, files_);
+  });
   const FailedIn failed =
       written.ok() || core_.closed ? FailedIn() : core_.NoteFailure("a spill", written.status());
 

@@ -64,7 +64,7 @@ class Flusher {
   FailedIn spill_failed_;
 };
 
-// Gives a piece its epoch, whether it is in memory or spilled. With the core's mutex held.
-void Relabel(Layer& layer, Epoch epoch, FileRegistry& files);
+// A piece's layer with its epoch, whether it is in memory or spilled.
+Layer Relabelled(Layer layer, Epoch epoch, FileRegistry& files);
 
 }  // namespace tidemark::internal

@@ -1,4 +1,5 @@
-// The public handles that read and write rows. Each hands its calls to what stands behind it.
+// The public handles that read and write rows. Each hands its calls to what stands behind it,
+// and lets no exception out. In a forked child they destroy nothing.
 #include <utility>
 
 #include "base/status.h"
@@ -19,17 +20,39 @@ class OpenChanges {
 
   const std::shared_ptr<Core> core;  // First, so that it goes last.
   Changes changes;
+  absl::Status thrown;  // If so, `changes` is good only for destroying.
 };
 
 }  // namespace internal
 
 namespace {
 
+using internal::Catching;
+
 absl::Status MovedFrom() { return internal::FailedPrecondition("the handle has been moved from"); }
 
+// Calls `call` with what stands behind a handle.
+template <typename Pointer, typename Call>
+[[gnu::always_inline]] inline auto Through(const Pointer& target, Call call) noexcept {
+  return Catching([&]() -> decltype(call(*target)) {
+    if (!target) return MovedFrom();
+    return call(*target);
+  });
+}
+
 const std::optional<Row>& NoRow() {
-  static const std::optional<Row> kNone;
+  static constexpr std::optional<Row> kNone;
   return kNone;
+}
+
+void LetGo(std::unique_ptr<internal::OpenScan>& scan) {
+  if (scan && !scan->core().birthplace.is_here()) std::ignore = scan.release();
+  scan.reset();
+}
+
+void LetGo(std::unique_ptr<internal::OpenChanges>& changes) {
+  if (changes && !changes->core->birthplace.is_here()) std::ignore = changes.release();
+  changes.reset();
 }
 
 }  // namespace
@@ -46,6 +69,8 @@ Iterator::Iterator(absl::StatusOr<std::unique_ptr<internal::OpenScan>> scan) {
 Iterator::Iterator(Iterator&& other) noexcept { *this = std::move(other); }
 
 Iterator& Iterator::operator=(Iterator&& other) noexcept {
+  if (this == &other) return *this;
+  LetGo(scan_);
   scan_ = std::move(other.scan_);
   status_ = other.status_;
   valid_ = std::exchange(other.valid_, false);
@@ -56,7 +81,14 @@ Iterator& Iterator::operator=(Iterator&& other) noexcept {
   return *this;
 }
 
-Iterator::~Iterator() = default;
+Iterator::~Iterator() { LetGo(scan_); }
+
+void Iterator::EndAfterException() {
+  status_ = internal::StatusOfException();
+  scan_.reset();
+  valid_ = false;
+  key_ = value_ = {};
+}
 
 void Iterator::Load() {
   const internal::RowView* row = scan_->row();
@@ -73,43 +105,49 @@ void Iterator::Load() {
 
 [[gnu::flatten]] void Iterator::Next() {
   if (!valid_) return;
-  scan_->Next();
-  Load();
+  try {
+    scan_->Next();
+    Load();
+  } catch (...) {
+    EndAfterException();
+  }
 }
 
 void Iterator::Seek(Vnode vnode, std::string_view key) {
   if (!scan_) return;
-  scan_->Seek(vnode, key);
-  Load();
+  try {
+    scan_->Seek(vnode, key);
+    Load();
+  } catch (...) {
+    EndAfterException();
+  }
 }
 
 absl::Status Iterator::status() const {
-  if (scan_) return scan_->status();
-  return status_.ok() ? MovedFrom() : status_;
+  if (!status_.ok()) return status_;
+  return Through(scan_, [](const auto& scan) { return scan.status(); });
 }
 
 absl::StatusOr<bool> Reader::Get(Vnode vnode, std::string_view key, std::string* value,
                                  EventTime* time) const {
-  if (!source_) return MovedFrom();
-  return source_->Get(vnode, key, {value, time});
+  return Through(source_, [&](auto& source) { return source.Get(vnode, key, {value, time}); });
 }
 
 absl::Status Reader::MultiGet(std::span<const RowKey> keys,
                               std::span<std::optional<Row>> rows) const {
-  return source_ ? source_->MultiGet(keys, rows) : MovedFrom();
+  return Through(source_, [&](auto& source) { return source.MultiGet(keys, rows); });
 }
 
 Iterator Reader::Scan(Vnode vnode, const ScanOptions& options) const {
-  return Iterator(source_ ? source_->Scan(vnode, options) : MovedFrom());
+  return Iterator(Through(source_, [&](auto& source) { return source.Scan(vnode, options); }));
 }
 
 Iterator Reader::Scan(const VnodeSet& vnodes, const ScanOptions& options) const {
-  return Iterator(source_ ? source_->Scan(vnodes, options) : MovedFrom());
+  return Iterator(Through(source_, [&](auto& source) { return source.Scan(vnodes, options); }));
 }
 
 absl::StatusOr<std::optional<Bound>> Reader::GetWatermark(Vnode vnode) const {
-  if (!source_) return MovedFrom();
-  return source_->GetWatermark(vnode);
+  return Through(source_, [&](auto& source) { return source.GetWatermark(vnode); });
 }
 
 Writer::Writer(std::shared_ptr<internal::TableWriter> writer)
@@ -131,20 +169,22 @@ Writer::~Writer() {
 }
 
 absl::Status Writer::Put(Vnode vnode, std::string_view key, std::string_view value) {
-  return writer_ ? writer_->Add({vnode, key, value}) : MovedFrom();
+  return Through(writer_, [&](auto& writer) { return writer.Add({vnode, key, value}); });
 }
 
 absl::Status Writer::Put(Vnode vnode, std::string_view key, std::string_view value,
                          EventTime time) {
-  return writer_ ? writer_->Add({vnode, key, value, time}) : MovedFrom();
+  return Through(writer_, [&](auto& writer) { return writer.Add({vnode, key, value, time}); });
 }
 
 absl::Status Writer::Delete(Vnode vnode, std::string_view key) {
-  return writer_ ? writer_->Add({.vnode = vnode, .key = key, .is_delete = true}) : MovedFrom();
+  return Through(writer_, [&](auto& writer) {
+    return writer.Add({.vnode = vnode, .key = key, .is_delete = true});
+  });
 }
 
 absl::Status Writer::Seal(Epoch epoch, const SealOptions& options) {
-  return writer_ ? writer_->Seal(epoch, options) : MovedFrom();
+  return Through(writer_, [&](auto& writer) { return writer.Seal(epoch, options); });
 }
 
 void Writer::Discard() {
@@ -152,42 +192,56 @@ void Writer::Discard() {
 }
 
 absl::StatusOr<Reader> Snapshot::Read(std::string_view table) const {
-  if (!state_) return MovedFrom();
-  TM_RETURN_IF_ERROR(state_->core->CheckOpen());
-  TM_ASSIGN_OR_RETURN(const internal::TableVersion* found,
-                      state_->state->version.TableNamed(table));
-  return internal::Access::Make<Reader>(
-      std::make_shared<internal::SnapshotTable>(state_->core, *state_->state, *found, epoch_));
+  return Through(state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<Reader> {
+    TM_RETURN_IF_ERROR(pinned.core->CheckOpen());
+    TM_ASSIGN_OR_RETURN(const internal::TableVersion* found,
+                        pinned.state->version.TableNamed(table));
+    return internal::Access::Make<Reader>(internal::ShareInProcess(
+        new internal::SnapshotTable(pinned.core, *pinned.state, *found, epoch_)));
+  });
 }
 
 absl::StatusOr<ChangeIterator> Snapshot::Changes(std::string_view table, Epoch from,
                                                  const VnodeSet& vnodes) const {
-  if (!state_) return MovedFrom();
-  TM_RETURN_IF_ERROR(state_->core->CheckOpen());
-  const internal::Version& version = state_->state->version;
-  TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, version.TableNamed(table));
-  if (from > epoch_)
-    return internal::InvalidArgument("changes up to epoch ", epoch_,
-                                     " cannot begin at the later epoch ", from);
-  TM_RETURN_IF_ERROR(version.CheckReadable(from));
-  const internal::SnapshotTable source(state_->core, *state_->state, *found, epoch_);
-  TM_ASSIGN_OR_RETURN(VnodeSet resolved, source.Resolve(vnodes));
-  return ChangeIterator(std::make_unique<internal::OpenChanges>(state_->core, source,
-                                                                std::move(resolved), from, epoch_));
+  return Through(
+      state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<ChangeIterator> {
+        TM_RETURN_IF_ERROR(pinned.core->CheckOpen());
+        const internal::Version& version = pinned.state->version;
+        TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, version.TableNamed(table));
+        if (from > epoch_)
+          return internal::InvalidArgument("changes up to epoch ", epoch_,
+                                           " cannot begin at the later epoch ", from);
+        TM_RETURN_IF_ERROR(version.CheckReadable(from));
+        const internal::SnapshotTable source(pinned.core, *pinned.state, *found, epoch_);
+        TM_ASSIGN_OR_RETURN(VnodeSet resolved, source.Resolve(vnodes));
+        return ChangeIterator(std::make_unique<internal::OpenChanges>(
+            pinned.core, source, std::move(resolved), from, epoch_));
+      });
 }
 
 ChangeIterator::ChangeIterator(std::unique_ptr<internal::OpenChanges> changes)
     : changes_(std::move(changes)) {}
 ChangeIterator::ChangeIterator(ChangeIterator&& other) noexcept = default;
-ChangeIterator& ChangeIterator::operator=(ChangeIterator&& other) noexcept = default;
-ChangeIterator::~ChangeIterator() = default;
+ChangeIterator& ChangeIterator::operator=(ChangeIterator&& other) noexcept {
+  if (this == &other) return *this;
+  LetGo(changes_);
+  changes_ = std::move(other.changes_);
+  return *this;
+}
+
+ChangeIterator::~ChangeIterator() { LetGo(changes_); }
 
 bool ChangeIterator::Valid() const {
-  return changes_ && !changes_->core->closed && changes_->changes.Valid();
+  return changes_ && changes_->core->is_open() && changes_->thrown.ok() &&
+         changes_->changes.Valid();
 }
 
 void ChangeIterator::Next() {
-  if (Valid()) changes_->changes.Next();
+  if (!Valid()) return;
+  changes_->thrown = Catching([&] {
+    changes_->changes.Next();
+    return absl::OkStatus();
+  });
 }
 
 Vnode ChangeIterator::vnode() const { return Valid() ? changes_->changes.vnode() : 0; }
@@ -200,9 +254,11 @@ const std::optional<Row>& ChangeIterator::after() const {
 }
 
 absl::Status ChangeIterator::status() const {
-  if (!changes_) return MovedFrom();
-  TM_RETURN_IF_ERROR(changes_->core->CheckOpen());
-  return changes_->changes.status();
+  return Through(changes_, [](const internal::OpenChanges& open) {
+    TM_RETURN_IF_ERROR(open.core->CheckOpen());
+    TM_RETURN_IF_ERROR(open.thrown);
+    return open.changes.status();
+  });
 }
 
 }  // namespace tidemark

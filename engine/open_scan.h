@@ -26,30 +26,31 @@ class OpenScan {
 
   // Null at the end, or after an error.
   const RowView* row() const {
-    if (left_ == 0 || core_->closed.load(std::memory_order_relaxed)) return nullptr;
+    if (left_ == 0 || !core_->is_open()) return nullptr;
     if (by_key_) return by_key_->Valid() ? &by_key_->row() : nullptr;
     return scan_.Valid() ? &scan_.row() : nullptr;
   }
   Vnode vnode() const { return by_key_ ? by_key_->vnode() : scan_.vnode(); }
   absl::Status status() const {
-    if (core_->closed) return Core::ClosedError();
+    TM_RETURN_IF_ERROR(core_->CheckOpen());
     return by_key_ ? by_key_->status() : scan_.status();
   }
 
   // There is a row. The last one within the limit is not moved past, so nothing more is read.
   void Next() {
-    if (--left_ == 0 || core_->closed.load(std::memory_order_relaxed)) return;
+    if (--left_ == 0 || !core_->is_open()) return;
     by_key_ ? by_key_->Next() : scan_.Next();
   }
 
   void Seek(Vnode vnode, std::string_view key) {
     left_ = limit_;
-    if (left_ == 0 || core_->closed) return;
+    if (left_ == 0 || !core_->is_open()) return;
     if (orders_by_key_ && !by_key_)
       by_key_ = std::make_unique<KeyOrderScan>(scan_, core_->resources.budget());
     by_key_ ? by_key_->Seek(vnode, key) : scan_.Seek(vnode, key);
   }
 
+  const Core& core() const { return *core_; }
   const Scan& scan() const { return scan_; }
 
  private:

@@ -18,6 +18,7 @@ absl::Status ApplyRecord(const JournalEntry& record, Version& version) {
     return DataLoss("it does not follow record ", version.number);
   TM_ASSIGN_OR_RETURN(const Delta delta, DecodeDelta(record.payload));
   TM_ASSIGN_OR_RETURN(version, Apply(version, delta));
+  for (const TableDelta& table : delta.tables) version.AddSessionsOf(table.added);
   return absl::OkStatus();
 }
 
@@ -56,6 +57,8 @@ absl::StatusOr<Version> RecoverVersion(const JournalContents& contents) {
     return DataLoss(contents.manifest.file, ": it holds version ", version->number, ", not ",
                     contents.manifest.number);
   }
+  // A file that was ever named accounts for its session. Format 1 has no other record of them.
+  for (const auto& table : version->tables) version->AddSessionsOf(*table->files);
   for (const JournalEntry& record : contents.records) {
     if (record.number > contents.manifest.number)
       TM_RETURN_IF_ERROR(InRecord(ApplyRecord(record, *version), record));

@@ -19,21 +19,13 @@ Resources::Resources(size_t memory_bytes, Environment environment)
       cache_(budget_),
       write_pool_(budget_, executor(), clock()) {
   cache_.OnTurnover(
-      [this] { executor().Post(Lane::kFlush, [this] { write_pool_.YieldToReads(); }); });
+      [this] { executor().TryPost(Lane::kFlush, [this] { write_pool_.YieldToReads(); }); });
   budget_.heap().OnGrowth(
-      [this] { executor().Post(Lane::kRead, [this] { budget_.heap().PreparePages(); }); });
+      [this] { executor().TryPost(Lane::kRead, [this] { budget_.heap().PreparePages(); }); });
 }
 
 // Tasks use the budget and the cache, so they end first.
 Resources::~Resources() { executor().Shutdown(); }
-
-void Resources::NoteFilesGone() {
-  const size_t now = budget_.used(MemoryUse::kOpenFiles);
-  const size_t most = most_file_bytes_;
-  const bool has_shrunk = most > now + budget_.limit() / 64;
-  if (has_shrunk || now > most) most_file_bytes_ = now;
-  if (has_shrunk) ReturnFreedMemory();
-}
 
 std::shared_ptr<IoContext> Resources::NewIoContext(std::shared_ptr<Storage> storage) {
   if (environment_.wrap_storage) storage = environment_.wrap_storage(std::move(storage));
@@ -61,10 +53,9 @@ absl::StatusOr<std::shared_ptr<Runtime>> NewRuntime(const RuntimeOptions& option
   if (!environment.clock) environment.clock = NewSystemClock();
   if (!environment.random) environment.random = NewSystemRandom();
   if (!environment.executor) {
-    const unsigned by_cores =
-        std::clamp(std::thread::hardware_concurrency(), 1U, kMaxDefaultThreads);
-    environment.executor =
-        NewThreadExecutor(options.background_threads > 0 ? options.background_threads : by_cores);
+    environment.executor = NewThreadExecutor(options.background_threads > 0
+                                                 ? options.background_threads
+                                                 : std::min(UsableCores(), kMaxDefaultThreads));
     if (!environment.executor)
       return ResourceExhausted("the system does not let the runtime start its threads");
   }
@@ -77,14 +68,18 @@ absl::StatusOr<std::shared_ptr<Runtime>> NewRuntime(const RuntimeOptions& option
 Runtime::Runtime(std::unique_ptr<internal::Resources> resources)
     : resources_(std::move(resources)) {}
 
-Runtime::~Runtime() = default;
+Runtime::~Runtime() {
+  if (!resources_->birthplace().is_here()) std::ignore = resources_.release();
+}
 
 absl::StatusOr<std::shared_ptr<Runtime>> internal::RuntimeOf(const Options& options) {
-  return options.runtime ? options.runtime : Runtime::Create();
+  if (!options.runtime) return Runtime::Create();
+  TM_RETURN_IF_ERROR(Access::ResourcesOf(*options.runtime).birthplace().Check());
+  return options.runtime;
 }
 
 absl::StatusOr<std::shared_ptr<Runtime>> Runtime::Create(const RuntimeOptions& options) {
-  return internal::NewRuntime(options, {});
+  return internal::Catching([&] { return internal::NewRuntime(options, {}); });
 }
 
 }  // namespace tidemark

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include "base/process.h"
 #include "cache/io_context.h"
 #include "engine/environment.h"
 #include "engine/write_pool.h"
@@ -20,6 +21,7 @@ class Resources {
   Resources& operator=(const Resources&) = delete;
   ~Resources();
 
+  const Birthplace& birthplace() const { return birthplace_; }
   const Environment& environment() const { return environment_; }
   const Tuning& tuning() const { return tuning_; }
   Executor& executor() const { return *environment_.executor; }
@@ -33,18 +35,14 @@ class Resources {
   // For the SSTs in `storage`. Whoever holds it holds the runtime too, or is one of its tasks.
   std::shared_ptr<IoContext> NewIoContext(std::shared_ptr<Storage> storage);
 
-  // After files have gone. The cache takes over their part of the budget, so once that is a large
-  // one, the memory that their entries took has to leave the process.
-  void NoteFilesGone();
-
  private:
+  const Birthplace birthplace_;
   const Environment environment_;
   const Tuning tuning_;
   const std::shared_ptr<DescriptorCache> descriptors_;
   MemoryBudget budget_;
   BlockCache cache_;
   WritePool write_pool_;
-  std::atomic<size_t> most_file_bytes_ = 0;
 };
 
 // The one that `options` name, or else a new one.

@@ -61,7 +61,7 @@ class RowSource {
   bool is_retired_ = false;
 
  private:
-  bool IsOpen() const { return !is_retired_ && !core_->closed.load(std::memory_order_relaxed); }
+  bool IsOpen() const { return !is_retired_ && core_->is_open(); }
   // Closing deletes the files that only handles held, so a read that it overtakes may miss one.
   absl::Status Blame(const absl::Status& status) const {
     return status.ok() || IsOpen() ? status : CheckOpen();

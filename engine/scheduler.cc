@@ -6,6 +6,14 @@
 namespace tidemark::internal {
 
 void Scheduler::Plan() {
+  const absl::Status thrown = Catching([&] {
+    StartDueWork();
+    return absl::OkStatus();
+  });
+  if (!thrown.ok()) core_.NoteFailure("planning", thrown);
+}
+
+void Scheduler::StartDueWork() {
   std::vector<TableId> tables;
   std::unique_lock lock(core_.mutex);
   if (!core_.CheckWritable().ok()) return;
@@ -44,7 +52,7 @@ bool Scheduler::StartFlushes(std::optional<RecordNumber> cut) {
 }
 
 void Scheduler::Collect() {
-  const absl::Status status = collector_.Collect();
+  const absl::Status status = Catching([&] { return collector_.Collect(); });
   std::unique_lock lock(core_.mutex);
   const bool will_retry = core_.stopped.ok();
   lock.unlock();

@@ -18,18 +18,21 @@ class Chore : public std::enable_shared_from_this<Chore> {
       : background_(std::move(background)), lane_(lane), task_(std::move(task)) {}
 
   // The caller may hold any lock. After the store has closed, it does nothing.
-  void Request() {
+  void Request() noexcept {
     if (requests_.fetch_add(1) == 0) Post();
   }
 
  private:
   // One pass at a time, so that the work it starts gets the thread before its next.
-  void Post() {
-    background_->Post(lane_, [self = shared_from_this()] {
-      const size_t seen = self->requests_;
-      self->task_();
-      if (self->requests_.fetch_sub(seen) > seen) self->Post();
+  void Post() noexcept {
+    const bool is_posted = Attempt([&] {
+      background_->Post(lane_, [self = shared_from_this()] {
+        const size_t seen = self->requests_;
+        self->task_();
+        if (self->requests_.fetch_sub(seen) > seen) self->Post();
+      });
     });
+    if (!is_posted) requests_ = 0;  // The next request makes up for this one.
   }
 
   const std::shared_ptr<BackgroundWork> background_;
@@ -49,6 +52,7 @@ class Scheduler {
   void Collect();
 
  private:
+  void StartDueWork();
   // Whether the journal can now be cut at `cut`.
   bool StartFlushes(std::optional<RecordNumber> cut);
 

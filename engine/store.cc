@@ -1,6 +1,9 @@
+// The public handle of a store. It hands its calls to the engine, and lets no exception out of
+// those that give a status.
 #include "tidemark/store.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/status.h"
 #include "engine/access.h"
@@ -9,6 +12,22 @@
 #include "engine/table_writer.h"
 
 namespace tidemark {
+namespace {
+
+template <typename Call>
+auto InProcess(internal::Engine& engine, Call call) noexcept {
+  return internal::Catching([&]() -> decltype(call()) {
+    TM_RETURN_IF_ERROR(engine.core().birthplace.Check());
+    return call();
+  });
+}
+
+absl::Status Edit(internal::Engine& engine,
+                  absl::FunctionRef<absl::Status(const internal::VersionLog::Turn&)> edit) {
+  return InProcess(engine, [&] { return engine.Edit(edit); });
+}
+
+}  // namespace
 
 Store::Store(std::shared_ptr<internal::Engine> engine) : engine_(std::move(engine)) {}
 
@@ -16,18 +35,20 @@ Store::~Store() { Close().IgnoreError(); }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(std::string_view location,
                                                    const Options& options) {
-  TM_ASSIGN_OR_RETURN(auto engine, internal::Engine::Open(location, options));
-  return internal::Access::MakeUnique<Store>(std::move(engine));
+  return internal::Catching([&]() -> absl::StatusOr<std::unique_ptr<Store>> {
+    TM_ASSIGN_OR_RETURN(auto engine, internal::Engine::Open(location, options));
+    return internal::Access::MakeUnique<Store>(std::move(engine));
+  });
 }
 
 absl::Status Store::CreateTable(std::string_view name, const TableOptions& options) {
-  return engine_->Edit(
-      [&](const auto& turn) { return internal::CreateTable(turn, name, options); });
+  return Edit(*engine_,
+              [&](const auto& turn) { return internal::CreateTable(turn, name, options); });
 }
 
 absl::Status Store::DropTable(std::string_view name) {
-  return engine_->Edit(
-      [&](const auto& turn) { return internal::DropTable(turn, engine_->core(), name); });
+  return Edit(*engine_,
+              [&](const auto& turn) { return internal::DropTable(turn, engine_->core(), name); });
 }
 
 std::vector<TableInfo> Store::ListTables() const {
@@ -39,22 +60,36 @@ std::vector<TableInfo> Store::ListTables() const {
   return tables;
 }
 
-VnodeSet Store::HeldVnodes() const { return engine_->core().CurrentState()->version.held_vnodes; }
+VnodeSet Store::HeldVnodes() const {
+  return engine_->core().CurrentState()->version.HeldEverywhere();
+}
+
+absl::StatusOr<VnodeSet> Store::VnodesOf(std::string_view table) const {
+  return InProcess(*engine_, [&]() -> absl::StatusOr<VnodeSet> {
+    const auto state = engine_->core().CurrentState();
+    TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, state->version.TableNamed(table));
+    return state->version.VnodesOf(*found);
+  });
+}
 
 absl::StatusOr<Writer> Store::NewWriter(std::string_view table, const WriterOptions& options) {
-  TM_ASSIGN_OR_RETURN(auto writer, engine_->NewWriter(table, options));
-  return internal::Access::Make<Writer>(std::move(writer));
+  return InProcess(*engine_, [&]() -> absl::StatusOr<Writer> {
+    TM_ASSIGN_OR_RETURN(auto writer, engine_->NewWriter(table, options));
+    return internal::Access::Make<Writer>(std::move(writer));
+  });
 }
 
 absl::Status Store::Commit(Epoch epoch, const CommitOptions& options) {
-  return engine_->Commit(epoch, options);
+  return InProcess(*engine_, [&] { return engine_->Commit(epoch, options); });
 }
 
 std::future<absl::Status> Store::CommitAsync(Epoch epoch, CommitOptions options) {
   const auto promise = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> future = promise->get_future();
-  CommitAsync(epoch, std::move(options),
-              [promise](absl::Status status) { promise->set_value(std::move(status)); });
+  std::function<void(absl::Status)> done = [promise](absl::Status status) {
+    promise->set_value(std::move(status));
+  };
+  CommitAsync(epoch, std::move(options), std::move(done));
   return future;
 }
 
@@ -77,41 +112,62 @@ std::vector<CommitInfo> Store::ListCommits() const {
 }
 
 absl::StatusOr<Snapshot> Store::NewSnapshot(std::optional<Epoch> epoch) const {
-  TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
-  auto pinned = std::make_shared<const internal::PinnedState>(
-      internal::PinnedState{engine_->SharedCore(), engine_->core().CurrentState()});
-  const Epoch at = epoch.value_or(pinned->state->version.committed_epoch());
-  TM_RETURN_IF_ERROR(pinned->state->version.CheckReadable(at));
-  return internal::Access::Make<Snapshot>(std::move(pinned), at);
+  return InProcess(*engine_, [&]() -> absl::StatusOr<Snapshot> {
+    TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
+    auto pinned = internal::ShareInProcess(
+        new internal::PinnedState{engine_->SharedCore(), engine_->core().CurrentState()});
+    const Epoch at = epoch.value_or(pinned->state->version.committed_epoch());
+    TM_RETURN_IF_ERROR(pinned->state->version.CheckReadable(at));
+    return internal::Access::Make<Snapshot>(std::move(pinned), at);
+  });
 }
 
 absl::StatusOr<Epoch> Store::EpochAt(WallTime time) const {
-  TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
-  return engine_->core().CurrentState()->version.EpochAt(time);
+  return InProcess(*engine_, [&]() -> absl::StatusOr<Epoch> {
+    TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
+    return engine_->core().CurrentState()->version.EpochAt(time);
+  });
 }
 
 absl::Status Store::SetRetention(const Retention& retention) {
-  return engine_->Edit([&](const auto& turn) { return internal::SetRetention(turn, retention); });
+  return Edit(*engine_, [&](const auto& turn) { return internal::SetRetention(turn, retention); });
 }
 
 Retention Store::GetRetention() const { return engine_->core().CurrentState()->version.retention; }
 
 absl::Status Store::AdvanceSafeEpoch(Epoch epoch) {
-  return engine_->Edit([&](const auto& turn) { return internal::AdvanceSafeEpoch(turn, epoch); });
+  return Edit(*engine_, [&](const auto& turn) { return internal::AdvanceSafeEpoch(turn, epoch); });
 }
 
 Epoch Store::SafeEpoch() const { return engine_->core().CurrentState()->version.safe_epoch; }
 
 absl::Status Store::Rollback(Epoch epoch) {
-  return engine_->Edit(
-      [&](const auto& turn) { return internal::Rollback(turn, engine_->core(), epoch); });
+  return Edit(*engine_,
+              [&](const auto& turn) { return internal::Rollback(turn, engine_->core(), epoch); });
 }
 
-absl::Status Store::Flush() { return engine_->Flush(); }
-absl::Status Store::Compact(std::string_view table) { return engine_->Compact(table); }
-absl::Status Store::WaitForIdle() { return engine_->WaitForIdle(); }
-absl::Status Store::Refresh() { return engine_->Refresh(); }
-Stats Store::GetStats() const { return engine_->GetStats(); }
-absl::Status Store::Close() { return engine_->Close(); }
+absl::Status Store::Flush() {
+  return InProcess(*engine_, [&] { return engine_->Flush(); });
+}
+
+absl::Status Store::Compact(std::string_view table) {
+  return InProcess(*engine_, [&] { return engine_->Compact(table); });
+}
+
+absl::Status Store::WaitForIdle() {
+  return InProcess(*engine_, [&] { return engine_->WaitForIdle(); });
+}
+
+absl::Status Store::Refresh() {
+  return InProcess(*engine_, [&] { return engine_->Refresh(); });
+}
+
+Stats Store::GetStats() const {
+  return engine_->core().birthplace.is_here() ? engine_->GetStats() : Stats();
+}
+
+absl::Status Store::Close() {
+  return InProcess(*engine_, [&] { return engine_->Close(); });
+}
 
 }  // namespace tidemark

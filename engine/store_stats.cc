@@ -55,6 +55,11 @@ TableStats StatsOf(const TableVersion& table, const TableView& view, Epoch safe_
     AddVnodes(*entry, vnodes);
   }
   stats.dead_bytes = Excess(stats.bytes, live);  // With what no entry stands for any more.
+  std::set<FileId> damaged;
+  for (FileIndex i = 0; i < view.files->entries().size(); ++i) {
+    if (view.files->reader(i)->is_damaged()) damaged.insert(view.files->entry(i).file->id);
+  }
+  stats.damaged_files = damaged.size();
   for (const auto& [vnode, usage] : vnodes) stats.vnodes.push_back(usage);
   for (const Layer& layer : view.layers) stats.buffered_rows += layer.rows.segment->rows();
   return stats;
@@ -102,6 +107,7 @@ Stats GatherStats(Core& core, const FileRegistry& files) {
     table.buffered_rows += sealed_rows[i];
     stats.storage.live_bytes += table.bytes;
     stats.storage.dead_bytes += table.dead_bytes;
+    stats.storage.damaged_files += table.damaged_files;
   }
   std::ranges::sort(stats.tables, {}, &TableStats::name);
   stats.storage.pinned_bytes =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/inlined_vector.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -16,7 +17,7 @@ absl::StatusOr<std::shared_ptr<TableWriter>> TableWriter::Open(const std::shared
   TM_ASSIGN_OR_RETURN(const TableVersion* found, version.TableNamed(table));
   const VnodeSet held = version.VnodesOf(*found);
   const VnodeSet vnodes = options.vnodes.is_all() ? held : options.vnodes;
-  if (vnodes.empty() || !held.Contains(vnodes)) {
+  if (options.vnodes.empty() || !held.Contains(vnodes)) {
     return InvalidArgument("a writer of table ", Quote(table), " owns some of the vnodes ",
                            held.ToString(), ", not ", vnodes.ToString());
   }
@@ -33,7 +34,7 @@ absl::StatusOr<std::shared_ptr<TableWriter>> TableWriter::Open(const std::shared
     if (sealed.Intersects(vnodes)) floor = std::max(floor, epoch);
   }
   const auto seat = std::make_shared<WriterSeat>(vnodes, floor);
-  std::shared_ptr<TableWriter> writer(new TableWriter(core, services, *found, seat));
+  auto writer = ShareInProcess(new TableWriter(core, services, *found, seat));
   std::vector<Watermark> sealed;
   for (const EpochWatermarks& step : open.watermarks)
     sealed.insert(sealed.end(), step.groups.begin(), step.groups.end());
@@ -62,6 +63,11 @@ absl::Status TableWriter::CheckWrite(const Write& write) const {
     return InvalidArgument(write.time ? "only a put in a time table takes a time"
                                       : "a put in a time table needs a time");
   }
+  return CheckWritable();
+}
+
+absl::Status TableWriter::CheckWritable() const {
+  TM_RETURN_IF_ERROR(CheckOpen());
   const std::lock_guard lock(core_->mutex);
   return core_->CheckWritable();
 }
@@ -83,7 +89,6 @@ absl::Status TableWriter::Add(const Write& write) {
     TM_RETURN_IF_ERROR(MakeRoom());
     lock.lock();
   }
-  has_unsealed_ = true;
   bool has_grown = false;
   ++(write.is_delete ? counts_.deletes : counts_.puts);
   counts_.bytes += write.key.size() + write.value.size();
@@ -91,12 +96,14 @@ absl::Status TableWriter::Add(const Write& write) {
     Count(core_->io->stats().write.late_writes);
     // No epoch that has this write can see the key. But an expired time must still hide the old
     // row.
-    if (is_key_dead) return absl::OkStatus();
-    has_grown = buffer_.Add({.vnode = write.vnode, .key = write.key, .is_delete = true});
+    if (!is_key_dead)
+      has_grown = buffer_.Add({.vnode = write.vnode, .key = write.key, .is_delete = true});
   } else {
-    if (!write.is_delete) queue_heads_.NotePut(write.vnode, write.key);
     has_grown = buffer_.Add(write);
+    if (!write.is_delete && !Attempt([&] { queue_heads_.NotePut(write.vnode, write.key); }))
+      queue_heads_.Clear();
   }
+  has_unsealed_ = true;
   if (has_grown) {
     may_grow_ = false;
     seat_->active_bytes.store(buffer_.active_bytes(), std::memory_order_relaxed);
@@ -114,20 +121,21 @@ absl::Status TableWriter::MakeRoom() {
   return core_->CheckOpen();
 }
 
-// Slows down as the table gets deeper, and stops where reads would suffer too much; but only while
-// there is a merge to wait for.
+// Slows down as the table gets deeper, while merges run or fail. Stops where reads would suffer too
+// much, but only while there is a merge to wait for.
 void TableWriter::YieldToMerges() {
   constexpr Duration kDelayPerRun = std::chrono::microseconds(20);
   const Tuning& tuning = core_->resources.tuning();
   std::unique_lock lock(core_->mutex);
+  const OpenTable& table = *core_->FindTable(table_);
   const auto depth = [&]() -> size_t {
-    const bool is_merging = core_->FindTable(table_)->merges > 0 && core_->CheckWritable().ok();
-    return is_merging ? core_->state->ViewOf(table_)->files->runs().depth() : 0;
+    const bool is_behind = (table.merges > 0 || table.has_failed_merge) && !core_->refuses_writes;
+    return is_behind ? core_->state->ViewOf(table_)->files->runs().depth() : 0;
   };
   if (depth() <= tuning.slowdown_depth) return;
   Clock& clock = core_->resources.clock();
   const Duration start = clock.Steady();
-  core_->WaitUntil(lock, [&] { return depth() <= tuning.stall_depth; });
+  core_->WaitUntil(lock, [&] { return table.merges == 0 || depth() <= tuning.stall_depth; });
   const size_t excess = std::max(depth(), tuning.slowdown_depth) - tuning.slowdown_depth;
   lock.unlock();
   clock.Sleep(kDelayPerRun * excess);
@@ -136,18 +144,25 @@ void TableWriter::YieldToMerges() {
   Count(stats.depth_stall_micros, static_cast<uint64_t>((clock.Steady() - start).count()) / 1000);
 }
 
-void TableWriter::SpillActiveRows(bool is_urgent) {
-  const std::lock_guard lock(mutex_);
-  std::shared_ptr<const Segment> segment = buffer_.Freeze();
-  if (!segment) return;
-  seat_->active_bytes = 0;
-  const std::lock_guard core_lock(core_->mutex);
+std::unique_lock<std::mutex> TableWriter::FreezeActiveRows() {
+  std::shared_ptr<const Segment> segment = buffer_.SortActive();
+  std::unique_lock core_lock(core_->mutex);
+  if (!segment) return core_lock;
   OpenTable& table = *core_->FindTable(table_);
   table.pieces.push_back(
       std::make_shared<Piece>(Piece{{{std::move(segment), kMaxEpoch, kMaxEpoch}}, seat_.get()}));
   table.ResetViews();
+  buffer_.Freeze();
+  seat_->active_bytes = 0;
+  return core_lock;
+}
+
+void TableWriter::SpillActiveRows(bool is_urgent) {
+  const std::lock_guard lock(mutex_);
+  if (seat_->active_bytes == 0) return;
+  const std::unique_lock core_lock = FreezeActiveRows();
   if (is_urgent || !services_.flusher.are_spills_paused())
-    services_.flusher.StartSpill(table_, table.pieces.back());
+    services_.flusher.StartSpill(table_, core_->FindTable(table_)->pieces.back());
 }
 
 absl::StatusOr<std::vector<Watermark>> TableWriter::CheckWatermarks(
@@ -171,7 +186,7 @@ absl::StatusOr<std::vector<Watermark>> TableWriter::CheckWatermarks(
 }
 
 absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
-  TM_RETURN_IF_ERROR(CheckWrite({.vnode = vnodes_.front(), .key = "", .is_delete = true}));
+  TM_RETURN_IF_ERROR(CheckWritable());
   TM_ASSIGN_OR_RETURN(const std::vector<Watermark> watermarks, CheckWatermarks(options));
   if (epoch <= seat_->sealed_through) {
     return FailedPrecondition("cannot seal epoch ", epoch, "; this writer seals only epochs above ",
@@ -179,36 +194,36 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
   }
   VnodeWatermarks::Advanced advanced{watermarks_, {}};
   if (!watermarks.empty()) advanced = watermarks_->Advance(watermarks);
+  queue_fronts_.Clear();
+
+  const std::lock_guard lock(mutex_);
+  std::unique_lock core_lock = FreezeActiveRows();
+  OpenTable& table = *core_->FindTable(table_);
+  absl::InlinedVector<std::pair<Piece*, Layer>, 2> labelled;
+  for (const auto& piece : table.pieces) {
+    if (piece->unsealed_by == seat_.get())
+      labelled.emplace_back(piece.get(), Relabelled(piece->layer, epoch, services_.files));
+  }
+  if (!advanced.moved.empty()) table.watermarks.push_back({epoch, std::move(advanced.moved)});
+
+  // Nothing below can fail.
+  for (auto& [piece, layer] : labelled)
+    *piece = {std::move(layer), nullptr, piece->is_queued, piece->is_busy};
+  if (!labelled.empty()) table.ResetViews();
+  seat_->sealed_through = farewell_.front().second = epoch;
+  core_lock.unlock();
   if (advanced.steps_back > 0)
     Count(core_->io->stats().write.watermark_steps_back, advanced.steps_back);
   watermarks_ = std::move(advanced.watermarks);
   has_unsealed_ = may_grow_ = false;
-  queue_fronts_.Clear();
-
-  const std::lock_guard lock(mutex_);
-  std::shared_ptr<const Segment> segment = buffer_.Freeze();
   buffer_.Seal(epoch);
   if (options_.watermark == WatermarkKind::kTime)
     buffer_.ReleaseExpired(watermarks_->MinTimeIn(vnodes_));
-  seat_->active_bytes = 0;
-  const std::lock_guard core_lock(core_->mutex);
-  OpenTable& table = *core_->FindTable(table_);
-  if (segment)
-    table.pieces.push_back(std::make_shared<Piece>(Piece{{{std::move(segment)}}, seat_.get()}));
-  for (const auto& piece : table.pieces) {
-    if (piece->unsealed_by != seat_.get()) continue;
-    piece->unsealed_by = nullptr;
-    Relabel(piece->layer, epoch, services_.files);
-    table.ResetViews();
-  }
-  if (!advanced.moved.empty()) table.watermarks.push_back({epoch, std::move(advanced.moved)});
-  seat_->sealed_through = epoch;
-  last_seal_ = epoch;
   return absl::OkStatus();
 }
 
-void TableWriter::Discard() {
-  if (is_retired_ || !std::exchange(has_unsealed_, false)) return;
+void TableWriter::Discard() noexcept {
+  if (!core_->birthplace.is_here() || is_retired_ || !std::exchange(has_unsealed_, false)) return;
   queue_heads_.Clear();
   const std::lock_guard lock(mutex_);
   DropUnsealed();
@@ -223,7 +238,8 @@ void TableWriter::DropUnsealed() {
   table.ResetViews();
 }
 
-void TableWriter::Close() {
+void TableWriter::Close() noexcept {
+  if (!core_->birthplace.is_here()) return;
   is_retired_ = true;
   queue_fronts_.Clear();
   const std::lock_guard lock(mutex_);
@@ -234,8 +250,8 @@ void TableWriter::Close() {
   if (has_unsealed_)
     core_->incomplete_after =
         std::min(core_->incomplete_after.value_or(kMaxEpoch), seat_->sealed_through);
-  if (last_seal_ > core_->state->version.committed_epoch())
-    table.last_seals.emplace_back(vnodes_, last_seal_);
+  if (farewell_.front().second > core_->state->version.committed_epoch())
+    table.last_seals.splice(table.last_seals.end(), farewell_);
   table.ResetViews();
   std::erase(table.writers, seat_);
 }
@@ -311,7 +327,7 @@ absl::Status TableWriter::FindAll(std::vector<GetRequest>& requests,
 }
 
 std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const ScanOptions& options) {
-  const auto vnode = static_cast<Vnode>(source.vnodes[0].begin);
+  const auto vnode = static_cast<Vnode>(source.vnodes.empty() ? 0 : source.vnodes[0].begin);
   const std::optional<std::string_view> prefix =
       source.has_one_vnode() ? SharedPrefix(options, options_.prefix_length) : std::nullopt;
   std::unique_lock lock(mutex_);
@@ -336,8 +352,11 @@ std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const Scan
   auto open = std::make_unique<OpenScan>(core_, std::move(source), options);
   const internal::Scan& scan = open->scan();
   if (scan.rows_skipped() > 0 && !options.since && scan.status().ok()) {
-    queue_heads_.NoteScan(vnode, keys.lower, scan.Valid() ? scan.row().key : scan.bounds().upper,
-                          scan.rows_skipped());
+    const bool is_noted = Attempt([&] {
+      queue_heads_.NoteScan(vnode, keys.lower, scan.Valid() ? scan.row().key : scan.bounds().upper,
+                            scan.rows_skipped());
+    });
+    if (!is_noted) queue_heads_.Clear();
   }
   return open;
 }

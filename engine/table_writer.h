@@ -30,8 +30,8 @@ class TableWriter final : public RowSource {
 
   absl::Status Add(const Write& write);
   absl::Status Seal(Epoch epoch, const SealOptions& options);
-  void Discard();
-  void Close();  // Frees its vnodes.
+  void Discard() noexcept;
+  void Close() noexcept;  // Frees its vnodes.
 
   // These three may be called from any thread.
   void SpillActiveRows(bool is_urgent);  // If not, a spill waits while spills are failing.
@@ -52,18 +52,23 @@ class TableWriter final : public RowSource {
            write.time.has_value() == (options_.watermark == WatermarkKind::kTime);
   }
   absl::Status CheckWrite(const Write& write) const;
+  absl::Status CheckWritable() const;
   absl::Status MakeRoom();
   void YieldToMerges();
   absl::StatusOr<std::vector<Watermark>> CheckWatermarks(const SealOptions& options) const;
   // These are called with `mutex_` held.
   std::shared_ptr<const TableView> View();
+  // Makes a piece of the active rows, and returns with the core's mutex held. If it throws, nothing
+  // has changed.
+  std::unique_lock<std::mutex> FreezeActiveRows();
   void DropUnsealed();
   void FlushCounts();
 
   const WriterServices services_;
   const TableId table_;
   const std::shared_ptr<WriterSeat> seat_;
-  Epoch last_seal_ = 0;
+  // Its vnodes and its last seal, made beforehand so that closing takes no memory.
+  std::list<std::pair<VnodeSet, Epoch>> farewell_{{vnodes_, 0}};
   bool has_unsealed_ = false;
   bool may_grow_ = false;  // The pool has been asked since the buffer last grew.
   QueueHeads queue_heads_;

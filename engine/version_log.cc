@@ -39,6 +39,7 @@ VersionLog::Turn::~Turn() {
 
 absl::Status VersionLog::Write(const StoreState& state, Change change) {
   if (!journal_) return Core::ClosedError();
+  if (!state.version.HasSession(files_.session())) change.delta.sessions = {files_.session()};
   absl::StatusOr<Version> next = Apply(state.version, change.delta);
   TM_CHECK(next.ok());
   if (core_.resources.tuning().check_versions) TM_CHECK(CheckVersion(*next).ok());
@@ -57,17 +58,21 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
   };
   const AppendOptions options{
       .sync = change.sync, .use_reserve = change.rows.empty(), .meanwhile = std::ref(make_state)};
-  if (absl::Status status = Noting(journal_->Append(payload, options)); !status.ok()) {
+  bool wants_picking = false;
+  absl::Status status = Writing([&] {
+    TM_RETURN_IF_ERROR(journal_->Append(payload, options));
+    if (!next_state) make_state();
+    CountAddedFiles(change.delta, next_state->version);
+    wants_picking = Publish(std::move(next_state), change);
+    return absl::OkStatus();
+  });
+  if (!status.ok()) {
     mergers_.clear();  // They may have gone ahead of the state.
     return status;
   }
-  if (!next_state) make_state();
   JournalStats& stats = core_.io->stats().journal;
   Count(stats.records);
   Count(stats.bytes_written, payload.size());
-  CountAddedFiles(change.delta, next_state->version);
-
-  const bool wants_picking = Publish(std::move(next_state), change);
   if (wants_flush || wants_picking || journal_->WantedCut() || WantsManifest()) wake_();
   return absl::OkStatus();
 }
@@ -124,11 +129,12 @@ JournalLayers VersionLog::LayersAfter(const StoreState& state, const Version& ne
 
 bool VersionLog::Publish(std::shared_ptr<const StoreState> next, const Change& change) {
   const std::lock_guard lock(core_.mutex);
+  if (change.delta.created_table) core_.tables[next->version.tables.back()->id];
   // The turn holds the old state, so nothing large is freed under the mutex.
   const std::shared_ptr<const StoreState> old = std::exchange(core_.state, std::move(next));
   const Version& version = core_.state->version;
   if (change.delta.dropped_table) core_.tables.erase(*change.delta.dropped_table);
-  if (change.delta.created_table) core_.tables[version.tables.back()->id];
+
   if (change.on_publish) change.on_publish();
 
   bool wants_picking = false;
@@ -147,26 +153,43 @@ bool VersionLog::Publish(std::shared_ptr<const StoreState> next, const Change& c
   return wants_picking;
 }
 
-absl::Status VersionLog::Noting(absl::Status status) {
-  if (!absl::IsUnknown(status) && !absl::IsAborted(status)) return status;
-  std::unique_lock lock(core_.mutex);
-  if (!core_.stopped.ok()) return status;
-  core_.stopped = status;
-  core_.refuses_writes = true;
-  core_.changed.notify_all();
-  lock.unlock();
-  core_.Log(Cat("writes and deletions have stopped: ", status.ToString()));
+absl::Status VersionLog::Writing(absl::FunctionRef<absl::Status()> call) {
+  if (core_.refuses_writes) {
+    const std::lock_guard lock(core_.mutex);
+    TM_RETURN_IF_ERROR(core_.stopped);
+  }
+  absl::Status status;
+  const absl::Status thrown = Catching([&] {
+    status = call();
+    return absl::OkStatus();
+  });
+  if (!thrown.ok()) return core_.StopAfter(thrown);
+  if (absl::IsUnknown(status) || absl::IsAborted(status)) core_.Stop(status);
   return status;
 }
 
 absl::Status VersionLog::Sync() {
   const Turn turn(*this);
-  return Noting(journal_->Sync());
+  return Writing([&] { return journal_->Sync(); });
 }
 
 absl::Status VersionLog::PrepareToDelete() {
   TM_RETURN_IF_ERROR(Sync());
-  return Noting(journal_->ConfirmOwner());
+  return Writing([&] { return journal_->ConfirmOwner(); });
+}
+
+absl::Status VersionLog::PrepareToCreate() {
+  if (may_create_) return absl::OkStatus();
+  const Turn turn(*this);
+  if (!turn.state().version.HasSession(files_.session())) TM_RETURN_IF_ERROR(turn.Write({}));
+  TM_RETURN_IF_ERROR(Writing([&] { return journal_->Sync(); }));
+  may_create_ = true;
+  return absl::OkStatus();
+}
+
+void VersionLog::ForgetSessions(std::set<uint64_t> sessions) {
+  const std::lock_guard lock(core_.mutex);
+  spent_sessions_ = std::move(sessions);
 }
 
 absl::Status VersionLog::Checkpoint() {
@@ -177,15 +200,23 @@ absl::Status VersionLog::Checkpoint() {
     const Turn turn(*this);
     version = turn.state().version;
     if (version.number == manifest_number_) return absl::OkStatus();
-    TM_RETURN_IF_ERROR(Noting(journal_->Sync()));
+    TM_RETURN_IF_ERROR(Writing([&] { return journal_->Sync(); }));
     keep_from = version.number + 1;
     files_covered = files_since_manifest_;
     for (const auto& view : turn.state().views) {
       if (!view->layers.empty()) keep_from = std::min(keep_from, view->layers.front().first_record);
     }
   }
+  {
+    const std::lock_guard lock(core_.mutex);
+    const History<uint64_t> sessions = std::exchange(version.sessions, {});
+    for (size_t i = 0; i < sessions.size(); ++i) {
+      if (!spent_sessions_.contains(sessions[i])) version.sessions.PushBack(sessions[i]);
+    }
+  }
   const std::string payload = EncodeVersion(version);
-  TM_RETURN_IF_ERROR(Noting(journal_->Checkpoint(payload, version.number, keep_from)));
+  TM_RETURN_IF_ERROR(
+      Writing([&] { return journal_->Checkpoint(payload, version.number, keep_from); }));
   manifest_number_ = version.number;
   files_since_manifest_ -= files_covered;
   JournalStats& stats = core_.io->stats().journal;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "engine/core.h"
 #include "engine/file_registry.h"
@@ -54,6 +55,10 @@ class VersionLog {
   // Whether files that the state has let go of by now may be deleted: the records that release them
   // are made durable, and the store is still ours.
   absl::Status PrepareToDelete();
+  // Before an SST is made: the journal must durably account for this opening's files.
+  absl::Status PrepareToCreate();
+  // They have no file any more, so manifests leave them out.
+  void ForgetSessions(std::set<uint64_t> sessions);
   // The record below which the journal wants no rows to remain.
   std::optional<RecordNumber> WantedCut() const { return journal_->WantedCut(); }
   // Whether the records since the manifest have added twice the files that a new one would hold, so
@@ -71,7 +76,9 @@ class VersionLog {
   void CountAddedFiles(const Delta& delta, const Version& next);
   JournalLayers LayersAfter(const StoreState& state, const Version& next, Change& change);
   bool Publish(std::shared_ptr<const StoreState> next, const Change& change);
-  absl::Status Noting(absl::Status status);
+  // For calls that write to the journal. None is made once the store has stopped, and the store
+  // stops if one throws, or gives UNKNOWN or ABORTED.
+  absl::Status Writing(absl::FunctionRef<absl::Status()> call);
 
   Core& core_;
   FileRegistry& files_;
@@ -81,6 +88,8 @@ class VersionLog {
   // mutex.
   uint64_t turns_asked_ = 0;
   uint64_t turns_ended_ = 0;
+  std::set<uint64_t> spent_sessions_;
+  std::atomic<bool> may_create_ = false;
   std::map<TableId, LayerMerger> mergers_;  // Guarded by the turn.
   VersionNumber manifest_number_;
   std::atomic<size_t> files_since_manifest_ = 0;

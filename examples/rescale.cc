@@ -72,15 +72,15 @@ int64_t NumberAt(const Writer& table, Vnode vnode, std::string_view key) {
   return Check(table.Get(vnode, key, &value)) ? std::stoll(value) : 0;
 }
 
-// One process of the job. It owns some vnodes, and a store.
+// One process of the job. Its store knows which vnodes are its own.
 class Worker {
  public:
-  Worker(const std::string& location, VnodeSet vnodes)
-      : vnodes_(std::move(vnodes)),
-        store_(Check(Store::Open(location))),
+  explicit Worker(const std::string& location)
+      : store_(Check(Store::Open(location))),
         carts_(OpenTable("carts")),
         windows_(OpenTable("windows")),
-        results_(OpenTable("results")) {}
+        results_(OpenTable("results")),
+        vnodes_(Check(store_->VnodesOf("carts"))) {}
 
   void RunThrough(Epoch last) {
     for (Epoch epoch = store_->LastCommit().epoch + 1; epoch <= last; ++epoch) {
@@ -99,14 +99,14 @@ class Worker {
       Check(results_.Seal(epoch));
       Check(store_->Commit(epoch, {.metadata = "offset:" + std::to_string(epoch)}));
     }
-    Check(store_->Flush());  // With all rows in files, a merge has nothing to write.
+    Check(store_->Flush());  // With all rows in files, a rescale has nothing to write.
     Check(store_->Close());
   }
 
  private:
   Writer OpenTable(std::string_view name) {
     Check(store_->CreateTable(name, {.vnode_count = kVnodes}));
-    return Check(store_->NewWriter(name, {.vnodes = vnodes_}));
+    return Check(store_->NewWriter(name));
   }
 
   void Handle(Vnode vnode, const Event& event) {
@@ -129,31 +129,23 @@ class Worker {
     return {VnodeSet::Of({vnode}), bound.ToString()};
   }
 
-  const VnodeSet vnodes_;
   const std::unique_ptr<Store> store_;
   Writer carts_;
   Writer windows_;
   Writer results_;
+  const VnodeSet vnodes_;
 };
 
-// The stores of a job, each with the vnodes of its worker.
-using Layout = std::vector<tidemark::MergeSource>;
-
-Layout NewLayout(const std::string& stem, uint32_t workers) {
-  Layout layout;
-  for (uint32_t i = 0; i < workers; ++i) {
-    layout.push_back({stem + "-" + std::to_string(i), VnodeSet::Share(i, workers, kVnodes)});
-  }
-  return layout;
-}
+// The stores of a job, one for each worker.
+using Layout = std::vector<std::string>;
 
 void RunInProcesses(const Layout& layout, Epoch last) {
   std::cout.flush();
   std::vector<pid_t> children;
-  for (const auto& [location, vnodes] : layout) {
+  for (const std::string& location : layout) {
     children.push_back(fork());
     if (children.back() != 0) continue;
-    Worker(location, vnodes).RunThrough(last);
+    Worker(location).RunThrough(last);
     std::exit(0);
   }
   for (const pid_t child : children) {
@@ -164,23 +156,22 @@ void RunInProcesses(const Layout& layout, Epoch last) {
   }
 }
 
-// Each new store takes its vnodes from whichever old ones have them.
-void Rescale(const Layout& from, const Layout& to) {
-  for (const auto& [location, wanted] : to) {
-    Layout sources;
-    for (const auto& old : from) {
-      if (old.vnodes.Intersects(wanted)) sources.push_back({old.location, old.vnodes & wanted});
-    }
-    Check(Store::Merge(location, sources));
+// Each new store takes its share of every table from whichever old ones have it.
+Layout Rescale(const Layout& from, const std::string& stem, uint32_t workers) {
+  Layout to;
+  for (uint32_t i = 0; i < workers; ++i) {
+    const std::string& location = to.emplace_back(stem + "-" + std::to_string(i));
+    Check(Store::Rescale(location, from, i, workers));
 
     int linked = 0;
     int written = 0;
     for (const auto& file : std::filesystem::directory_iterator(location + "/sst")) {
       ++(file.hard_link_count() > 1 ? linked : written);
     }
-    std::cout << "  vnodes " << wanted.ToString() << ": " << linked << " files linked, " << written
+    std::cout << "  share " << i << "/" << workers << ": " << linked << " files linked, " << written
               << " written\n";
   }
+  return to;
 }
 
 // Every row and watermark.
@@ -216,23 +207,20 @@ int main(int argc, char** argv) {
   }
 
   Epoch last = 0;
-  Layout layout;
+  Layout layout = {directory + "/empty"};  // The first workers are shares of an empty store.
+  Check(Check(Store::Open(layout[0]))->Close());
   for (const uint32_t workers : {2, 3, 1}) {
-    Layout next = NewLayout(directory + "/of-" + std::to_string(workers), workers);
-    if (!layout.empty()) {
-      std::cout << "rescaling from " << layout.size() << " to " << workers << "\n";
-      Rescale(layout, next);
-    }
-    layout = std::move(next);
+    std::cout << "rescaling from " << layout.size() << " to " << workers << "\n";
+    layout = Rescale(layout, directory + "/of-" + std::to_string(workers), workers);
     last += kEpochsPerStage;
     RunInProcesses(layout, last);
     std::cout << "committed epoch " << last << " with a parallelism of " << workers << "\n";
   }
 
-  const Layout plain = NewLayout(directory + "/never-rescaled", 1);
+  const Layout plain = {directory + "/never-rescaled"};
   RunInProcesses(plain, last);
-  const std::vector<std::string> output = OutputOf(layout[0].location);
-  if (output != OutputOf(plain[0].location)) Check(absl::InternalError("the outputs differ"));
+  const std::vector<std::string> output = OutputOf(layout[0]);
+  if (output != OutputOf(plain[0])) Check(absl::InternalError("the outputs differ"));
   std::cout << "the same " << output.size()
             << " rows and watermarks as a job that never rescaled\n";
   return 0;

@@ -19,6 +19,7 @@
 #include <sstream>
 
 #include "examples/event_source.h"
+#include "examples/recipes/event_times.h"
 #include "examples/window_count_flags.h"
 #include "tools/common/errors.h"
 #include "tools/common/format.h"
@@ -80,7 +81,8 @@ class Job {
     }
     // The watermark is the largest time less the lateness. The window that holds it is still open.
     state_.first_open_window =
-        std::max(state_.first_open_window, WindowOf(event.time - flags_.lateness.count()));
+        std::max(state_.first_open_window,
+                 WindowOf(tidemark::recipes::Earlier(event.time, flags_.lateness.count())));
 
     const tidemark::Vnode vnode = tidemark::VnodeOf(event.key, kVnodeCount);
     const Key key = Key().Int64(window).String(event.key);
@@ -142,8 +144,7 @@ class Job {
 
   // The start of the window that holds `time`, also before 1970.
   int64_t WindowOf(int64_t time) const {
-    const int64_t size = flags_.window.count();
-    return time - (time % size + size) % size;
+    return tidemark::recipes::WindowOf(time, flags_.window.count());
   }
 
   tidemark::Store& store_;

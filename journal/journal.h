@@ -36,6 +36,14 @@ struct JournalContents {
   std::string torn_tail;  // If an incomplete write was passed over: a line for the log.
 };
 
+// All that can still be read of a damaged journal.
+struct JournalRemains {
+  std::optional<JournalEntry> manifest;
+  RecordNumber keep_from = 1;         // The manifest's.
+  std::vector<JournalEntry> records;  // Rising, perhaps with gaps.
+  std::optional<RecordNumber> last;   // The journal's last durable record, if that is known.
+};
+
 struct AppendOptions {
   bool sync = true;
   // Lets the record use the room that is set aside, so that a full disk can still be emptied.
@@ -45,6 +53,12 @@ struct AppendOptions {
   std::function<void()> meanwhile = {};
 };
 
+// Completes "there is no store at X", for a place that was claimed and never installed.
+inline constexpr std::string_view kUnfinishedExport =
+    ": an export, merge, rescale or salvage into it is unfinished; run that again, or delete it";
+
+// After an exception from a call that writes, the journal is good only for destroying.
+//
 // Append and Sync are called one at a time, and so is Checkpoint, but it runs beside them. The rest
 // is thread-safe. Destroying the journal gives up the store.
 class Journal {
@@ -55,16 +69,21 @@ class Journal {
   // there is no store. DATA_LOSS names the damaged file, and never gives way to an older state.
   virtual absl::StatusOr<JournalContents> Read() = 0;
 
+  // The same for a journal that gives DATA_LOSS. It fails only if storage does.
+  virtual absl::StatusOr<JournalRemains> ReadRemains() = 0;
+
   // Becomes the only writer, and makes all that it returns durable. Where there is no store, it
   // makes one with `first_manifest` as number 0, or else fails with NOT_FOUND and leaves no trace.
   // FAILED_PRECONDITION if the store is locked or of a newer format, or the location holds other
-  // things. Only after this may the calls below be made.
+  // things or an unfinished export. Only after this may the calls below be made.
+  //
+  // Before it holds anything of this release's format, a journal makes older releases refuse it.
   virtual absl::StatusOr<JournalContents> OpenForWriting(
       std::optional<std::string_view> first_manifest) = 0;
 
   // Opening in two steps, for those who put files in place between them. Claim becomes the only
   // writer, and gives the store that is there, if any. Until Install, the location holds that store
-  // or none, whatever files are added to it.
+  // or an unfinished export, whatever files are added to it.
   virtual absl::StatusOr<std::optional<JournalContents>> Claim() = 0;
   // Atomically makes `first_manifest`, as number 0, all that the store is. After a failure, the
   // store may be the old one or the new one.
@@ -87,7 +106,8 @@ class Journal {
   // If the journal has grown too long: the `keep_from`, or more, that would mend that.
   virtual std::optional<RecordNumber> WantedCut() const = 0;
 
-  // ABORTED if there is a later owner. Called after choosing files to delete, before deleting them.
+  // ABORTED if there is a later owner, or the store was removed. Called after choosing files to
+  // delete, before deleting them.
   virtual absl::Status ConfirmOwner() = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/catching.h"
+#include "base/coding.h"
 #include "base/status.h"
 #include "journal/local_layout.h"
 #include "journal/manifest_file.h"
@@ -37,9 +39,11 @@ LocalJournal::LocalJournal(LocalFolder folder, std::shared_ptr<Random> random, c
     : folder_(std::move(folder)), random_(std::move(random)), tuning_(tuning) {}
 
 LocalJournal::~LocalJournal() {
-  for (const SegmentInfo& spare : spares_) {
-    folder_.Remove(SegmentName(spare.sequence)).IgnoreError();
-  }
+  Attempt([&] {
+    if (spares_.empty() || !lock_.Confirm().ok()) return;
+    for (const SegmentInfo& spare : spares_)
+      folder_.Remove(SegmentName(spare.sequence)).IgnoreError();
+  });
 }
 
 absl::StatusOr<JournalContents> LocalJournal::Read() {
@@ -55,32 +59,33 @@ absl::StatusOr<JournalContents> LocalJournal::Read() {
 
 absl::StatusOr<JournalContents> LocalJournal::OpenForWriting(
     std::optional<std::string_view> first_manifest) {
-  if (!first_manifest) {
-    TM_RETURN_IF_ERROR(Lock());
-    TM_ASSIGN_OR_RETURN(LocalJournalState state, ReadLocalJournal(folder_));
-    return Recover(std::move(state));
-  }
-  TM_ASSIGN_OR_RETURN(std::optional<JournalContents> existing, Claim());
+  TM_ASSIGN_OR_RETURN(std::optional<JournalContents> existing,
+                      LockAndRecover(first_manifest.has_value()));
   if (existing) return *std::move(existing);
-  TM_RETURN_IF_ERROR(Install(*first_manifest));
+  TM_ASSIGN_OR_RETURN(const bool is_export, HoldsUnfinishedExport(folder_));
+  if (is_export)
+    return FailedPrecondition("there is no store at ", folder_.Describe(), kUnfinishedExport);
+  creation_mark_ = kFirstManifest;
+  TM_RETURN_IF_ERROR(BeginCreation(folder_, creation_mark_));
+  TM_RETURN_IF_ERROR(Install(first_manifest.value_or("")));
   JournalContents contents;
-  contents.manifest = {0, std::string(*first_manifest), folder_.Describe(kCurrentManifest)};
+  contents.manifest = {0, std::string(first_manifest.value_or("")),
+                       folder_.Describe(kCurrentManifest)};
   return contents;
 }
 
 absl::StatusOr<std::optional<JournalContents>> LocalJournal::Claim() {
-  TM_RETURN_IF_ERROR(folder_.MakeWithParents());
-  TM_RETURN_IF_ERROR(Lock());
-  auto state = ReadLocalJournal(folder_);
-  if (state.ok()) return Recover(*std::move(state));
-  if (!absl::IsNotFound(state.status())) return state.status();
-  creating_ = true;
-  TM_RETURN_IF_ERROR(BeginCreation(folder_));
+  TM_ASSIGN_OR_RETURN(std::optional<JournalContents> existing, LockAndRecover(/*may_create=*/true));
+  if (existing) return existing;
+  creation_mark_ = kExportManifest;
+  TM_RETURN_IF_ERROR(BeginCreation(folder_, creation_mark_));
+  TM_RETURN_IF_ERROR(folder_.Remove(kFirstManifest));
   return std::nullopt;
 }
 
 absl::Status LocalJournal::Install(std::string_view first_manifest) {
   TM_RETURN_IF_ERROR(CheckPayloadSize("a manifest", first_manifest));
+  TM_RETURN_IF_ERROR(ConfirmOwner());
   TM_ASSIGN_OR_RETURN(const auto existing, ListSegments(folder_));
   const SegmentId id{random_->Next(), existing.empty() ? 1 : existing.back() + 1};
   next_number_ = 1;
@@ -89,30 +94,29 @@ absl::Status LocalJournal::Install(std::string_view first_manifest) {
   TM_ASSIGN_OR_RETURN(writer_, PrepareSegment(id));
   const ManifestHeader header{.store_id = id.store_id, .first_segment = id.sequence};
   TM_RETURN_IF_ERROR(
-      PutManifest(folder_, EncodeManifestFile(header, first_manifest),
-                  creating_ ? ManifestRole::kEndsCreation : ManifestRole::kReplaces));
-  creating_ = false;
+      PutManifest(folder_, EncodeManifestFile(header, first_manifest), creation_mark_));
+  creation_mark_ = {};
+  older_format_.reset();
   store_id_ = id.store_id;
   segments_ = {{id.sequence, next_number_, writer_->size()}};
   RemoveLeftovers();
   return absl::OkStatus();
 }
 
-absl::Status LocalJournal::Lock() {
-  if (lock_ != nullptr) return absl::OkStatus();
-  auto directory = folder_.Open("", OpenMode::kFolder);
-  if (absl::IsNotFound(directory.status())) {
-    return NotFound("there is no store at ", folder_.Describe());
-  }
-  TM_RETURN_IF_ERROR(directory.status());
-  const Errno error = (*directory)->TryLock();
-  if (error == Errno::operation_would_block) {
-    return FailedPrecondition(folder_.Describe(), " is locked by another writer; close that one, ",
-                              "or open the store read-only");
-  }
-  TM_RETURN_IF_ERROR(FileError(error, "lock", folder_.Path()));
-  lock_ = *std::move(directory);
-  return absl::OkStatus();
+absl::StatusOr<std::optional<JournalContents>> LocalJournal::LockAndRecover(bool may_create) {
+  const auto read = [&]() -> absl::StatusOr<std::optional<LocalJournalState>> {
+    absl::StatusOr<LocalJournalState> state = ReadLocalJournal(folder_);
+    if (may_create && absl::IsNotFound(state.status())) return std::nullopt;
+    return state;
+  };
+  if (may_create) TM_RETURN_IF_ERROR(folder_.MakeWithParents());
+  TM_RETURN_IF_ERROR(lock_.LockDirectory());
+  // What is going to be refused is refused before it gets a lock file.
+  if (!lock_.HasOwnFile()) TM_RETURN_IF_ERROR(read().status());
+  TM_RETURN_IF_ERROR(lock_.LockFile());
+  TM_ASSIGN_OR_RETURN(std::optional<LocalJournalState> state, read());
+  if (!state) return std::nullopt;
+  return Recover(*std::move(state));
 }
 
 absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
@@ -121,20 +125,24 @@ absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
   next_number_ = state.next_number;
   synced_ = next_number_ - 1;
   const SegmentInfo& last = segments_.back();
-  const std::string name = SegmentName(last.sequence);
-  TM_ASSIGN_OR_RETURN(auto file, folder_.Open(name, OpenMode::kWrite));
-  writer_.emplace(std::move(file), folder_.Path(name), SegmentId{store_id_, last.sequence},
-                  last.size, state.end);
+  TM_ASSIGN_OR_RETURN(
+      writer_, SegmentWriter::Open(folder_, OpenMode::kWrite, {store_id_, last.sequence}, last.size,
+                                   state.end));
+  if (state.format < kFormatVersion)
+    older_format_ = {state.manifest, state.contents.manifest.payload};
 
   // The last writer may have been killed between any step and its sync.
   TM_RETURN_IF_ERROR(folder_.SyncFolder(kManifestFolder));
+  TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
   RemoveLeftovers();
   repairs_ = std::move(state.repairs);
   // Where even overwriting takes room, a full disk must not keep the store from opening.
-  if (absl::Status status = Repair(); !status.ok() && !absl::IsResourceExhausted(status)) {
+  if (absl::Status status = repairs_.empty() ? absl::OkStatus() : PrepareToWrite();
+      !status.ok() && !absl::IsResourceExhausted(status)) {
     return status;
   }
   TM_RETURN_IF_ERROR(writer_->Sync());
+  if (repairs_.empty()) NoteSynced();
   // Some ways of copying a store leave out an empty folder.
   if (!folder_.Open(kSstFolder, OpenMode::kFolder).ok()) {
     TM_RETURN_IF_ERROR(folder_.MakeFolder(kSstFolder));
@@ -143,10 +151,47 @@ absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
   return std::move(state.contents);
 }
 
+absl::Status LocalJournal::PrepareToWrite() {
+  TM_RETURN_IF_ERROR(Failure());
+  if (!is_unsharing_) {
+    const absl::StatusOr<uint64_t> links = writer_->CountLinks(folder_);
+    if (absl::IsAborted(links.status())) return Stop(links.status());
+    TM_RETURN_IF_ERROR(links.status());
+    is_unsharing_ = *links > 1;
+  }
+  if (is_unsharing_) TM_RETURN_IF_ERROR(Unshare());
+  return Repair();
+}
+
+absl::Status LocalJournal::Unshare() {
+  TM_RETURN_IF_ERROR(ConfirmOwner());
+  TM_RETURN_IF_ERROR(UnshareSegment(folder_, writer_->id().sequence));
+  TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
+  TM_ASSIGN_OR_RETURN(writer_, SegmentWriter::Open(folder_, OpenMode::kWrite, writer_->id(),
+                                                   writer_->size(), writer_->end()));
+  is_unsharing_ = false;
+  return absl::OkStatus();
+}
+
+// Not at opening, so that a full disk keeps no store shut. It cannot undo a checkpoint, since each
+// of those follows a Sync.
+absl::Status LocalJournal::RaiseFormat() {
+  if (!older_format_) return absl::OkStatus();
+  TM_RETURN_IF_ERROR(ConfirmOwner());
+  TM_RETURN_IF_ERROR(
+      PutManifest(folder_, EncodeManifestFile(older_format_->header, older_format_->payload)));
+  older_format_.reset();
+  return absl::OkStatus();
+}
+
 absl::Status LocalJournal::Repair() {
   for (auto write = repairs_.begin(); write != repairs_.end();) {
     const uint64_t sequence = write->sequence;
     const std::string name = SegmentName(sequence);
+    if (sequence != writer_->id().sequence) {
+      TM_RETURN_IF_ERROR(UnshareSegment(folder_, sequence));
+      TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
+    }
     TM_ASSIGN_OR_RETURN(const auto file, folder_.Open(name, OpenMode::kWrite));
     for (; write != repairs_.end() && write->sequence == sequence; ++write) {
       const Errno error = WriteFully(*file, write->offset, write->bytes).error;
@@ -160,7 +205,8 @@ absl::Status LocalJournal::Repair() {
 
 // They do no harm, and the next open tries again.
 void LocalJournal::RemoveLeftovers() {
-  folder_.Remove(kNextManifest).IgnoreError();
+  for (const std::string_view name : {kNextManifest, kFirstManifest, kSegmentCopy})
+    folder_.Remove(name).IgnoreError();
   for (const uint64_t sequence : ListSegments(folder_).value_or(std::vector<uint64_t>())) {
     if (sequence < segments_.front().sequence || sequence > segments_.back().sequence) {
       folder_.Remove(SegmentName(sequence)).IgnoreError();
@@ -169,9 +215,9 @@ void LocalJournal::RemoveLeftovers() {
 }
 
 absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions& options) {
-  TM_RETURN_IF_ERROR(Failure());
   TM_RETURN_IF_ERROR(CheckPayloadSize("a journal record", payload));
-  TM_RETURN_IF_ERROR(Repair());
+  TM_RETURN_IF_ERROR(PrepareToWrite());
+  TM_RETURN_IF_ERROR(RaiseFormat());
   const uint64_t record_bytes = RecordBytes(payload.size());
   if (absl::Status status = MakeRoom(record_bytes, tuning_.journal_reserve_bytes); !status.ok()) {
     if (!options.use_reserve || !absl::IsResourceExhausted(status)) return status;
@@ -191,8 +237,10 @@ absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions&
 
 absl::Status LocalJournal::Sync() {
   TM_RETURN_IF_ERROR(Failure());
-  TM_RETURN_IF_ERROR(Repair());
-  return synced_ + 1 == next_number_ ? absl::OkStatus() : SyncSegment();
+  TM_RETURN_IF_ERROR(RaiseFormat());
+  if (synced_ + 1 == next_number_ && repairs_.empty()) return absl::OkStatus();
+  TM_RETURN_IF_ERROR(PrepareToWrite());
+  return SyncSegment();
 }
 
 absl::Status LocalJournal::MakeRoom(uint64_t record_bytes, uint64_t reserve) {
@@ -233,7 +281,7 @@ absl::Status LocalJournal::MoveToNextSegment() {
   TM_ASSIGN_OR_RETURN(SegmentWriter next, PrepareSegment(id));
   TM_RETURN_IF_ERROR(Write(RecordKind::kLink, {}));
   if (const absl::Status status = writer_->Sync(); !status.ok()) return FailForGood(status);
-  synced_ = next_number_ - 1;
+  NoteSynced();
   writer_ = std::move(next);
   const std::lock_guard lock(mutex_);
   segments_.push_back({id.sequence, next_number_, writer_->size()});
@@ -249,15 +297,15 @@ absl::StatusOr<SegmentWriter> LocalJournal::PrepareSegment(SegmentId id) {
   }
   const std::string name = SegmentName(id.sequence);
   const auto prepare = [&]() -> absl::StatusOr<SegmentWriter> {
-    if (spare && !folder_.Rename(SegmentName(spare->sequence), name).ok()) {
+    if (spare && (folder_.Stat(SegmentName(spare->sequence)).value_or(FileStatus()).links != 1 ||
+                  !folder_.Rename(SegmentName(spare->sequence), name).ok())) {
       folder_.Remove(SegmentName(spare->sequence)).IgnoreError();
       spare.reset();
     }
     if (!spare) TM_RETURN_IF_ERROR(folder_.Remove(name));
-    TM_ASSIGN_OR_RETURN(auto file,
-                        folder_.Open(name, spare ? OpenMode::kWrite : OpenMode::kCreate));
-    SegmentWriter segment(std::move(file), folder_.Path(name), id, spare ? spare->size : 0,
-                          kSegmentHeaderBytes);
+    TM_ASSIGN_OR_RETURN(SegmentWriter segment,
+                        SegmentWriter::Open(folder_, spare ? OpenMode::kWrite : OpenMode::kCreate,
+                                            id, spare ? spare->size : 0, kSegmentHeaderBytes));
     TM_RETURN_IF_ERROR(
         segment.Grow(kSegmentHeaderBytes + SegmentWriter::kLinkRoom + tuning_.journal_reserve_bytes,
                      Fill::kZeros));
@@ -279,14 +327,19 @@ absl::Status LocalJournal::Write(RecordKind kind, std::string_view payload) {
 
 absl::Status LocalJournal::SyncSegment() {
   absl::Status status = writer_->Sync();
-  if (status.ok()) synced_ = next_number_ - 1;
+  if (status.ok() && synced_ + 1 < next_number_) NoteSynced();
   // The kernel may have dropped records that were waiting, and will not say so again.
   return synced_ + 1 == next_number_ ? status : FailForGood(status);
 }
 
+void LocalJournal::NoteSynced() {
+  synced_ = next_number_ - 1;
+  mark_.Write({store_id_, synced_}).IgnoreError();
+}
+
 absl::Status LocalJournal::Checkpoint(std::string_view payload, RecordNumber number,
                                       RecordNumber keep_from) {
-  TM_RETURN_IF_ERROR(Failure());
+  TM_RETURN_IF_ERROR(ConfirmOwner());
   TM_RETURN_IF_ERROR(CheckPayloadSize("a manifest", payload));
   ManifestHeader header{.store_id = store_id_, .number = number, .keep_from = keep_from};
   {
@@ -296,8 +349,7 @@ absl::Status LocalJournal::Checkpoint(std::string_view payload, RecordNumber num
     TM_CHECK(after != segments_.begin() && keep_from <= number + 1);
     header.first_segment = std::prev(after)->sequence;
   }
-  TM_RETURN_IF_ERROR(
-      PutManifest(folder_, EncodeManifestFile(header, payload), ManifestRole::kReplaces));
+  TM_RETURN_IF_ERROR(PutManifest(folder_, EncodeManifestFile(header, payload)));
   for (const SegmentInfo& segment : Cut(header.first_segment)) {
     folder_.Remove(SegmentName(segment.sequence)).IgnoreError();
   }
@@ -335,18 +387,26 @@ std::optional<RecordNumber> LocalJournal::WantedCut() const {
   return segments_[first].first_number;
 }
 
-absl::Status LocalJournal::ConfirmOwner() { return Failure(); }
+absl::Status LocalJournal::ConfirmOwner() {
+  TM_RETURN_IF_ERROR(Failure());
+  absl::Status status = lock_.Confirm();
+  return absl::IsAborted(status) ? Stop(status) : status;
+}
 
 absl::Status LocalJournal::Failure() const {
   const std::lock_guard lock(mutex_);
   return failure_;
 }
 
-absl::Status LocalJournal::FailForGood(const absl::Status& cause) {
+absl::Status LocalJournal::Stop(const absl::Status& status) {
   const std::lock_guard lock(mutex_);
-  failure_ = Unknown(cause.message(), "; the last records may or may not be durable: reopen the ",
-                     "store and read its last commit");
+  failure_.Update(status);
   return failure_;
+}
+
+absl::Status LocalJournal::FailForGood(const absl::Status& cause) {
+  return Stop(Unknown(cause.message(), "; the last records may or may not be durable: reopen the ",
+                      "store and read its last commit"));
 }
 
 }  // namespace tidemark::internal

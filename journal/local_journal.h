@@ -1,10 +1,11 @@
-// The journal of a local store. A lock on the directory keeps out a second writer.
+// The journal of a local store. A lock keeps out a second writer.
 //
 // Invariants:
 // - All segments but the last are synced and end with a link, which was written after the next
 //   segment was durable.
 // - A record that is not allowed the reserve leaves all of it behind itself.
 // - A segment is used again or removed only when a durable manifest begins after it.
+// - No file is written that has another hard link, or that the folder has lost.
 #pragma once
 
 #include <atomic>
@@ -18,9 +19,11 @@
 
 #include "base/clock.h"
 #include "base/tuning.h"
+#include "journal/folder_lock.h"
 #include "journal/journal.h"
 #include "journal/local_reader.h"
 #include "journal/segment_writer.h"
+#include "journal/sync_mark.h"
 #include "storage/local_folder.h"
 
 namespace tidemark::internal {
@@ -33,6 +36,7 @@ class LocalJournal final : public Journal {
   ~LocalJournal() override;
 
   absl::StatusOr<JournalContents> Read() override;
+  absl::StatusOr<JournalRemains> ReadRemains() override { return ReadLocalRemains(folder_); }
   absl::StatusOr<JournalContents> OpenForWriting(
       std::optional<std::string_view> first_manifest) override;
   absl::Status Append(std::string_view payload, const AppendOptions& options) override;
@@ -46,9 +50,14 @@ class LocalJournal final : public Journal {
   absl::Status Install(std::string_view first_manifest) override;
 
  private:
-  absl::Status Lock();
+  // Nothing if a store can be made here, which with `may_create` is no error.
+  absl::StatusOr<std::optional<JournalContents>> LockAndRecover(bool may_create);
   absl::StatusOr<JournalContents> Recover(LocalJournalState state);
+  // What has to precede any write to the last segment.
+  absl::Status PrepareToWrite();
+  absl::Status Unshare();
   absl::Status Repair();
+  absl::Status RaiseFormat();
   void RemoveLeftovers();
 
   absl::Status MakeRoom(uint64_t record_bytes, uint64_t reserve);
@@ -58,7 +67,9 @@ class LocalJournal final : public Journal {
   absl::Status Write(RecordKind kind, std::string_view payload);
   absl::Status SyncSegment();
 
+  void NoteSynced();
   absl::Status Failure() const;
+  absl::Status Stop(const absl::Status& status);
   absl::Status FailForGood(const absl::Status& cause);
   std::vector<SegmentInfo> Cut(uint64_t first_segment);
 
@@ -66,13 +77,16 @@ class LocalJournal final : public Journal {
   const std::shared_ptr<Random> random_;
   const Tuning tuning_;
   std::atomic<uint64_t> max_bytes_ = tuning_.journal_bytes;
-  std::unique_ptr<File> lock_;
-  bool creating_ = false;
+  FolderLock lock_{folder_};
+  std::string_view creation_mark_;  // While there is no store yet.
   uint64_t store_id_ = 0;
 
   // Used by Append and Sync alone.
   std::optional<SegmentWriter> writer_;
+  bool is_unsharing_ = false;  // `writer_` may have a file that was replaced.
   std::vector<SegmentWrite> repairs_;
+  std::optional<ManifestFile> older_format_;  // The manifest, until it has this release's format.
+  SyncMarkWriter mark_{folder_};
   RecordNumber next_number_ = 1;
   RecordNumber synced_ = 0;
   uint64_t appended_bytes_ = 0;

@@ -23,20 +23,13 @@ bool IsStoreFile(std::string_view folder, std::string_view name) {
   return path == kCurrentManifest || path == kNextManifest;
 }
 
-absl::Status WriteNextManifest(const LocalFolder& folder, std::string_view bytes) {
-  TM_RETURN_IF_ERROR(folder.Remove(kNextManifest));
-  TM_ASSIGN_OR_RETURN(const auto file, folder.Open(kNextManifest, OpenMode::kCreate));
-  const std::string path = folder.Path(kNextManifest);
-  TM_RETURN_IF_ERROR(FileError(WriteFully(*file, 0, bytes).error, "write", path));
-  return FileError(file->Sync(), "sync", path);
-}
-
-absl::Status SwapInManifest(const LocalFolder& folder, std::string_view bytes, ManifestRole role) {
-  TM_RETURN_IF_ERROR(WriteNextManifest(folder, bytes));
-  if (role == ManifestRole::kReplaces) return folder.Rename(kNextManifest, kCurrentManifest);
+absl::Status SwapInManifest(const LocalFolder& folder, std::string_view bytes,
+                            std::string_view mark) {
+  TM_RETURN_IF_ERROR(folder.WriteAll(kNextManifest, bytes));
+  if (mark.empty()) return folder.Rename(kNextManifest, kCurrentManifest);
   // By way of the mark, so that it goes in the very step in which the manifest comes.
-  TM_RETURN_IF_ERROR(folder.Rename(kNextManifest, kFirstManifest));
-  return folder.Rename(kFirstManifest, kCurrentManifest);
+  TM_RETURN_IF_ERROR(folder.Rename(kNextManifest, mark));
+  return folder.Rename(mark, kCurrentManifest);
 }
 
 }  // namespace
@@ -61,7 +54,8 @@ absl::Status ExplainMissingManifest(const LocalFolder& folder) {
   std::string foreign;
   TM_ASSIGN_OR_RETURN(const auto entries, folder.List(""));
   for (const StoredFile& entry : entries) {
-    if (entry.name == "lost+found") continue;
+    if (entry.name == "lost+found" || entry.name == kLockFile || entry.name == kSyncMarkFile)
+      continue;
     if (entry.name != kManifestFolder && entry.name != kJournalFolder && entry.name != kSstFolder) {
       foreign = entry.name;
       continue;
@@ -71,6 +65,7 @@ absl::Status ExplainMissingManifest(const LocalFolder& folder) {
     for (const StoredFile& file : files) {
       const std::string name = Cat(entry.name, "/", file.name);
       if (name == kFirstManifest) return none();
+      if (name == kExportManifest) return NotFound(none().message(), kUnfinishedExport);
       if (IsStoreFile(entry.name, file.name)) {
         has_store_file = true;
       } else {
@@ -86,11 +81,20 @@ absl::Status ExplainMissingManifest(const LocalFolder& folder) {
   return DataLoss(folder.Describe(kCurrentManifest), " is missing");
 }
 
-absl::Status BeginCreation(const LocalFolder& folder) {
+absl::StatusOr<bool> HoldsUnfinishedExport(const LocalFolder& folder) {
+  const absl::Status mark = folder.Stat(kExportManifest).status();
+  if (mark.ok()) return true;
+  if (!absl::IsNotFound(mark)) return mark;
+  // In format 1 an export has no mark of its own.
+  TM_ASSIGN_OR_RETURN(const auto files, folder.List(kSstFolder));
+  return !files.empty();
+}
+
+absl::Status BeginCreation(const LocalFolder& folder, std::string_view mark) {
   TM_RETURN_IF_ERROR(folder.MakeFolder(kManifestFolder));
-  const std::string mark = folder.Path(kFirstManifest);
-  const Errno error = folder.descriptors()->Open(mark, OpenMode::kCreate).error;
-  if (error != Errno::file_exists) TM_RETURN_IF_ERROR(FileError(error, "create", mark));
+  const Errno error = folder.descriptors()->Open(folder.Locate(mark), OpenMode::kCreate).error;
+  if (error != Errno::file_exists)
+    TM_RETURN_IF_ERROR(FileError(error, "create", folder.Path(mark)));
   TM_RETURN_IF_ERROR(folder.SyncFolder(kManifestFolder));
   TM_RETURN_IF_ERROR(folder.SyncFolder(""));
 
@@ -100,8 +104,19 @@ absl::Status BeginCreation(const LocalFolder& folder) {
   return folder.SyncParents();
 }
 
-absl::Status PutManifest(const LocalFolder& folder, std::string_view bytes, ManifestRole role) {
-  if (absl::Status status = SwapInManifest(folder, bytes, role); !status.ok()) {
+absl::Status UnshareSegment(const LocalFolder& folder, uint64_t sequence) {
+  const std::string name = SegmentName(sequence);
+  TM_ASSIGN_OR_RETURN(const FileStatus found, folder.Stat(name));
+  if (found.links <= 1) return absl::OkStatus();
+  TM_ASSIGN_OR_RETURN(const std::string bytes, folder.ReadAll(name, kMaxJournalFileBytes));
+  absl::Status status = folder.WriteAll(kSegmentCopy, bytes);
+  if (status.ok()) status = folder.Rename(kSegmentCopy, name);
+  if (!status.ok()) folder.Remove(kSegmentCopy).IgnoreError();
+  return status;
+}
+
+absl::Status PutManifest(const LocalFolder& folder, std::string_view bytes, std::string_view mark) {
+  if (absl::Status status = SwapInManifest(folder, bytes, mark); !status.ok()) {
     folder.Remove(kNextManifest).IgnoreError();
     return status;
   }

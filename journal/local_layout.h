@@ -3,7 +3,11 @@
 //   manifest/current            the one manifest, replaced by a rename
 //   manifest/next.tmp           a manifest that is being written
 //   manifest/first.tmp          there from the first step of creation; the last renames it
+//   manifest/export.tmp         the same, where files are put in place before the last step
 //   journal/<sequence>.journal  segments
+//   journal/copy.tmp            a segment that is being copied, as it has another hard link
+//   lock                        empty; see folder_lock.h
+//   synced                      see sync_mark.h
 //
 // So a directory without a manifest either says that it is unfinished, or has lost it.
 #pragma once
@@ -16,6 +20,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "journal/journal.h"
 #include "storage/local_folder.h"
 
 namespace tidemark::internal {
@@ -23,6 +28,14 @@ namespace tidemark::internal {
 inline constexpr std::string_view kCurrentManifest = "manifest/current";
 inline constexpr std::string_view kNextManifest = "manifest/next.tmp";
 inline constexpr std::string_view kFirstManifest = "manifest/first.tmp";
+
+inline constexpr std::string_view kExportManifest = "manifest/export.tmp";
+inline constexpr std::string_view kSegmentCopy = "journal/copy.tmp";
+inline constexpr std::string_view kLockFile = "lock";
+inline constexpr std::string_view kSyncMarkFile = "synced";
+
+// The largest payload, and ample room around it.
+inline constexpr uint64_t kMaxJournalFileBytes = 2 * kMaxPayloadBytes;
 
 std::string SegmentName(uint64_t sequence);
 // The sequences of the segments that are there, rising.
@@ -32,12 +45,21 @@ absl::StatusOr<std::vector<uint64_t>> ListSegments(const LocalFolder& folder);
 // FAILED_PRECONDITION if it holds other things, DATA_LOSS if it holds the rest of a store.
 absl::Status ExplainMissingManifest(const LocalFolder& folder);
 
-// Marks the directory as an unfinished store and makes its folders, all durably.
-absl::Status BeginCreation(const LocalFolder& folder);
+// For one where that gives NOT_FOUND.
+absl::StatusOr<bool> HoldsUnfinishedExport(const LocalFolder& folder);
 
-enum class ManifestRole : uint8_t { kEndsCreation, kReplaces };
+// Marks the directory as an unfinished store and makes its folders, all durably. `mark` is
+// kFirstManifest or kExportManifest.
+absl::Status BeginCreation(const LocalFolder& folder, std::string_view mark);
 
-// Atomic and durable. After a failure, either the old manifest or the new one is in place.
-absl::Status PutManifest(const LocalFolder& folder, std::string_view bytes, ManifestRole role);
+// Atomic and durable. After a failure, either the old manifest or the new one is in place. The
+// first manifest takes away the `mark` of creation.
+absl::Status PutManifest(const LocalFolder& folder, std::string_view bytes,
+                         std::string_view mark = {});
+
+// Makes sure that no other name leads to the segment, by putting a copy in its place if one does.
+// So writing it changes no copy of the store that was made with hard links. The caller syncs the
+// folder.
+absl::Status UnshareSegment(const LocalFolder& folder, uint64_t sequence);
 
 }  // namespace tidemark::internal

@@ -1,24 +1,25 @@
 #include "journal/local_reader.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <utility>
 
 #include "base/status.h"
 #include "journal/local_layout.h"
 #include "journal/segment_format.h"
+#include "journal/sync_mark.h"
 
 namespace tidemark::internal {
 namespace {
-
-// The largest payload, and ample room around it.
-constexpr uint64_t kMaxJournalFileBytes = 2 * kMaxPayloadBytes;
 
 class LocalJournalReader {
  public:
   explicit LocalJournalReader(const LocalFolder& folder) : folder_(folder) {}
 
   absl::StatusOr<LocalJournalState> Read() && {
+    // First, or a live writer's mark could be ahead of what is read.
+    TM_ASSIGN_OR_RETURN(mark_, ReadSyncMark(folder_));
     TM_RETURN_IF_ERROR(ReadManifest());
     SegmentId id{state_.manifest.store_id, state_.manifest.first_segment};
     for (;; ++id.sequence) {
@@ -35,16 +36,8 @@ class LocalJournalReader {
   absl::Status Load(std::string_view name) {
     file_ = nullptr;
     TM_ASSIGN_OR_RETURN(file_, folder_.Open(name, OpenMode::kRead));
-    const auto size = file_->Size();
-    TM_RETURN_IF_ERROR(FileError(size.error, "read", folder_.Path(name)));
-    if (size.value > kMaxJournalFileBytes) {
-      return DataLoss(folder_.Describe(name), " is damaged: it has ", size.value,
-                      " bytes, and the limit is ", kMaxJournalFileBytes);
-    }
-    bytes_.resize(size.value);
-    const auto read = ReadFully(*file_, 0, bytes_);
-    bytes_.resize(read.value);
-    return FileError(read.error, "read", folder_.Path(name));
+    TM_ASSIGN_OR_RETURN(bytes_, ReadWhole(*file_, folder_.Path(name), kMaxJournalFileBytes));
+    return absl::OkStatus();
   }
 
   absl::Status ReadManifest() {
@@ -54,6 +47,7 @@ class LocalJournalReader {
     const std::string file = folder_.Describe(kCurrentManifest);
     TM_ASSIGN_OR_RETURN(ManifestFile manifest, DecodeManifestFile(bytes_, file));
     state_.manifest = manifest.header;
+    state_.format = manifest.format;
     state_.contents.manifest = {manifest.header.number, std::move(manifest.payload), file};
     return absl::OkStatus();
   }
@@ -114,6 +108,10 @@ class LocalJournalReader {
       return damaged(Cat("the manifest reaches record ", state_.manifest.number));
     }
 
+    if (mark_ && mark_->store_id == id.store_id && state_.next_number <= mark_->number) {
+      return damaged(Cat(folder_.Describe(kSyncMarkFile), " says that record ", mark_->number,
+                         " was synced; `tidemark salvage` saves what is left"));
+    }
     // A writer that uses a segment again begins with the header. If that still stands, no record
     // was overwritten while we read.
     std::string header(kSegmentHeaderBytes, '\0');
@@ -130,6 +128,7 @@ class LocalJournalReader {
   }
 
   const LocalFolder& folder_;
+  std::optional<SyncMark> mark_;
   LocalJournalState state_;
   std::unique_ptr<File> file_;
   std::string bytes_;
@@ -139,6 +138,40 @@ class LocalJournalReader {
 
 absl::StatusOr<LocalJournalState> ReadLocalJournal(const LocalFolder& folder) {
   return LocalJournalReader(folder).Read();
+}
+
+absl::StatusOr<JournalRemains> ReadLocalRemains(const LocalFolder& folder) {
+  const auto load = [&](std::string_view name) -> absl::StatusOr<std::string> {
+    absl::StatusOr<std::string> bytes = folder.ReadAll(name, kMaxJournalFileBytes);
+    return absl::IsNotFound(bytes.status()) || absl::IsDataLoss(bytes.status()) ? "" : bytes;
+  };
+  JournalRemains remains;
+  TM_ASSIGN_OR_RETURN(const std::optional<SyncMark> mark, ReadSyncMark(folder));
+  uint64_t store_id = mark.value_or(SyncMark()).store_id;  // 0 while it is not known.
+  uint64_t first_segment = 0;
+  const std::string manifest_file = folder.Describe(kCurrentManifest);
+  TM_ASSIGN_OR_RETURN(const std::string manifest_bytes, load(kCurrentManifest));
+  if (auto manifest = DecodeManifestFile(manifest_bytes, manifest_file); manifest.ok()) {
+    remains.manifest = {manifest->header.number, std::move(manifest->payload), manifest_file};
+    remains.keep_from = manifest->header.keep_from;
+    store_id = manifest->header.store_id;
+    first_segment = manifest->header.first_segment;
+  }
+  if (mark && mark->store_id == store_id) remains.last = mark->number;
+
+  std::map<RecordNumber, JournalEntry> records;
+  TM_ASSIGN_OR_RETURN(const std::vector<uint64_t> sequences, ListSegments(folder));
+  for (const uint64_t sequence : sequences) {
+    if (sequence < first_segment) continue;
+    TM_ASSIGN_OR_RETURN(const std::string bytes, load(SegmentName(sequence)));
+    if (store_id == 0) store_id = StoreOfSegment(bytes).value_or(0);
+    for (const SegmentRecord& record : FindRecords(bytes, {store_id, sequence})) {
+      records.try_emplace(record.number, record.number, std::string(record.payload),
+                          folder.Describe(SegmentName(sequence)));
+    }
+  }
+  for (auto& [number, record] : records) remains.records.push_back(std::move(record));
+  return remains;
 }
 
 }  // namespace tidemark::internal

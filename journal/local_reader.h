@@ -27,6 +27,7 @@ struct SegmentWrite {
 struct LocalJournalState {
   JournalContents contents;
   ManifestHeader manifest;
+  uint32_t format = 0;                // The manifest's.
   std::vector<SegmentInfo> segments;  // Never empty.
   RecordNumber next_number = 0;
   uint64_t end = 0;  // In the last segment.
@@ -39,5 +40,8 @@ struct LocalJournalState {
 // Fails as Journal::OpenForWriting does. Beside a writer it may see damage where there is none, but
 // then not the same damage twice in a row.
 absl::StatusOr<LocalJournalState> ReadLocalJournal(const LocalFolder& folder);
+
+// As Journal::ReadRemains.
+absl::StatusOr<JournalRemains> ReadLocalRemains(const LocalFolder& folder);
 
 }  // namespace tidemark::internal

@@ -47,7 +47,8 @@ absl::StatusOr<ManifestFile> DecodeManifestFile(std::string_view bytes, std::str
                     " but keeps the journal from ", header.keep_from);
   }
   return ManifestFile{header,
-                      std::string(covered.substr(kManifestFrameBytes - kManifestChecksumBytes))};
+                      std::string(covered.substr(kManifestFrameBytes - kManifestChecksumBytes)),
+                      LoadFixed<uint32_t>(&bytes[8])};
 }
 
 absl::Status CheckStoredFormat(uint32_t format, std::string_view file) {

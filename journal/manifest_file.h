@@ -28,6 +28,7 @@ struct ManifestHeader {
 struct ManifestFile {
   ManifestHeader header;
   std::string payload;
+  uint32_t format = 0;
 };
 
 inline constexpr uint64_t kManifestFrameBytes = 56;

@@ -30,17 +30,25 @@ class ObjectJournal final : public Journal {
   absl::StatusOr<JournalContents> Read() override {
     ObjectReader reader(*storage_, executor_);
     TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
-    if (!found || !reader.HasStore()) return NoStore();
+    if (!found) return NoStore();
+    TM_RETURN_IF_ERROR(CheckFinished(reader, absl::StatusCode::kNotFound));
+    if (!reader.HasStore()) return NoStore();
     return std::move(reader).TakeContents();
+  }
+
+  absl::StatusOr<JournalRemains> ReadRemains() override {
+    return ObjectReader(*storage_, executor_).ReadRemains();
   }
 
   absl::StatusOr<JournalContents> OpenForWriting(
       std::optional<std::string_view> first_manifest) override {
     TM_ASSIGN_OR_RETURN(std::optional<JournalContents> existing,
-                        TakeOver(first_manifest.has_value()));
+                        TakeOver(first_manifest ? Purpose::kOpenOrCreate : Purpose::kOpen));
     if (existing) return *std::move(existing);
     if (!first_manifest) return NoStore();
-    TM_RETURN_IF_ERROR(Repeatable(Install(*first_manifest)));
+    // It does no harm if it arrives after all.
+    const absl::Status installed = Install(*first_manifest);
+    TM_RETURN_IF_ERROR(absl::IsUnknown(installed) ? Unavailable(installed.message()) : installed);
     JournalContents contents;
     contents.manifest = {0, std::string(*first_manifest),
                          storage_->Describe(RecordName{origin_}.Path())};
@@ -48,7 +56,7 @@ class ObjectJournal final : public Journal {
   }
 
   absl::StatusOr<std::optional<JournalContents>> Claim() override {
-    return TakeOver(/*may_create=*/true);
+    return TakeOver(Purpose::kExport);
   }
 
   // As a record, since a manifest could arrive after a successor has built on the old store.
@@ -67,8 +75,17 @@ class ObjectJournal final : public Journal {
   }
 
   absl::Status Sync() override {
-    const std::lock_guard lock(mutex_);
-    return failure_;
+    TM_RETURN_IF_ERROR(Failure());
+    if (!refused_) return absl::OkStatus();
+    const std::string path = refused_->Path();
+    const absl::Status found = storage_->Get(path).status();
+    if (found.ok()) {
+      TM_RETURN_IF_ERROR(ConfirmOwner());  // It may be a successor's.
+      return Stop(Unknown("the server refused ", storage_->Describe(path), ", and yet has it"));
+    }
+    if (!absl::IsNotFound(found)) return found;
+    refused_.reset();
+    return absl::OkStatus();
   }
 
   absl::Status Checkpoint(std::string_view payload, RecordNumber number,
@@ -80,7 +97,8 @@ class ObjectJournal final : public Journal {
     TM_CHECK(name.number <= last_ && name.keep_from <= name.number + 1);
     const ManifestHeader header = {store_id_, name.number, name.keep_from, origin_};
     lock.unlock();
-    TM_RETURN_IF_ERROR(PutRepeatable(name.Path(), EncodeManifestFile(header, payload)).status());
+    TM_RETURN_IF_ERROR(
+        storage_->PutHarmless(name.Path(), EncodeManifestFile(header, payload)).status());
     lock.lock();
     for (; keep_from_ < name.keep_from; ++keep_from_) sizes_.pop_front();
     lock.unlock();
@@ -96,11 +114,24 @@ class ObjectJournal final : public Journal {
   }
 
   absl::Status ConfirmOwner() override {
-    TM_RETURN_IF_ERROR(Sync());
+    TM_RETURN_IF_ERROR(Failure());
     return ListDeposedOwners().status();
   }
 
  private:
+  enum class Purpose : uint8_t { kOpen, kOpenOrCreate, kExport };
+
+  absl::Status CheckFinished(const ObjectReader& reader, absl::StatusCode code) const {
+    TM_ASSIGN_OR_RETURN(const bool is_unfinished, reader.HasUnfinishedExport());
+    return is_unfinished ? absl::Status(code, Cat(NoStore().message(), kUnfinishedExport))
+                         : absl::OkStatus();
+  }
+
+  absl::Status Failure() const {
+    const std::lock_guard lock(mutex_);
+    return failure_;
+  }
+
   absl::Status NoStore() const { return NotFound("there is no store at ", storage_->Describe("")); }
 
   // Makes every later write fail too.
@@ -110,29 +141,26 @@ class ObjectJournal final : public Journal {
     return failure_;
   }
 
-  // For writes that do no harm if they arrive after all.
-  static absl::Status Repeatable(const absl::Status& status) {
-    return absl::IsUnknown(status) ? Unavailable(status.message()) : status;
-  }
-
-  absl::StatusOr<PutOutcome> PutRepeatable(const std::string& path, std::string_view bytes) {
-    absl::StatusOr<PutOutcome> outcome = storage_->PutIfAbsent(path, bytes);
-    TM_RETURN_IF_ERROR(Repeatable(outcome.status()));
-    return outcome;
-  }
-
-  absl::StatusOr<std::optional<JournalContents>> TakeOver(bool may_create) {
+  absl::StatusOr<std::optional<JournalContents>> TakeOver(Purpose purpose) {
     // What is going to be refused is refused before it can depose anyone.
     ObjectReader reader(*storage_, executor_);
     TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
-    if (!may_create && !(found && reader.HasStore())) return NoStore();
+    const auto check_finished = [&] {
+      if (purpose == Purpose::kExport) return absl::OkStatus();
+      return CheckFinished(reader, purpose == Purpose::kOpen
+                                       ? absl::StatusCode::kNotFound
+                                       : absl::StatusCode::kFailedPrecondition);
+    };
+    if (found) TM_RETURN_IF_ERROR(check_finished());
+    if (purpose == Purpose::kOpen && !(found && reader.HasStore())) return NoStore();
     TM_RETURN_IF_ERROR(PutClaim());
     if (!found) {
       const ManifestHeader header = {random_.Next(), kReservation.number, kReservation.keep_from};
       TM_RETURN_IF_ERROR(
-          PutRepeatable(kReservation.Path(), EncodeManifestFile(header, "")).status());
+          storage_->PutHarmless(kReservation.Path(), EncodeManifestFile(header, "")).status());
     }
-    TM_RETURN_IF_ERROR(PutOpeningRecord(reader));
+    TM_RETURN_IF_ERROR(PutOpeningRecord(reader, purpose));
+    if (reader.last() > 1) TM_RETURN_IF_ERROR(check_finished());  // One may have begun meanwhile.
 
     const std::lock_guard lock(mutex_);
     origin_ = reader.Origin();
@@ -148,9 +176,9 @@ class ObjectJournal final : public Journal {
     owner_ = {owners.empty() ? 1 : owners.back().generation + 1, random_.Next()};
     const std::string path = owner_.Path();
     const std::string bytes = EncodeObject({.kind = ObjectKind::kClaim, .token = owner_.token}, "");
-    TM_RETURN_IF_ERROR(PutRepeatable(path, bytes).status());
-    TM_ASSIGN_OR_RETURN(const PutOutcome again, PutRepeatable(path, bytes));
-    if (again == PutOutcome::kTaken) return absl::OkStatus();
+    TM_ASSIGN_OR_RETURN(const PutOutcome first, storage_->PutHarmless(path, bytes));
+    TM_ASSIGN_OR_RETURN(const PutOutcome again, storage_->PutHarmless(path, bytes));
+    if (first == PutOutcome::kTaken || again == PutOutcome::kTaken) return absl::OkStatus();
     // A successor may have deleted the claim between the two.
     TM_RETURN_IF_ERROR(ListDeposedOwners().status());
     storage_->Remove({&path, 1}).IgnoreError();
@@ -169,16 +197,19 @@ class ObjectJournal final : public Journal {
     return owners;
   }
 
-  absl::Status PutOpeningRecord(ObjectReader& reader) {
+  absl::Status PutOpeningRecord(ObjectReader& reader, Purpose purpose) {
     for (int attempt = 0; attempt < kMaxOpeningPuts; ++attempt) {
       TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
       // Or we might have read a successor's records, and would take its next number.
       TM_RETURN_IF_ERROR(ConfirmOwner());
       if (!found) return NoStore();
       store_id_ = reader.manifest().store_id;
-      const ObjectHeader header = {ObjectKind::kRecord, store_id_, reader.last() + 1, owner_.token};
-      TM_ASSIGN_OR_RETURN(const PutOutcome outcome, PutRepeatable(RecordName{header.number}.Path(),
-                                                                  EncodeObject(header, "")));
+      const bool begins_export = purpose == Purpose::kExport && !reader.HasStore();
+      const ObjectHeader header = {begins_export ? ObjectKind::kExport : ObjectKind::kRecord,
+                                   store_id_, reader.last() + 1, owner_.token};
+      TM_ASSIGN_OR_RETURN(
+          const PutOutcome outcome,
+          storage_->PutHarmless(RecordName{header.number}.Path(), EncodeObject(header, "")));
       if (outcome == PutOutcome::kCreated) {
         reader.Add({header, ""});
         return absl::OkStatus();
@@ -200,9 +231,10 @@ class ObjectJournal final : public Journal {
     const std::string path = RecordName{number}.Path();
     const std::string bytes = EncodeObject({kind, store_id_, number, owner_.token}, payload);
     const absl::StatusOr<PutOutcome> outcome = storage_->PutIfAbsent(path, bytes);
-    if (!outcome.ok()) {
-      return absl::IsUnknown(outcome.status()) ? Stop(outcome.status()) : outcome.status();
-    }
+    if (absl::IsUnknown(outcome.status())) return Stop(outcome.status());
+    if (absl::IsPermissionDenied(outcome.status())) refused_ = {number};
+    TM_RETURN_IF_ERROR(outcome.status());
+    refused_.reset();
     const absl::Status held =
         *outcome == PutOutcome::kTaken ? CheckHolds(path, bytes) : absl::OkStatus();
     absl::Status status = ConfirmOwner();
@@ -230,6 +262,10 @@ class ObjectJournal final : public Journal {
     TM_ASSIGN_OR_RETURN(const auto records, ListNames<RecordName>(*storage_, kJournalFolder));
     TM_ASSIGN_OR_RETURN(const auto manifests, ListNames<ManifestName>(*storage_, kManifestFolder));
     TM_ASSIGN_OR_RETURN(const auto owners, ListDeposedOwners());
+    if (!std::ranges::binary_search(manifests, newest)) {
+      return Unavailable("the server does not list ", storage_->Describe(newest.Path()),
+                         ", which it said it had");
+    }
     std::vector<std::string> garbage;
     for (const RecordName& record : records) {
       // The last record stays, so that a store that loses its manifest is not taken for none.
@@ -263,6 +299,7 @@ class ObjectJournal final : public Journal {
   std::atomic<uint64_t> max_bytes_;
   OwnerName owner_;  // This and the next are set while opening.
   uint64_t store_id_ = 0;
+  std::optional<RecordName> refused_;  // And not yet seen to be absent. For Append and Sync.
 
   mutable std::mutex mutex_;
   absl::Status failure_;

@@ -13,6 +13,9 @@
 //      number has been cut, and nobody looks there. So it never joins the journal after the
 //      successor has taken the files it names for garbage.
 //   4. No name is used for two things, so a deletion that arrives late can hit only garbage.
+//
+// Whatever a gateway answers, the server may have stored the record. So once one has been denied,
+// Sync fails until its number has been seen to be free.
 #pragma once
 
 #include <memory>

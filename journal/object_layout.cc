@@ -3,7 +3,6 @@
 #include <charconv>
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "base/coding.h"
 #include "base/hash.h"
 #include "base/status.h"
@@ -32,7 +31,7 @@ std::optional<Name> IfSpelled(const Name& parsed, std::string_view name) {
   return AfterFirst('/', parsed.Path()) == name ? std::optional(parsed) : std::nullopt;
 }
 
-std::string Padded(uint64_t number) { return absl::StrFormat("%020d", number); }
+std::string Padded(uint64_t number) { return Cat(absl::Dec(number, absl::kZeroPad20)); }
 
 }  // namespace
 
@@ -55,7 +54,7 @@ std::optional<OwnerName> OwnerName::Parse(std::string_view name) {
 }
 
 std::string OwnerName::Path() const {
-  return Cat(kOwnerFolder, "/", Padded(generation), absl::StrFormat("-%016x", token));
+  return Cat(kOwnerFolder, "/", Padded(generation), "-", absl::Hex(token, absl::kZeroPad16));
 }
 
 std::string EncodeObject(const ObjectHeader& header, std::string_view payload) {
@@ -85,7 +84,8 @@ absl::StatusOr<RecordObject> DecodeRecordObject(std::string bytes, std::string_v
                                .store_id = LoadFixed<uint64_t>(&bytes[16]),
                                .number = LoadFixed<uint64_t>(&bytes[24]),
                                .token = LoadFixed<uint64_t>(&bytes[32])};
-  if (header.kind != ObjectKind::kRecord && header.kind != ObjectKind::kInstall) {
+  if (header.kind != ObjectKind::kRecord && header.kind != ObjectKind::kInstall &&
+      header.kind != ObjectKind::kExport) {
     return DataLoss(file, " is not a record");
   }
   bytes.resize(covered);

@@ -62,6 +62,7 @@ enum class ObjectKind : uint32_t {
   kRecord = 1,
   kInstall = 2,  // A record whose payload is a manifest: nothing before it counts.
   kClaim = 3,
+  kExport = 4,  // An empty record: files are being put in place for a store that is not there yet.
 };
 
 struct ObjectHeader {

@@ -62,6 +62,48 @@ RecordNumber ObjectReader::Origin() const {
   return origin;
 }
 
+absl::StatusOr<bool> ObjectReader::HasUnfinishedExport() const {
+  if (HasStore()) return false;
+  for (const auto& [number, record] : records_) {
+    if (record.header.kind == ObjectKind::kExport) return true;
+  }
+  // In format 1 an export leaves no such record.
+  TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> files, storage_.List(kSstFolder));
+  return !files.empty();
+}
+
+absl::StatusOr<JournalRemains> ObjectReader::ReadRemains() && {
+  const auto unless_lost = [](const absl::Status& status) {
+    return absl::IsDataLoss(status) || absl::IsNotFound(status) ? absl::OkStatus() : status;
+  };
+  TM_ASSIGN_OR_RETURN(auto manifests, ListNames<ManifestName>(storage_, kManifestFolder));
+  const RecordNumber last_covered = manifests.empty() ? 0 : manifests.back().number;
+  for (; !manifests.empty() && !manifest_; manifests.pop_back())
+    TM_RETURN_IF_ERROR(unless_lost(FetchManifest(manifests.back())));
+  if (!manifest_) manifest_.emplace();
+
+  TM_ASSIGN_OR_RETURN(const auto names, ListNames<RecordName>(storage_, kJournalFolder));
+  for (const RecordName& name : names) {
+    if (name.number < manifest().keep_from) continue;
+    absl::StatusOr<RecordObject> record = FetchRecord(name.number);
+    TM_RETURN_IF_ERROR(unless_lost(record.status()));
+    if (record.ok() && (manifest_->format == 0 || record->header.store_id == manifest().store_id))
+      Add(*record);
+  }
+
+  const RecordNumber origin = Origin();
+  const RecordNumber last =
+      std::max({last_covered, names.empty() ? 0 : names.back().number, origin});
+  JournalRemains remains{.manifest = {},
+                         .keep_from = std::max(manifest().keep_from, origin + 1) - origin,
+                         .records = {},
+                         .last = last - origin};
+  JournalContents contents = std::move(*this).TakeContents();
+  if (origin != 0) remains.manifest = std::move(contents.manifest);
+  remains.records = std::move(contents.records);
+  return remains;
+}
+
 JournalContents ObjectReader::TakeContents() && {
   const RecordNumber origin = Origin();
   const auto take = [&](RecordNumber number) -> JournalEntry {

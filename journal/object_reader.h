@@ -50,8 +50,12 @@ class ObjectReader {
   }
   RecordNumber Origin() const;
   bool HasStore() const { return Origin() != 0; }
+  absl::StatusOr<bool> HasUnfinishedExport() const;
   void Add(const RecordObject& record) { records_.emplace(record.header.number, record); }
   JournalContents TakeContents() &&;  // Of a store.
+
+  // As Journal::ReadRemains, in place of CatchUp.
+  absl::StatusOr<JournalRemains> ReadRemains() &&;
 
  private:
   absl::StatusOr<std::optional<ManifestName>> NewestManifest();

@@ -38,6 +38,17 @@ std::optional<RecordHead> HeadAt(std::string_view bytes, SegmentId id, uint64_t 
                     .kind = kind};
 }
 
+// The record of a head that passes, and whose length lies within `bytes`.
+std::optional<SegmentRecord> RecordAt(std::string_view bytes, const RecordHead& head,
+                                      uint64_t offset) {
+  const SegmentRecord record{head.kind, head.number, head.synced, offset,
+                             bytes.substr(offset + kRecordHeadBytes, head.length)};
+  const uint64_t seal = offset + RecordBytes(head.length) - kRecordSealBytes;
+  const bool is_whole = LoadFixed<uint64_t>(&bytes[seal]) == head.checksum &&
+                        Hash(record.payload) == head.payload_checksum;
+  return is_whole ? std::optional(record) : std::nullopt;
+}
+
 absl::StatusOr<RecordNumber> DecodeSegmentHeader(std::string_view bytes, SegmentId id,
                                                  std::string_view file) {
   if (bytes.size() < kSegmentHeaderBytes) return DataLoss(file, " is cut short");
@@ -123,19 +134,36 @@ absl::StatusOr<SegmentScan> ScanSegment(std::string_view bytes, SegmentId id,
     if (head->number != number) {
       return DataLoss(file, " holds record ", head->number, " in place of ", number);
     }
-    const SegmentRecord record{head->kind, number, head->synced, scan.end,
-                               bytes.substr(scan.end + kRecordHeadBytes, head->length)};
-    if (LoadFixed<uint64_t>(&bytes[scan.end + size - kRecordSealBytes]) != head->checksum) break;
-    if (Hash(record.payload) != head->payload_checksum) break;
-    if (record.kind == RecordKind::kLink) {
+    const std::optional<SegmentRecord> record = RecordAt(bytes, *head, scan.end);
+    if (!record) break;
+    if (record->kind == RecordKind::kLink) {
       scan.link = record;
       return scan;
     }
-    scan.records.push_back(record);
+    scan.records.push_back(*record);
     scan.end += size;
   }
   TM_RETURN_IF_ERROR(ScanTail(bytes, id, file, scan));
   return scan;
+}
+
+std::optional<uint64_t> StoreOfSegment(std::string_view bytes) {
+  if (bytes.size() < kSegmentHeaderBytes) return std::nullopt;
+  const SegmentId id{LoadFixed<uint64_t>(&bytes[16]), LoadFixed<uint64_t>(&bytes[24])};
+  return DecodeSegmentHeader(bytes, id, "").ok() ? std::optional(id.store_id) : std::nullopt;
+}
+
+std::vector<SegmentRecord> FindRecords(std::string_view bytes, SegmentId id) {
+  std::vector<SegmentRecord> records;
+  for (uint64_t offset = kSegmentHeaderBytes; offset + kRecordHeadBytes <= bytes.size();
+       offset += kRecordAlignment) {
+    const std::optional<RecordHead> head = HeadAt(bytes, id, offset);
+    if (!head || head->kind == RecordKind::kLink ||
+        bytes.size() - offset < RecordBytes(head->length))
+      continue;
+    if (const auto record = RecordAt(bytes, *head, offset)) records.push_back(*record);
+  }
+  return records;
 }
 
 bool HoldsAnyRecord(std::string_view bytes, SegmentId id) {

@@ -74,6 +74,11 @@ struct SegmentScan {
 absl::StatusOr<SegmentScan> ScanSegment(std::string_view bytes, SegmentId id,
                                         std::string_view file);
 
+// For a segment that does not scan: the store that its header names, if that is sound; and every
+// whole record that is no link, wherever it lies.
+std::optional<uint64_t> StoreOfSegment(std::string_view bytes);
+std::vector<SegmentRecord> FindRecords(std::string_view bytes, SegmentId id);
+
 // Whether a record was ever written to this segment, whatever state the rest of it is in.
 bool HoldsAnyRecord(std::string_view bytes, SegmentId id);
 

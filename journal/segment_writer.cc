@@ -5,7 +5,8 @@
 
 #include "base/status.h"
 #include "base/tuning.h"
-#include "storage/local_folder.h"
+#include "journal/folder_lock.h"
+#include "journal/local_layout.h"
 
 namespace tidemark::internal {
 namespace {
@@ -27,14 +28,23 @@ Errno WriteZeros(File& file, uint64_t from, uint64_t to) {
 
 }  // namespace
 
-SegmentWriter::SegmentWriter(std::unique_ptr<File> file, std::string path, SegmentId id,
-                             uint64_t size, uint64_t end)
-    : file_(std::move(file)),
-      path_(std::move(path)),
-      id_(id),
-      size_(size),
-      grown_size_(size),
-      end_(end) {}
+absl::StatusOr<SegmentWriter> SegmentWriter::Open(const LocalFolder& folder, OpenMode mode,
+                                                  SegmentId id, uint64_t size, uint64_t end) {
+  SegmentWriter writer;
+  writer.name_ = SegmentName(id.sequence);
+  writer.path_ = folder.Path(writer.name_);
+  TM_ASSIGN_OR_RETURN(writer.file_, folder.Open(writer.name_, mode));
+  TM_ASSIGN_OR_RETURN(const FileStatus status, folder.Stat(writer.name_));
+  writer.inode_ = status.inode;
+  writer.id_ = id;
+  writer.size_ = writer.grown_size_ = size;
+  writer.end_ = end;
+  return writer;
+}
+
+absl::StatusOr<uint64_t> SegmentWriter::CountLinks(const LocalFolder& folder) const {
+  return LinksOfOwnFile(folder, name_, inode_);
+}
 
 absl::Status SegmentWriter::WriteHeader(RecordNumber first_number) {
   const std::string bytes = EncodeSegmentHeader(id_, first_number);

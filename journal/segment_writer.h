@@ -14,7 +14,7 @@
 
 #include "absl/status/status.h"
 #include "journal/segment_format.h"
-#include "storage/file_system.h"
+#include "storage/local_folder.h"
 
 namespace tidemark::internal {
 
@@ -27,8 +27,11 @@ class SegmentWriter {
   static constexpr uint64_t kLinkRoom = RecordBytes(0) + kRecordHeadBytes;
 
   // `size` is that of the file, and `end` is where the next record goes.
-  SegmentWriter(std::unique_ptr<File> file, std::string path, SegmentId id, uint64_t size,
-                uint64_t end);
+  static absl::StatusOr<SegmentWriter> Open(const LocalFolder& folder, OpenMode mode, SegmentId id,
+                                            uint64_t size, uint64_t end);
+
+  // How many names the file has. ABORTED if the folder no longer has it.
+  absl::StatusOr<uint64_t> CountLinks(const LocalFolder& folder) const;
 
   SegmentId id() const { return id_; }
   uint64_t size() const { return size_; }
@@ -46,12 +49,16 @@ class SegmentWriter {
   absl::Status Sync();
 
  private:
+  SegmentWriter() = default;
+
   std::unique_ptr<File> file_;
+  std::string name_;
   std::string path_;
+  uint64_t inode_ = 0;
   SegmentId id_;
-  uint64_t size_;
-  uint64_t grown_size_;
-  uint64_t end_;
+  uint64_t size_ = 0;
+  uint64_t grown_size_ = 0;
+  uint64_t end_ = 0;
   std::string buffer_;
 };
 

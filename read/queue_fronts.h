@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "read/table_view.h"
 #include "tidemark/key.h"
 
@@ -57,7 +57,7 @@ class QueueFronts {
   };
 
   std::weak_ptr<const TableView> view_;
-  absl::flat_hash_map<std::pair<Vnode, KeyHash>, Entry> entries_;
+  HashMap<std::pair<Vnode, KeyHash>, Entry> entries_;
 };
 
 }  // namespace tidemark::internal

@@ -65,12 +65,12 @@ void ReadAhead::Warm(const CursorFile& file, const BlockQuery& query) {
   if (FilePrefetcher* prefetcher = Find(file);
       prefetcher != nullptr && prefetcher->IsUnderWay(query.vnode))
     return;
-  if (warming_.insert(&file.entry).second) StartWarmup(file.reader, query, plan_.warmup);
+  if (warming_.try_emplace(&file.entry).second) StartWarmup(file.reader, query, plan_.warmup);
 }
 
 void ReadAhead::WarmAhead(const CursorFile& file, const BlockQuery& query) {
   // A file that the reader has been in has a plan, which sees to its later vnodes.
-  if (Find(file) != nullptr || !looked_at_.insert(&file.entry).second) return;
+  if (Find(file) != nullptr || !looked_at_.try_emplace(&file.entry).second) return;
   if (!IsWarm(*file.reader, query)) Warm(file, query);
 }
 

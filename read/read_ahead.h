@@ -5,9 +5,9 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "base/hash_table.h"
 #include "read/file_prefetcher.h"
 
 namespace tidemark::internal {
@@ -46,9 +46,9 @@ class ReadAhead {
 
   const ReadPlan& plan_;
   IoContext& io_;
-  absl::flat_hash_map<const FileEntry*, std::unique_ptr<FilePrefetcher>> prefetchers_;
-  absl::flat_hash_set<const FileEntry*> warming_;  // Until the cursor has its first block.
-  absl::flat_hash_set<const FileEntry*> looked_at_;
+  HashMap<const FileEntry*, std::unique_ptr<FilePrefetcher>> prefetchers_;
+  HashMap<const FileEntry*, std::monostate> warming_;  // Until the cursor has its first block.
+  HashMap<const FileEntry*, std::monostate> looked_at_;
   uint64_t loaded_blocks_ = 0;
   bool has_waited_ = false;
 };

@@ -1,8 +1,5 @@
 #include "sst/format.h"
 
-#include <lz4.h>
-#include <zstd.h>
-
 #include <memory>
 
 #include "base/hash.h"
@@ -13,38 +10,9 @@ namespace {
 
 constexpr std::string_view kMagic = "TDMK-SST";
 constexpr size_t kFooterFieldBytes = 44;
-constexpr int kZstdLevel = 1;
 
 uint64_t FrameSeed(FileId file, uint64_t offset) {
   return Mix(Mix(file.session + file.number) + offset);
-}
-
-// The compressed size, or 0 if it is above out.size().
-size_t Compress(Codec codec, std::string_view in, std::span<char> out) {
-  if (codec == Codec::kLz4) {
-    return static_cast<size_t>(LZ4_compress_default(
-        in.data(), out.data(), static_cast<int>(in.size()), static_cast<int>(out.size())));
-  }
-  thread_local std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                            ZSTD_freeCCtx);
-  const size_t size =
-      ZSTD_compressCCtx(context.get(), out.data(), out.size(), in.data(), in.size(), kZstdLevel);
-  return ZSTD_isError(size) != 0 ? 0 : size;
-}
-
-bool Decompress(Codec codec, std::string_view in, std::span<char> out) {
-  if (codec == Codec::kNone) {
-    CopyBytes(out.data(), in);
-    return true;
-  }
-  if (codec == Codec::kLz4) {
-    const auto size = static_cast<int>(out.size());
-    return LZ4_decompress_safe(in.data(), out.data(), static_cast<int>(in.size()), size) == size;
-  }
-  thread_local std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                            ZSTD_freeDCtx);
-  return ZSTD_decompressDCtx(context.get(), out.data(), out.size(), in.data(), in.size()) ==
-         out.size();
 }
 
 void AppendFields(const Footer& footer, ByteBuffer& out) {
@@ -85,14 +53,20 @@ size_t DecodedSizeOf(std::string_view frame) {
   return LoadFixed<uint32_t>(frame.end() - kFrameTrailerBytes);
 }
 
-absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64_t offset,
-                                     MemoryBudget& budget) {
+absl::Status CheckFrame(std::string_view frame, FileId file, uint64_t offset) {
   if (frame.size() < kFrameTrailerBytes)
     return DataLoss("the block at byte ", offset, " is too short");
   const std::string_view covered = frame.substr(0, frame.size() - sizeof(uint64_t));
   if (Hash(covered, FrameSeed(file, offset)) != LoadFixed<uint64_t>(covered.end())) {
     return DataLoss("the block at byte ", offset, " does not match its checksum");
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64_t offset,
+                                     MemoryBudget& budget) {
+  TM_RETURN_IF_ERROR(CheckFrame(frame, file, offset));
+
   const std::string_view payload = frame.substr(0, frame.size() - kFrameTrailerBytes);
   const size_t size = DecodedSizeOf(frame);
   const Codec codec = CodecOf(frame);
@@ -110,13 +84,13 @@ absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64
 uint64_t Footer::Checksum() const {
   ByteBuffer fields;
   AppendFields(*this, fields);
-  return Hash(fields.view(), kFormatVersion);
+  return Hash(fields.view(), format);
 }
 
 void Footer::AppendTo(ByteBuffer& out) const {
   AppendFields(*this, out);
   out.AppendFixed(Checksum());
-  out.AppendFixed(kFormatVersion);
+  out.AppendFixed(format);
   out.Append(kMagic);
 }
 
@@ -130,12 +104,12 @@ absl::StatusOr<Footer> Footer::Parse(std::string_view bytes, uint64_t file_size)
       LoadFixed<uint64_t>(&bytes[kFooterFieldBytes])) {
     return DataLoss("its footer does not match its checksum");
   }
-  if (format != kFormatVersion) {
-    return FailedPrecondition("it has format ", format, ", and this release reads format ",
+  if (format > kFormatVersion) {
+    return FailedPrecondition("it has format ", format, ", and this release reads up to format ",
                               kFormatVersion);
   }
   const Footer footer{
-      {word(0), word(1)}, word(2), word(3), word(4), LoadFixed<uint32_t>(&bytes[40])};
+      {word(0), word(1)}, word(2), word(3), word(4), LoadFixed<uint32_t>(&bytes[40]), format};
   if (footer.partitions_offset > footer.top_offset || footer.top_offset > file_size - kBytes) {
     return DataLoss("its footer points outside the file");
   }

@@ -19,11 +19,10 @@
 #include "base/byte_buffer.h"
 #include "cache/block.h"
 #include "cache/cached_file.h"
+#include "sst/compression.h"
 #include "version/file_entry.h"
 
 namespace tidemark::internal {
-
-enum class Codec : uint8_t { kNone = 0, kLz4 = 1, kZstd = 2 };
 
 inline constexpr size_t kFrameTrailerBytes = 13;
 // No compressed frame decodes to more: the largest row, and a full block before it.
@@ -33,7 +32,8 @@ inline constexpr size_t kMaxDecodedBytes = kMaxValueBytes + 4 * kMiB;
 // save little, it is left out.
 uint64_t AppendFrame(std::string_view decoded, Codec codec, FileId file, uint64_t offset,
                      ByteBuffer& out);
-// DATA_LOSS does not name the file.
+// DATA_LOSS from these two does not name the file. The first looks at the checksum alone.
+absl::Status CheckFrame(std::string_view frame, FileId file, uint64_t offset);
 absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64_t offset,
                                      MemoryBudget& budget);
 // What the trailer says, of a frame that is long enough for one.
@@ -50,6 +50,7 @@ struct Footer {
   uint64_t top_offset = 0;
   uint64_t content_hash = 0;  // Made of the checksums of all frames.
   uint32_t prefix_length = 0;
+  uint32_t format = kFormatVersion;  // That it was written in. It seeds the checksum.
 
   uint64_t Checksum() const;
   void AppendTo(ByteBuffer& out) const;

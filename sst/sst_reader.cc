@@ -73,7 +73,7 @@ absl::Status SstReader::OpenSlowly(Blocking blocking) {
   if (open_) return absl::OkStatus();
   opening_ = true;
   lock.unlock();
-  const absl::Status status = ReadTail(blocking);
+  const absl::Status status = Catching([&] { return ReadTail(blocking); });
   lock.lock();
   opening_ = false;
   open_.store(status.ok(), std::memory_order_release);
@@ -204,13 +204,15 @@ PrefetchRanges::Decoding SstReader::DecodingOf(std::vector<Extent> blocks) const
           }};
 }
 
-absl::Status SstReader::Explain(const absl::Status& status) const {
+absl::Status SstReader::Explain(const absl::Status& status) {
   if (status.ok() || IsWouldBlock(status)) return status;
   const std::string name = io().storage->Describe(file_->name());
   if (absl::IsNotFound(status)) {
     if (io().check_collected) TM_RETURN_IF_ERROR(io().check_collected(file_->name()));
+    is_damaged_ = true;
     return DataLoss(name, " is missing");
   }
+  if (absl::IsDataLoss(status)) is_damaged_ = true;
   const bool named = std::string(status.message()).find(name) != std::string::npos;
   return named ? status : WithContext(status, name);
 }

@@ -52,6 +52,9 @@ class SstReader {
   // For ranges that LoadBlock will take these data blocks from. It may outlive the reader.
   PrefetchRanges::Decoding DecodingOf(std::vector<Extent> blocks) const;
 
+  // What a failure to read the file means to a user.
+  absl::Status Explain(const absl::Status& status);
+  bool is_damaged() const { return is_damaged_; }  // Some read of it has given DATA_LOSS.
   const FileInfo& info() const { return *info_; }
   const std::shared_ptr<CachedFile>& file() const { return file_; }
   IoContext& io() const { return file_->io(); }
@@ -63,9 +66,9 @@ class SstReader {
   absl::Status ReadTail(Blocking blocking);
   absl::Status ParseTop(std::string_view frame);
   absl::StatusOr<BlockRef> DecodePartition(std::string_view frame, uint64_t offset) const;
-  absl::Status Explain(const absl::Status& status) const;
 
   std::atomic<bool> open_ = false;
+  std::atomic<bool> is_damaged_ = false;
   const std::shared_ptr<CachedFile> file_;
   const std::shared_ptr<const FileInfo> info_;
   // Written by the one thread that opens the file.

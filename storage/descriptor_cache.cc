@@ -33,14 +33,14 @@ SystemResult<std::shared_ptr<File>> DescriptorCache::Slot::Get() {
 DescriptorCache::DescriptorCache(std::shared_ptr<FileSystem> file_system, size_t limit)
     : file_system_(std::move(file_system)), limit_(std::max<size_t>(limit, 1)) {}
 
-SystemResult<std::unique_ptr<File>> DescriptorCache::Open(const std::string& path, OpenMode mode) {
+SystemResult<std::unique_ptr<File>> DescriptorCache::Open(const FilePath& path, OpenMode mode) {
   while (true) {
     auto result = file_system_->Open(path, mode);
     if (!MakeRoomAfter(result.error)) return result;
   }
 }
 
-SystemResult<std::vector<StoredFile>> DescriptorCache::List(const std::string& folder) {
+SystemResult<std::vector<StoredFile>> DescriptorCache::List(const FilePath& folder) {
   while (true) {
     auto result = file_system_->List(folder);
     if (!MakeRoomAfter(result.error)) return result;

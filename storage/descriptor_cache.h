@@ -20,13 +20,12 @@ class DescriptorCache {
   // One file's place in the cache. It opens the file again whenever that has been closed.
   class Slot {
    public:
-    Slot(std::shared_ptr<DescriptorCache> cache, std::string path)
+    Slot(std::shared_ptr<DescriptorCache> cache, FilePath path)
         : cache_(std::move(cache)), path_(std::move(path)) {}
     Slot(const Slot&) = delete;
     Slot& operator=(const Slot&) = delete;
     ~Slot();
 
-    const std::string& path() const { return path_; }
     // If the file is open, this touches nothing that other files share.
     SystemResult<std::shared_ptr<File>> Get();
 
@@ -34,7 +33,7 @@ class DescriptorCache {
     friend class DescriptorCache;
 
     const std::shared_ptr<DescriptorCache> cache_;
-    const std::string path_;
+    const FilePath path_;
     std::mutex mutex_;                  // Taken after the cache's.
     std::shared_ptr<File> file_;        // Changed under both mutexes, so read under either.
     bool used_ = false;                 // Since eviction last came by.
@@ -46,8 +45,8 @@ class DescriptorCache {
   FileSystem& file_system() const { return *file_system_; }
 
   // As the file system's, but when the process is out of descriptors, these give up cached ones.
-  SystemResult<std::unique_ptr<File>> Open(const std::string& path, OpenMode mode);
-  SystemResult<std::vector<StoredFile>> List(const std::string& folder);
+  SystemResult<std::unique_ptr<File>> Open(const FilePath& path, OpenMode mode);
+  SystemResult<std::vector<StoredFile>> List(const FilePath& folder);
 
  private:
   // Whether a call that failed with `error` should be repeated.

@@ -11,7 +11,7 @@ struct EarlySync::Shared {
     if (state != State::kQueued) return;
     state = State::kRunning;
     lock.unlock();
-    const absl::Status outcome = file.SyncSoFar();
+    const absl::Status outcome = Catching([&] { return file.SyncSoFar(); });
     lock.lock();
     status.Update(outcome);
     state = State::kIdle;

@@ -36,7 +36,7 @@ enum class OpenMode : uint8_t {
   kFolder,  // For Sync and TryLock.
 };
 
-// An open descriptor, which no child program inherits. Thread-safe.
+// An open descriptor. It is never 0, 1 or 2, and no child program inherits it. Thread-safe.
 class File {
  public:
   virtual ~File() = default;
@@ -54,8 +54,20 @@ class File {
   // Makes a file's bytes and size durable, or a folder's names. After a failure, bytes written
   // earlier may stay readable and yet never reach the disk, even if a later Sync succeeds.
   [[nodiscard]] virtual Errno Sync() = 0;
-  // Exclusive, until this is destroyed. EWOULDBLOCK if another descriptor holds it.
+  // Exclusive, until this is destroyed or the process ends; a forked child has no share in it.
+  // EWOULDBLOCK if another descriptor holds it.
   [[nodiscard]] virtual Errno TryLock() = 0;
+};
+
+// A name within an open folder, wherever that has been moved; or else an absolute path.
+struct FilePath {
+  std::string name;
+  std::shared_ptr<const File> folder = {};
+};
+
+struct FileStatus {
+  uint64_t inode = 0;
+  uint64_t links = 0;
 };
 
 // Thread-safe.
@@ -63,15 +75,16 @@ class FileSystem {
  public:
   virtual ~FileSystem() = default;
 
-  virtual SystemResult<std::unique_ptr<File>> Open(const std::string& path, OpenMode mode) = 0;
+  virtual SystemResult<std::unique_ptr<File>> Open(const FilePath& path, OpenMode mode) = 0;
+  virtual SystemResult<FileStatus> Stat(const FilePath& path) = 0;
   // In no order, without "." and "..". An entry that vanishes meanwhile is left out.
-  virtual SystemResult<std::vector<StoredFile>> List(const std::string& folder) = 0;
-  [[nodiscard]] virtual Errno MakeFolder(const std::string& path) = 0;
-  [[nodiscard]] virtual Errno Remove(const std::string& path) = 0;
+  virtual SystemResult<std::vector<StoredFile>> List(const FilePath& folder) = 0;
+  [[nodiscard]] virtual Errno MakeFolder(const FilePath& path) = 0;
+  [[nodiscard]] virtual Errno Remove(const FilePath& path) = 0;
   // Replaces `to`, atomically.
-  [[nodiscard]] virtual Errno Rename(const std::string& from, const std::string& to) = 0;
+  [[nodiscard]] virtual Errno Rename(const FilePath& from, const FilePath& to) = 0;
   // A second name for the same file. EEXIST if it is taken, EXDEV across file systems.
-  [[nodiscard]] virtual Errno Link(const std::string& from, const std::string& to) = 0;
+  [[nodiscard]] virtual Errno Link(const FilePath& from, const FilePath& to) = 0;
 };
 
 std::shared_ptr<FileSystem> NewPosixFileSystem();

@@ -18,6 +18,7 @@ absl::StatusCode CodeOf(Errno error) {
     case ENOSPC:
     case EDQUOT:
     case EFBIG:
+    case ENOMEM:
       return absl::StatusCode::kResourceExhausted;
     case EACCES:
     case EPERM:
@@ -71,6 +72,20 @@ SystemResult<size_t> WriteFully(File& file, uint64_t offset, std::string_view by
   return {done};
 }
 
+absl::StatusOr<std::string> ReadWhole(File& file, std::string_view path, uint64_t most) {
+  const auto size = file.Size();
+  TM_RETURN_IF_ERROR(FileError(size.error, "read", path));
+  if (size.value > most) {
+    return DataLoss(Quote(path), " is damaged: it has ", size.value, " bytes, and the limit is ",
+                    most);
+  }
+  std::string bytes(size.value, '\0');
+  const auto read = ReadFully(file, 0, bytes);
+  TM_RETURN_IF_ERROR(FileError(read.error, "read", path));
+  bytes.resize(read.value);
+  return bytes;
+}
+
 absl::StatusOr<LocalFolder> LocalFolder::At(std::string_view location,
                                             std::shared_ptr<DescriptorCache> descriptors) {
   if (location.empty() || location.find('\0') != std::string_view::npos) {
@@ -88,6 +103,17 @@ LocalFolder::LocalFolder(std::shared_ptr<DescriptorCache> descriptors, std::stri
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
 }
 
+absl::Status LocalFolder::Pin() const {
+  if (*pinned_ != nullptr) return absl::OkStatus();
+  TM_ASSIGN_OR_RETURN(*pinned_, Open("", OpenMode::kFolder));
+  return absl::OkStatus();
+}
+
+FilePath LocalFolder::Locate(std::string_view name) const {
+  if (*pinned_ == nullptr) return {Path(name)};
+  return {std::string(name.empty() ? "." : name), *pinned_};
+}
+
 std::string LocalFolder::Path(std::string_view name) const {
   return name.empty() ? path_ : Cat(path_, "/", name);
 }
@@ -97,14 +123,32 @@ std::string LocalFolder::Describe(std::string_view name) const { return Quote(Pa
 absl::StatusOr<std::unique_ptr<File>> LocalFolder::Open(std::string_view name,
                                                         OpenMode mode) const {
   const std::string path = Path(name);
-  auto [file, error] = descriptors_->Open(path, mode);
+  auto [file, error] = descriptors_->Open(Locate(name), mode);
   TM_RETURN_IF_ERROR(FileError(error, mode == OpenMode::kCreate ? "create" : "open", path));
   return std::move(file);
 }
 
+absl::StatusOr<FileStatus> LocalFolder::Stat(std::string_view name) const {
+  const auto [status, error] = descriptors_->file_system().Stat(Locate(name));
+  if (error != kNoError) return FileError(error, "find", Path(name));
+  return status;
+}
+
+absl::StatusOr<std::string> LocalFolder::ReadAll(std::string_view name, uint64_t most) const {
+  TM_ASSIGN_OR_RETURN(const auto file, Open(name, OpenMode::kRead));
+  return ReadWhole(*file, Path(name), most);
+}
+
+absl::Status LocalFolder::WriteAll(std::string_view name, std::string_view bytes) const {
+  TM_RETURN_IF_ERROR(Remove(name));
+  TM_ASSIGN_OR_RETURN(const auto file, Open(name, OpenMode::kCreate));
+  TM_RETURN_IF_ERROR(FileError(WriteFully(*file, 0, bytes).error, "write", Path(name)));
+  return FileError(file->Sync(), "sync", Path(name));
+}
+
 absl::StatusOr<std::vector<StoredFile>> LocalFolder::List(std::string_view folder) const {
   const std::string path = Path(folder);
-  auto [files, error] = descriptors_->List(path);
+  auto [files, error] = descriptors_->List(Locate(folder));
   if (error != Errno::no_such_file_or_directory) TM_RETURN_IF_ERROR(FileError(error, "list", path));
   std::ranges::sort(files, {}, &StoredFile::name);
   return std::move(files);
@@ -112,17 +156,18 @@ absl::StatusOr<std::vector<StoredFile>> LocalFolder::List(std::string_view folde
 
 absl::Status LocalFolder::Remove(std::string_view name) const {
   const std::string path = Path(name);
-  const Errno error = descriptors_->file_system().Remove(path);
+  const Errno error = descriptors_->file_system().Remove(Locate(name));
   return FileError(error == Errno::no_such_file_or_directory ? kNoError : error, "remove", path);
 }
 
 absl::Status LocalFolder::Rename(std::string_view from, std::string_view to) const {
-  return FileError(descriptors_->file_system().Rename(Path(from), Path(to)), "rename", Path(from));
+  return FileError(descriptors_->file_system().Rename(Locate(from), Locate(to)), "rename",
+                   Path(from));
 }
 
 absl::Status LocalFolder::MakeFolder(std::string_view folder) const {
   const std::string path = Path(folder);
-  const Errno error = descriptors_->file_system().MakeFolder(path);
+  const Errno error = descriptors_->file_system().MakeFolder(Locate(folder));
   return FileError(error == Errno::file_exists ? kNoError : error, "create", path);
 }
 

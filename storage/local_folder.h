@@ -24,8 +24,11 @@ absl::Status FileError(Errno error, std::string_view action, std::string_view pa
 SystemResult<size_t> ReadFully(File& file, uint64_t offset, std::span<char> out,
                                Blocking blocking = Blocking::kAllowed);
 SystemResult<size_t> WriteFully(File& file, uint64_t offset, std::string_view bytes);
+// DATA_LOSS if the file has more than `most` bytes.
+absl::StatusOr<std::string> ReadWhole(File& file, std::string_view path, uint64_t most);
 
-// Thread-safe, and cheap to copy. Names are relative; the empty name is the directory itself.
+// Thread-safe but for Pin, and cheap to copy. Names are relative; the empty name is the directory
+// itself.
 class LocalFolder {
  public:
   // For a user's location. A relative one is fixed now, so the host may change its directory later.
@@ -34,10 +37,19 @@ class LocalFolder {
   LocalFolder(std::shared_ptr<DescriptorCache> descriptors, std::string_view path);
 
   const std::shared_ptr<DescriptorCache>& descriptors() const { return descriptors_; }
-  std::string Path(std::string_view name = {}) const;
+  // From now on, this and all its copies stay with the directory that is at the path now, wherever
+  // it is moved and whatever takes its place.
+  absl::Status Pin() const;
+  FilePath Locate(std::string_view name) const;
+  std::string Path(std::string_view name = {}) const;      // For messages.
   std::string Describe(std::string_view name = {}) const;  // The path, as safe text.
 
   absl::StatusOr<std::unique_ptr<File>> Open(std::string_view name, OpenMode mode) const;
+  absl::StatusOr<FileStatus> Stat(std::string_view name) const;
+  absl::StatusOr<std::string> ReadAll(std::string_view name, uint64_t most) const;
+  // Makes the file anew, with its contents durable. A file of that name is removed, not
+  // overwritten.
+  absl::Status WriteAll(std::string_view name, std::string_view bytes) const;
   // Sorted by name. A missing folder is empty.
   absl::StatusOr<std::vector<StoredFile>> List(std::string_view folder) const;
   absl::Status Remove(std::string_view name) const;  // A missing file is no error.
@@ -52,6 +64,8 @@ class LocalFolder {
  private:
   std::shared_ptr<DescriptorCache> descriptors_;
   std::string path_;
+  std::shared_ptr<std::shared_ptr<const File>> pinned_ =
+      std::make_shared<std::shared_ptr<const File>>();
 };
 
 }  // namespace tidemark::internal

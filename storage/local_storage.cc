@@ -11,22 +11,22 @@ namespace {
 
 class LocalReadableFile final : public ReadableFile {
  public:
-  LocalReadableFile(std::shared_ptr<DescriptorCache> descriptors, std::string path)
-      : slot_(std::move(descriptors), std::move(path)) {}
+  LocalReadableFile(const LocalFolder& folder, std::string_view name)
+      : slot_(folder.descriptors(), folder.Locate(name)), path_(folder.Path(name)) {}
 
   absl::Status Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
     const auto file = slot_.Get();
-    if (!file.ok()) return FileError(file.error, "open", slot_.path());
+    if (!file.ok()) return FileError(file.error, "open", path_);
     const auto [count, error] = ReadFully(*file.value, offset, out, blocking);
     if (count == out.size()) return absl::OkStatus();
     if (error == Errno::operation_would_block && blocking == Blocking::kNever) return WouldBlock();
-    if (error != kNoError) return FileError(error, "read", slot_.path());
-    return DataLoss(Quote(slot_.path()), " is cut short: it ends before byte ",
-                    offset + out.size());
+    if (error != kNoError) return FileError(error, "read", path_);
+    return DataLoss(Quote(path_), " is cut short: it ends before byte ", offset + out.size());
   }
 
  private:
   DescriptorCache::Slot slot_;
+  const std::string path_;
 };
 
 class LocalWritableFile final : public WritableFile {
@@ -73,15 +73,18 @@ class LocalStorage final : public Storage {
   bool is_remote() const override { return false; }
 
   std::unique_ptr<ReadableFile> NewReader(std::string_view name) override {
-    return std::make_unique<LocalReadableFile>(folder_.descriptors(), folder_.Path(name));
+    return std::make_unique<LocalReadableFile>(folder_, name);
   }
 
   absl::StatusOr<std::unique_ptr<WritableFile>> Create(std::string_view name) override {
-    TM_ASSIGN_OR_RETURN(auto file, folder_.Open(name, OpenMode::kCreate));
-    return std::make_unique<LocalWritableFile>(std::move(file), folder_.Path(name));
+    auto file = folder_.Open(name, OpenMode::kCreate);
+    TM_RETURN_IF_ERROR(InFolder(file.status()));
+    return std::make_unique<LocalWritableFile>(*std::move(file), folder_.Path(name));
   }
 
-  absl::Status SyncFolder(std::string_view folder) override { return folder_.SyncFolder(folder); }
+  absl::Status SyncFolder(std::string_view folder) override {
+    return InFolder(folder_.SyncFolder(folder));
+  }
 
   absl::StatusOr<std::vector<StoredFile>> List(std::string_view folder) override {
     return folder_.List(folder);
@@ -100,10 +103,16 @@ class LocalStorage final : public Storage {
     FileSystem& file_system = folder_.descriptors()->file_system();
     // Many things rule out a link. If a copy cannot be made either, that gives the error.
     return &other->folder_.descriptors()->file_system() == &file_system &&
-           file_system.Link(other->folder_.Path(from.name), folder_.Path(name)) == kNoError;
+           file_system.Link(other->folder_.Locate(from.name), folder_.Locate(name)) == kNoError;
   }
 
  private:
+  // Of a step that lacks nothing unless it lacks its folder.
+  static absl::Status InFolder(const absl::Status& status) {
+    if (!absl::IsNotFound(status)) return status;
+    return Aborted(status.message(), "; the store's folder has been removed");
+  }
+
   const LocalFolder folder_;
 };
 

@@ -23,8 +23,12 @@ enum class PutOutcome : uint8_t {
 class ObjectStorage : public Storage {
  public:
   virtual absl::StatusOr<std::string> Get(std::string_view name) = 0;
-  // UNKNOWN if the object may be there, now or later. After any other error it is not.
+  // UNKNOWN if the object may be there, now or later. After PERMISSION_DENIED it is not, if the
+  // server is to be believed: there may have been no right to look. After any other error it is
+  // not.
   virtual absl::StatusOr<PutOutcome> PutIfAbsent(std::string_view name, std::string_view bytes) = 0;
+  // The same, for an object that does no harm if it arrives after all. Never UNKNOWN.
+  virtual absl::StatusOr<PutOutcome> PutHarmless(std::string_view name, std::string_view bytes) = 0;
   // The names of the objects and folders that lie directly at the location. Of very many, some.
   virtual absl::StatusOr<std::vector<std::string>> ListTop() = 0;
 };

@@ -8,7 +8,10 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <optional>
 
+#include "absl/cleanup/cleanup.h"
+#include "base/process.h"
 #include "storage/file_system.h"
 
 namespace tidemark::internal {
@@ -43,10 +46,14 @@ class PosixFile final : public File {
   PosixFile(const PosixFile&) = delete;
   PosixFile& operator=(const PosixFile&) = delete;
   ~PosixFile() override {
-    // A forked child shares the lock, and would keep it past our close. Nor may it release ours.
-    if (locker_ != 0 && locker_ == getpid()) flock(descriptor_, LOCK_UN);
+    if (locked_) {
+      flock(descriptor_, LOCK_UN);  // A child that is just being started may still share it.
+      locked_.reset();
+    }
     close(descriptor_);
   }
+
+  int descriptor() const { return descriptor_; }
 
   SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
     if (blocking == Blocking::kNever && knows_nowait_.load(std::memory_order_relaxed)) {
@@ -87,7 +94,7 @@ class PosixFile final : public File {
 
   Errno TryLock() override {
     const Errno error = ErrorOf([&] { return flock(descriptor_, LOCK_EX | LOCK_NB); });
-    if (error == kNoError) locker_ = getpid();
+    if (error == kNoError) locked_.emplace(descriptor_);
     return error;
   }
 
@@ -95,7 +102,7 @@ class PosixFile final : public File {
   const int descriptor_;
   const OpenMode mode_;
   std::atomic<bool> knows_nowait_ = true;
-  std::atomic<pid_t> locker_ = 0;
+  std::optional<ClosedInChildren> locked_;
 };
 
 int FlagsOf(OpenMode mode) {
@@ -116,18 +123,44 @@ struct FolderCloser {
   void operator()(DIR* folder) const { closedir(folder); }
 };
 
+int FolderOf(const FilePath& path) {
+  return path.folder ? static_cast<const PosixFile&>(*path.folder).descriptor() : AT_FDCWD;
+}
+
+SystemResult<int> OpenDescriptor(const FilePath& path, OpenMode mode) {
+  const StandardDescriptorsGuard guard;
+  const int descriptor = Uninterrupted(
+      [&] { return openat(FolderOf(path), path.name.c_str(), FlagsOf(mode) | O_CLOEXEC, 0666); });
+  return {descriptor, descriptor < 0 ? LastError() : kNoError};
+}
+
 class PosixFileSystem final : public FileSystem {
  public:
-  SystemResult<std::unique_ptr<File>> Open(const std::string& path, OpenMode mode) override {
-    const int descriptor =
-        Uninterrupted([&] { return open(path.c_str(), FlagsOf(mode) | O_CLOEXEC, 0666); });
-    if (descriptor < 0) return {.error = LastError()};
-    return {.value = std::make_unique<PosixFile>(descriptor, mode)};
+  SystemResult<std::unique_ptr<File>> Open(const FilePath& path, OpenMode mode) override {
+    const SystemResult<int> opened = OpenDescriptor(path, mode);
+    if (!opened.ok()) return {.error = opened.error};
+    absl::Cleanup closer = [&] { close(opened.value); };
+    auto file = std::make_unique<PosixFile>(opened.value, mode);
+    std::move(closer).Cancel();
+    return {.value = std::move(file)};
   }
 
-  SystemResult<std::vector<StoredFile>> List(const std::string& folder) override {
-    const std::unique_ptr<DIR, FolderCloser> stream(opendir(folder.c_str()));
-    if (stream == nullptr) return {.error = LastError()};
+  SystemResult<FileStatus> Stat(const FilePath& path) override {
+    struct stat status{};
+    const Errno error =
+        ErrorOf([&] { return fstatat(FolderOf(path), path.name.c_str(), &status, 0); });
+    return {{status.st_ino, status.st_nlink}, error};
+  }
+
+  SystemResult<std::vector<StoredFile>> List(const FilePath& folder) override {
+    const SystemResult<int> opened = OpenDescriptor(folder, OpenMode::kFolder);
+    if (!opened.ok()) return {.error = opened.error};
+    const std::unique_ptr<DIR, FolderCloser> stream(fdopendir(opened.value));
+    if (stream == nullptr) {
+      const Errno error = LastError();
+      close(opened.value);
+      return {.error = error};
+    }
     std::vector<StoredFile> files;
     while (true) {
       errno = 0;
@@ -145,17 +178,23 @@ class PosixFileSystem final : public FileSystem {
     }
   }
 
-  Errno MakeFolder(const std::string& path) override {
-    return ErrorOf([&] { return mkdir(path.c_str(), 0777); });
+  Errno MakeFolder(const FilePath& path) override {
+    return ErrorOf([&] { return mkdirat(FolderOf(path), path.name.c_str(), 0777); });
   }
-  Errno Remove(const std::string& path) override {
-    return ErrorOf([&] { return unlink(path.c_str()); });
+
+  Errno Remove(const FilePath& path) override {
+    return ErrorOf([&] { return unlinkat(FolderOf(path), path.name.c_str(), 0); });
   }
-  Errno Rename(const std::string& from, const std::string& to) override {
-    return ErrorOf([&] { return rename(from.c_str(), to.c_str()); });
+
+  Errno Rename(const FilePath& from, const FilePath& to) override {
+    return ErrorOf(
+        [&] { return renameat(FolderOf(from), from.name.c_str(), FolderOf(to), to.name.c_str()); });
   }
-  Errno Link(const std::string& from, const std::string& to) override {
-    return ErrorOf([&] { return link(from.c_str(), to.c_str()); });
+
+  Errno Link(const FilePath& from, const FilePath& to) override {
+    return ErrorOf([&] {
+      return linkat(FolderOf(from), from.name.c_str(), FolderOf(to), to.name.c_str(), 0);
+    });
   }
 };
 

@@ -171,14 +171,27 @@ std::shared_ptr<TableVersion> DecodeTable(const In& message) {
   return table;
 }
 
+WallTime DecodeTime(In& in) {
+  const std::chrono::nanoseconds nanos(in.Number(INT64_MAX));
+  return WallTime(std::chrono::duration_cast<WallTime::duration>(nanos));
+}
+
+Holding::Part DecodePart(In in) {
+  Holding::Part part;
+  while (in.Next()) {
+    if (in.tag() == 1) part.index = static_cast<uint32_t>(in.Number(UINT32_MAX));
+    if (in.tag() == 2) part.count = static_cast<uint32_t>(in.Number(UINT32_MAX));
+    if (in.tag() == 3) part.numbers = DecodeVnodes(in.Message());
+  }
+  Require(part.index < part.count, "a share is not one of its workers'");
+  return part;
+}
+
 CommitInfo DecodeCommit(In in) {
   CommitInfo commit;
   while (in.Next()) {
     if (in.tag() == 1) commit.epoch = in.Number();
-    if (in.tag() == 2) {
-      const std::chrono::nanoseconds nanos(in.Number(INT64_MAX));
-      commit.time = WallTime(std::chrono::duration_cast<WallTime::duration>(nanos));
-    }
+    if (in.tag() == 2) commit.time = DecodeTime(in);
     if (in.tag() == 3) commit.metadata = in.Bytes(kMaxMetadataBytes);
   }
   return commit;
@@ -229,6 +242,7 @@ TableDelta DecodeTableDelta(In in, AddedFiles files) {
 Version DecodeWholeVersion(In in) {
   Version version;
   std::vector<std::shared_ptr<TableVersion>> tables;
+  std::vector<Holding::Part> parts;
   while (in.Next()) {
     if (in.tag() == 1) version.store_id = in.Number();
     if (in.tag() == 2) version.number = in.Number();
@@ -237,10 +251,15 @@ Version DecodeWholeVersion(In in) {
     if (in.tag() == 5) version.commits.PushBack(DecodeCommit(in.Message()));
     if (in.tag() == 6) tables.push_back(DecodeTable(in.Message()));
     if (in.tag() == 7) version.next_table_id = TableId{in.Number()};
-    if (in.tag() == 8) version.held_vnodes = DecodeVnodes(in.Message());
+    if (in.tag() == 8) parts.push_back({.numbers = DecodeVnodes(in.Message())});
     if (in.tag() == 9) version.exported_from = ExportOrigin{in.Number()};
     if (in.tag() == 10) version.copied_from = DecodeCopyOrigin(in.Message());
+    if (in.tag() == 11) parts.push_back(DecodePart(in.Message()));
+    if (in.tag() == 12) version.sessions.PushBack(in.Number());
+    if (in.tag() == 13) version.clock_doubt.commits = in.Number(INT64_MAX);
+    if (in.tag() == 14) version.clock_doubt.last_reading = DecodeTime(in);
   }
+  if (!parts.empty()) version.holding = Holding(std::move(parts));
   for (auto& table : tables) {
     table->watermarks.Fold(version.safe_epoch);
     version.tables.push_back(std::move(table));
@@ -259,6 +278,8 @@ Delta DecodeWholeDelta(In in) {
     if (in.tag() == 5) delta.retention = DecodeRetention(in.Message());
     if (in.tag() == 6) delta.tables.push_back(DecodeTableDelta(in.Message(), kFiles));
     if (in.tag() == 7) delta.safe_epoch = in.Number();
+    if (in.tag() == 8) delta.sessions.push_back(in.Number());
+    if (in.tag() == 9) delta.created_id = TableId{in.Number(INT64_MAX)};
   }
   return delta;
 }

@@ -24,6 +24,7 @@ absl::Status ApplyRollback(Epoch epoch, Version& version) {
   if (!version.CommitAt(epoch).ok())
     return DataLoss("it rolls back to ", epoch, ", which is no commit");
   version.commits.Narrow(0, CommitsBelow(version, epoch) + 1);
+  version.clock_doubt = {};
   for (auto& shared : version.tables) {
     TableVersion& table = Unshare(shared);
     table.watermarks.RollBack(epoch);
@@ -92,6 +93,8 @@ absl::StatusOr<Version> Apply(const Version& version, const Delta& delta) {
   ++next.number;
   if (delta.ChangesContents()) next.exported_from.reset();
   if (delta.created_table) {
+    if (delta.created_id.value_or(next.next_table_id) != next.next_table_id)
+      return DataLoss("its table has the wrong id");
     next.tables.push_back(std::make_shared<TableVersion>(next.next_table_id, *delta.created_table));
     next.next_table_id = TableId{static_cast<uint64_t>(next.next_table_id) + 1};
   }
@@ -101,12 +104,12 @@ absl::StatusOr<Version> Apply(const Version& version, const Delta& delta) {
   }
   if (delta.rollback) TM_RETURN_IF_ERROR(ApplyRollback(*delta.rollback, next));
   if (delta.commit) {
-    if (delta.commit->epoch <= next.committed_epoch() ||
-        delta.commit->time < next.commits.back().time) {
+    if (delta.commit->epoch <= next.committed_epoch()) {
       return DataLoss("its commit ", delta.commit->epoch, " is not later than the last one");
     }
-    next.commits.PushBack(*delta.commit);
+    AddCommit(*delta.commit, next.commits, next.clock_doubt);
   }
+  for (const uint64_t session : delta.sessions) next.AddSession(session);
   next.retention = delta.retention.value_or(next.retention);
   for (const TableDelta& table : delta.tables) TM_RETURN_IF_ERROR(ApplyToTable(table, next));
   if (delta.safe_epoch) {

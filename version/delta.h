@@ -29,10 +29,13 @@ struct Delta {
   std::optional<TableInfo> created_table = {};  // It gets the version's next id.
   std::optional<TableId> dropped_table = {};
   std::optional<Epoch> rollback = {};
-  std::optional<CommitInfo> commit = {};
+  std::optional<CommitInfo> commit = {};  // With the clock's reading, which is 0 or more.
   std::optional<Retention> retention = {};
   std::optional<Epoch> safe_epoch = {};
   std::vector<TableDelta> tables = {};
+  std::optional<TableId> created_id =
+      {};                               // Said outright, for a reader that lacks earlier records.
+  std::vector<uint64_t> sessions = {};  // Durable before their first file is made.
 
   // Whether it changes what a user stored, and not only where that lies or how long it is kept.
   bool ChangesContents() const { return created_table || dropped_table || rollback || commit; }

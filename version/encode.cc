@@ -128,11 +128,22 @@ Out Encode(const TableVersion& table) {
   return out;
 }
 
+uint64_t UnixNanos(WallTime time) {
+  return static_cast<uint64_t>(std::chrono::nanoseconds(time.time_since_epoch()).count());
+}
+
+Out Encode(const Holding::Part& part) {
+  Out out;
+  out.Number(1, part.index);
+  out.Number(2, part.count);
+  if (!part.numbers.is_all()) out.Message(3, Encode(part.numbers));
+  return out;
+}
+
 Out Encode(const CommitInfo& commit) {
   Out out;
   out.Number(1, commit.epoch);
-  out.Number(
-      2, static_cast<uint64_t>(std::chrono::nanoseconds(commit.time.time_since_epoch()).count()));
+  out.Number(2, UnixNanos(commit.time));
   if (!commit.metadata.empty()) out.Bytes(3, commit.metadata);
   return out;
 }
@@ -171,7 +182,8 @@ std::string EncodeVersion(const Version& version) {
   for (size_t i = 0; i < version.commits.size(); ++i) out.Message(5, Encode(version.commits[i]));
   for (const auto& table : version.tables) out.Message(6, Encode(*table));
   out.Number(7, static_cast<uint64_t>(version.next_table_id));
-  if (!version.held_vnodes.is_all()) out.Message(8, Encode(version.held_vnodes));
+  const std::optional<VnodeSet> numbers = version.holding.Numbers();
+  if (numbers && !numbers->is_all()) out.Message(8, Encode(*numbers));
   if (version.exported_from) out.Always(9, version.exported_from->store_id);
   if (version.copied_from) {
     Out origin;
@@ -179,6 +191,12 @@ std::string EncodeVersion(const Version& version) {
     origin.Number(2, version.copied_from->epoch);
     out.Message(10, origin);
   }
+  if (!numbers) {
+    for (const Holding::Part& part : version.holding.parts()) out.Message(11, Encode(part));
+  }
+  for (size_t i = 0; i < version.sessions.size(); ++i) out.Always(12, version.sessions[i]);
+  out.Number(13, version.clock_doubt.commits);
+  out.Number(14, UnixNanos(version.clock_doubt.last_reading));
   return std::move(out).Release();
 }
 
@@ -197,6 +215,8 @@ std::string EncodeDelta(const Delta& delta) {
   if (delta.retention) out.Message(5, Encode(*delta.retention));
   for (const TableDelta& table : delta.tables) out.Message(6, Encode(table));
   if (delta.safe_epoch) out.Always(7, *delta.safe_epoch);
+  for (const uint64_t session : delta.sessions) out.Always(8, session);
+  if (delta.created_id) out.Always(9, static_cast<uint64_t>(*delta.created_id));
   return std::move(out).Release();
 }
 

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <tuple>
 
-#include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "storage/storage.h"
 
@@ -19,7 +18,9 @@ std::optional<FileId> FileId::FromFileName(std::string_view name) {
   return name == id.ToString() + ".sst" ? std::optional(id) : std::nullopt;
 }
 
-std::string FileId::ToString() const { return absl::StrFormat("%016x-%06d", session, number); }
+std::string FileId::ToString() const {
+  return Cat(absl::Hex(session, absl::kZeroPad16), "-", absl::Dec(number, absl::kZeroPad6));
+}
 
 std::string FileId::Path() const { return Cat(kSstFolder, "/", ToString(), ".sst"); }
 

@@ -29,7 +29,14 @@ absl::StatusOr<const TableVersion*> Version::TableNamed(std::string_view name) c
 }
 
 VnodeSet Version::VnodesOf(const TableVersion& table) const {
-  return held_vnodes & VnodeSet::Range(0, table.options.vnode_count);
+  return holding.In(table.options.vnode_count);
+}
+
+VnodeSet Version::HeldEverywhere() const {
+  if (std::optional<VnodeSet> numbers = holding.Numbers()) return *std::move(numbers);
+  VnodeSet held = tables.empty() ? VnodeSet() : VnodesOf(*tables[0]);
+  for (const auto& table : tables) held = held & VnodesOf(*table);
+  return held;
 }
 
 absl::Status Version::CheckReadable(Epoch epoch) const {
@@ -56,20 +63,22 @@ absl::StatusOr<Epoch> Version::EpochAt(WallTime time) const {
 }
 
 Epoch Version::SafeEpochUnder(const Retention& rule, const CommitInfo* next) const {
-  const size_t count = commits.size() + (next != nullptr ? 1 : 0);
-  if (count <= rule.commits) return safe_epoch;
-  const auto commit = [&](size_t i) -> const CommitInfo& {
-    return i < commits.size() ? commits[i] : *next;
-  };
-  size_t oldest = count - rule.commits;
-  if (rule.age.count() > 0) {
-    // Times rise from 0, so no difference overflows.
-    oldest = PartitionPoint(0, oldest, [&](size_t i) {
-      return std::chrono::ceil<std::chrono::seconds>(commit(count - 1).time - commit(i).time) >
-             rule.age;
-    });
+  return std::max(safe_epoch, OldestKept(rule, commits, clock_doubt, next));
+}
+
+bool Version::HasSession(uint64_t session) const {
+  for (size_t i = sessions.size(); i-- > 0;) {
+    if (sessions[i] == session) return true;
   }
-  return oldest == 0 ? safe_epoch : commit(oldest).epoch;
+  return false;
+}
+
+void Version::AddSession(uint64_t session) {
+  if (!HasSession(session)) sessions.PushBack(session);
+}
+
+void Version::AddSessionsOf(const FileList& files) {
+  for (const FileEntryPtr& entry : files) AddSession(entry->file->id.session);
 }
 
 absl::Status CheckTableInfo(std::string_view name, const TableOptions& options) {

@@ -11,8 +11,10 @@
 #include "absl/status/statusor.h"
 #include "tidemark/commit.h"
 #include "tidemark/table.h"
+#include "version/commit_times.h"
 #include "version/file_entry.h"
 #include "version/history.h"
+#include "version/holding.h"
 #include "version/table_watermarks.h"
 
 namespace tidemark::internal {
@@ -63,6 +65,7 @@ struct Version {
   absl::StatusOr<const TableVersion*> TableNamed(std::string_view name) const;  // Or NOT_FOUND.
   // The vnodes of `table` that the store holds.
   VnodeSet VnodesOf(const TableVersion& table) const;
+  VnodeSet HeldEverywhere() const;  // As Store::HeldVnodes.
 
   // Each gives OUT_OF_RANGE, with the range that is retained.
   absl::Status CheckReadable(Epoch epoch) const;
@@ -72,14 +75,22 @@ struct Version {
   // The safe epoch that `rule` gives, after the commit `next` if there is one.
   Epoch SafeEpochUnder(const Retention& rule, const CommitInfo* next = nullptr) const;
 
+  bool HasSession(uint64_t session) const;
+  void AddSession(uint64_t session);  // If it is not there.
+  void AddSessionsOf(const FileList& files);
+
   uint64_t store_id = 0;  // Random.
   VersionNumber number = 0;
   Epoch safe_epoch = 0;
   Retention retention;
   History<CommitInfo> commits;  // Those at or above the safe epoch. Never empty.
+  ClockDoubt clock_doubt;
   std::vector<std::shared_ptr<const TableVersion>> tables;  // By id.
   TableId next_table_id{1};
-  VnodeSet held_vnodes = VnodeSet::All();
+  Holding holding;
+  // The sessions whose files the journal accounts for, oldest first: one of theirs that no table
+  // names is garbage. Any other file may be of a later state of the store, and is never deleted.
+  History<uint64_t> sessions;
   std::optional<ExportOrigin> exported_from;
   std::optional<CopyOrigin> copied_from;
 };

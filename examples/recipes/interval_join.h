@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "examples/recipes/event_times.h"
 #include "examples/recipes/status_macros.h"
 
 namespace tidemark::recipes {
@@ -34,7 +35,7 @@ class IntervalJoin {
 
   // No event is expected before `watermark` any more, so rows out of its reach expire.
   absl::Status Seal(Epoch epoch, EventTime watermark) {
-    const SealOptions expire = {.watermarks = {{.bound = watermark - reach_}}};
+    const SealOptions expire = {.watermarks = {{.bound = Earlier(watermark, reach_)}}};
     RETURN_IF_ERROR(left_.Seal(epoch, expire));
     return right_.Seal(epoch, expire);
   }
@@ -44,8 +45,8 @@ class IntervalJoin {
                    const std::function<void(std::string_view)>& matched) const {
     const Vnode vnode = VnodeOf(event.key, kTable.vnode_count);
     const auto at = [&](EventTime time) -> Key { return Key().String(event.key).Int64(time); };
-    Iterator rows =
-        other.Scan(vnode, {.from = at(event.time - reach_), .to = at(event.time + reach_ + 1)});
+    const Key past_last = at(Later(event.time, reach_)).Uint64(UINT64_MAX).Uint64(0);
+    Iterator rows = other.Scan(vnode, {.from = at(Earlier(event.time, reach_)), .to = past_last});
     for (; rows.Valid(); rows.Next()) matched(rows.value());
     RETURN_IF_ERROR(rows.status());
     return own.Put(vnode, at(event.time).Uint64(event.id), event.payload, event.time);

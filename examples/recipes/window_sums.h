@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "examples/recipes/event_times.h"
 #include "examples/recipes/status_macros.h"
 
 namespace tidemark::recipes {
@@ -21,7 +22,7 @@ class WindowSums {
   // An event for a closed window needs no check: its row is dead as it is written.
   absl::Status Add(std::string_view key, EventTime time, int64_t amount) {
     const Vnode vnode = VnodeOf(key, kTable.vnode_count);
-    const Key row = Key().Int64(WindowOf(time)).String(key);
+    const Key row = Key().Int64(WindowOf(time, width_)).String(key);
     ASSIGN_OR_RETURN(found, writer_.Get(vnode, row, &value_));
     ASSIGN_OR_RETURN(sum, found ? KeyReader(value_).Int64() : 0);
     return writer_.Put(vnode, row, Key().Int64(sum + amount));
@@ -29,7 +30,7 @@ class WindowSums {
 
   // Emits the windows that end at or before `watermark`, oldest first, and expires them.
   absl::Status Seal(Epoch epoch, EventTime watermark, const Emit& emit) {
-    const Key first_open = Key().Int64(WindowOf(watermark));
+    const Key first_open = Key().Int64(WindowOf(watermark, width_));
     Iterator rows = writer_.Scan(VnodeSet::All(), {.to = first_open, .by_key = true});
     for (; rows.Valid(); rows.Next()) {
       KeyReader fields(rows.key());
@@ -43,8 +44,6 @@ class WindowSums {
   }
 
  private:
-  EventTime WindowOf(EventTime time) const { return time - (time % width_ + width_) % width_; }
-
   Writer writer_;
   EventTime width_;
   std::string value_;

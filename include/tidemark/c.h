@@ -10,7 +10,11 @@
 //
 // Options. A struct that begins with `struct_size` can grow: zero it, set that field to its sizeof,
 // and set what should differ. Zero is every field's default, and NULL the default of all. A program
-// works with later libraries, and with earlier ones if it leaves the fields they lack at zero.
+// works with later libraries, and with earlier ones if it leaves the fields they lack at zero. A
+// size that no release has had is INVALID_ARGUMENT.
+//
+// Handles belong to the process that made them. In a forked child their calls fail with
+// FAILED_PRECONDITION, and freeing them touches nothing.
 #pragma once
 
 // NOLINTBEGIN(modernize-deprecated-headers, modernize-use-using, modernize-redundant-void-arg): C.
@@ -192,7 +196,15 @@ typedef struct tidemark_merge_source {
 tidemark_error* tidemark_merge(tidemark_slice location, const tidemark_merge_source* sources,
                                size_t count, const tidemark_slice* metadata,
                                const tidemark_options* options);
+// Makes the store of worker `index` of `workers`: its share of each table, from the `count` stores
+// at `sources`.
+tidemark_error* tidemark_rescale(tidemark_slice location, const tidemark_slice* sources,
+                                 size_t count, uint32_t index, uint32_t workers,
+                                 const tidemark_slice* metadata, const tidemark_options* options);
+// The vnodes that the store holds in every table, and in one.
 tidemark_error* tidemark_store_held_vnodes(const tidemark_store* store, tidemark_vnodes** set);
+tidemark_error* tidemark_store_vnodes_of(const tidemark_store* store, tidemark_slice table,
+                                         tidemark_vnodes** set);
 
 // ---- Tables ----
 

@@ -11,9 +11,11 @@
 namespace tidemark {
 
 struct CommitOptions {
-  std::string metadata = {};          // Source offsets, say.
-  bool sync = true;                   // If false, survives the process but perhaps not the machine.
-  std::optional<WallTime> time = {};  // Default: now. Raised to the previous commit's if below it.
+  std::string metadata = {};  // Source offsets, say.
+  bool sync = true;           // If false, survives the process but perhaps not the machine.
+  // Default: now. Raised to the previous commit's if below it. But if the commits that follow show
+  // that one's time to have been far ahead, it is lowered to theirs.
+  std::optional<WallTime> time = {};
 };
 
 struct CommitInfo {
@@ -28,7 +30,8 @@ struct CommitInfo {
 struct Retention {
   static constexpr uint64_t kAll = UINT64_MAX;  // Only AdvanceSafeEpoch lets go.
   uint64_t commits = 2;                         // At least 1.
-  // If not 0, keeps the commits that are at most this much older than the last one.
+  // If not 0, keeps what it takes to read every time from this much before the last commit: the
+  // commits since, and the one that was in force then.
   std::chrono::seconds age{0};
 
   bool operator==(const Retention&) const = default;

@@ -63,6 +63,7 @@ class Iterator {
   friend class Reader;
   explicit Iterator(absl::StatusOr<std::unique_ptr<internal::OpenScan>> scan);
   void Load();
+  void EndAfterException();
 
   std::unique_ptr<internal::OpenScan> scan_;
   absl::Status status_;

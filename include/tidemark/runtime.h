@@ -18,7 +18,8 @@ inline constexpr size_t kMinMemoryBytes = size_t{8} << 20;
 struct RuntimeOptions {
   // Buffers, caches, indexes, filters and prefetch together. At least kMinMemoryBytes.
   size_t memory_bytes = size_t{256} << 20;
-  unsigned background_threads = 0;  // For flushes, and as many for merges. 0: by the cores.
+  // For flushes, and as many for merges. 0: by the cores and the cgroup's CPU quota, up to 8.
+  unsigned background_threads = 0;
 };
 
 // Thread-safe. Stores and their handles keep it alive.

@@ -77,6 +77,9 @@ struct StorageStats {
   uint64_t spill_bytes = 0;   // Gauge: spills that await their commit.
   uint64_t pinned_bytes = 0;  // Gauge: files that only snapshots, iterators or running jobs hold.
   Histogram read_latency;     // Of reads that had to wait.
+  // Gauge: files of the current version in which a read or a merge has met damage. Merges go round
+  // them. `tidemark verify` says more, and `tidemark salvage` saves the rest.
+  uint64_t damaged_files = 0;
 };
 
 struct JournalStats {
@@ -125,6 +128,7 @@ struct TableStats {
   uint64_t depth = 0;          // The most files that lie over any one key.
   uint64_t watermark_bytes = 0;
   std::vector<VnodeStats> vnodes;  // Those with rows in SSTs.
+  uint64_t damaged_files = 0;
 };
 
 // One number of the statistics, as Prometheus knows it.

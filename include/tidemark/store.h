@@ -30,17 +30,32 @@ struct MergeSource {
   VnodeSet vnodes = VnodeSet::All();
 };
 
-// Thread-safe. Destroying it closes it.
+// Thread-safe. Destroying it closes it, which a static destructor may do too.
+//
+// A store and its handles belong to the process that opened it. In a forked child their calls fail
+// with FAILED_PRECONDITION, and their destructors touch nothing.
+//
+// Lack of memory gives RESOURCE_EXHAUSTED, or stops the store's writes with UNKNOWN. A call that
+// has no status to give, and returns a container or a future, throws std::bad_alloc if there is no
+// memory for that; then it has done nothing.
 class Store {
  public:
   static absl::StatusOr<std::unique_ptr<Store>> Open(std::string_view location,
                                                      const Options& options = {});
   // Makes a new store from disjoint vnodes of stores whose last commits have the same epoch.
   // `metadata` may be left out only if the sources agree on theirs. Of `options`, the runtime, the
-  // log and the S3 settings apply.
+  // log and the S3 settings apply. Vnodes are picked by number only where all tables have as many.
   static absl::Status Merge(std::string_view location, std::span<const MergeSource> sources,
                             std::optional<std::string> metadata = std::nullopt,
                             const Options& options = {});
+  // Makes the store of worker `index` of `count`: VnodeSet::Share(index, count, vnode_count) of
+  // each table, also of those made later, from whichever sources hold it. INVALID_ARGUMENT if they
+  // overlap, or lack a part of it. Otherwise as Merge.
+  static absl::Status Rescale(std::string_view location, std::span<const std::string> sources,
+                              uint32_t index, uint32_t count,
+                              std::optional<std::string> metadata = std::nullopt,
+                              const Options& options = {});
+
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
   ~Store();
@@ -49,8 +64,12 @@ class Store {
   absl::Status CreateTable(std::string_view name, const TableOptions& options = {});
   absl::Status DropTable(std::string_view name);  // It must have no open writer.
   std::vector<TableInfo> ListTables() const;      // By name.
-  // The vnodes that the store holds in every table: All(), except in an export or a merge.
+  // The vnodes that the store holds in every table: All(), except in an export, a merge or a
+  // rescale.
   VnodeSet HeldVnodes() const;
+  // Those that it holds in one table. After a rescale they depend on its vnode count, and may be
+  // none.
+  absl::StatusOr<VnodeSet> VnodesOf(std::string_view table) const;
 
   absl::StatusOr<Writer> NewWriter(std::string_view table, const WriterOptions& options = {});
 

@@ -1,7 +1,6 @@
 #include "storage/s3/client.h"
 
 #include <algorithm>
-#include <pugixml.hpp>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -9,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "storage/s3/xml.h"
 
 namespace tidemark::internal {
 namespace {
@@ -64,14 +64,10 @@ Verdict JudgeError(int http_status, std::string_view code) {
       IsOneOf(code, {"AuthorizationHeaderMalformed", "InvalidBucketName"})) {
     return {StatusCode::kInvalidArgument};
   }
-  // S3's own 503 turns a request away. One from a gateway in between says nothing of its fate.
-  const bool turned_away =
-      http_status == 408 || http_status == 409 || http_status == 429 ||
-      (http_status == 503 && !code.empty()) ||
+  const bool may_pass =
+      http_status / 100 != 4 || http_status == 408 || http_status == 409 || http_status == 429 ||
       IsOneOf(code, {"RequestTimeout", "IncompleteBody", "BadDigest", "XAmzContentSHA256Mismatch"});
-  if (turned_away) return {StatusCode::kUnavailable, Next::kRetry};
-  if (http_status / 100 == 4) return {StatusCode::kUnavailable};
-  return {StatusCode::kUnavailable, Next::kRetry, /*in_doubt=*/true};
+  return {StatusCode::kUnavailable, may_pass ? Next::kRetry : Next::kReturn};
 }
 
 // With no Content-Length, only the Content-Range tells a closed connection from the body's end.
@@ -99,8 +95,7 @@ Verdict Judge(const S3Request& request, const HttpResponse& response,
   if (accepted && request.result.empty()) return {};
 
   pugi::xml_document document;
-  const bool whole = document.load_buffer(response.body.data(), response.body.size());
-  const pugi::xml_node root = whole ? document.document_element() : pugi::xml_node();
+  const pugi::xml_node root = ParseXml(response.body, document);
   // A batch delete reports errors inside its result, key by key.
   const pugi::xml_node error =
       std::string_view(root.name()) == "Error" ? root : root.child("Error");
@@ -108,6 +103,9 @@ Verdict Judge(const S3Request& request, const HttpResponse& response,
 
   const std::string_view code = error.child_value("Code");
   Verdict verdict = JudgeError(response.status, code);
+  // A gateway can say any of these of a request that the server has carried out, or still will.
+  verdict.in_doubt =
+      accepted || response.status / 100 == 5 || response.status == 408 || code == "RequestTimeout";
   verdict.code = code;
   verdict.text = Cat("answered ", response.status);
   if (error) {
@@ -183,12 +181,14 @@ S3Reply S3Client::Send(const S3Request& request) {
   bool renewed = false;
   for (int attempts = 1;; ++attempts) {
     const absl::StatusOr<CredentialCache::Credentials> credentials = credentials_.Get();
-    if (!credentials.ok()) return {credentials.status(), {}, {}, reply.in_doubt};
+    if (!credentials.ok())
+      return {credentials.status(), {}, {}, reply.in_doubt, reply.was_answered};
     HttpRequest http = Prepare(request);
     Sign(http, **credentials, address_.region, context_.clock->Now());
     reply.http = context_.http->Send(http);
 
     const Verdict verdict = Judge(request, reply.http, **credentials);
+    reply.was_answered |= reply.http.status != 0;
     reply.in_doubt |= verdict.in_doubt || reply.http.sent_twice;
     if (verdict.status == absl::StatusCode::kOk) return reply;
     if (verdict.next == Next::kRetry && backoff.Pause()) continue;

@@ -34,10 +34,11 @@ struct S3Request {
 };
 
 struct S3Reply {
-  absl::Status status;    // Never UNKNOWN, and names no object.
-  HttpResponse http;      // Of the last attempt.
-  std::string code;       // The server's word for the error, like "NoSuchKey".
-  bool in_doubt = false;  // An attempt that failed may have taken effect, or may yet.
+  absl::Status status;        // Never UNKNOWN, and names no object.
+  HttpResponse http;          // Of the last attempt.
+  std::string code;           // The server's word for the error, like "NoSuchKey".
+  bool in_doubt = false;      // An attempt that failed may have taken effect, or may yet.
+  bool was_answered = false;  // Some attempt was, in whatever way.
 };
 
 // What a client takes from the world around it.

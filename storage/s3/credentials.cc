@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/catching.h"
 #include "base/status.h"
 
 namespace tidemark::internal {
@@ -73,7 +74,7 @@ CredentialCache::Lease CredentialCache::Current() {
 absl::StatusOr<CredentialCache::Credentials> CredentialCache::Fetch() {
   const std::optional<S3Credentials> first = std::exchange(first_, std::nullopt);
   const bool use_first = first && clock_->Now() < first->expires.value_or(WallTime::max());
-  absl::StatusOr<S3Credentials> fetched = use_first ? *first : source_();
+  absl::StatusOr<S3Credentials> fetched = use_first ? *first : Catching(source_);
   if (!fetched.ok()) {
     // Other codes mean other things to our callers: NOT_FOUND would say that there is no store.
     if (absl::IsPermissionDenied(fetched.status())) return fetched.status();

@@ -1,6 +1,7 @@
 #include "storage/s3/http.h"
 
 #include <curl/curl.h>
+#include <openssl/crypto.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,8 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "base/catching.h"
+#include "base/process.h"
 #include "base/status.h"
 
 namespace tidemark::internal {
@@ -22,6 +25,12 @@ constexpr size_t kMaxHeaders = 256;
 
 using Handle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+// Unless it is told so before its first use, OpenSSL tears itself down at exit, and may do that
+// before a static destructor has closed its store.
+[[gnu::constructor(101)]] void KeepOpenSslAtExit() {
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+}
 
 // One request on one handle.
 class Transfer {
@@ -133,8 +142,11 @@ class Transfer {
     HttpHeaders& headers = static_cast<Transfer*>(self)->response_.headers;
     const absl::string_view line(bytes, size * count);
     if (const size_t colon = line.find(':'); colon != absl::string_view::npos) {
-      headers[absl::AsciiStrToLower(line.substr(0, colon))] =
-          std::string(absl::StripAsciiWhitespace(line.substr(colon + 1)));
+      const bool is_kept = Attempt([&] {
+        headers[absl::AsciiStrToLower(line.substr(0, colon))] =
+            std::string(absl::StripAsciiWhitespace(line.substr(colon + 1)));
+      });
+      if (!is_kept) return 0;
     }
     return headers.size() <= kMaxHeaders ? line.size() : 0;
   }
@@ -143,12 +155,11 @@ class Transfer {
     return static_cast<Transfer*>(self)->Receive({bytes, size * count});
   }
 
-  // Taking less than all ends the transfer.
+  // Taking less than all ends the transfer. No exception may pass through libcurl.
   size_t Receive(std::string_view bytes) {
     if (request_.into.empty() || StatusCode() / 100 != 2) {
       if (response_.body.size() + bytes.size() > kMaxBodyBytes) return 0;
-      response_.body += bytes;
-      return bytes.size();
+      return Attempt([&] { response_.body += bytes; }) ? bytes.size() : 0;
     }
     const std::span<char> room = request_.into.subspan(response_.filled);
     const size_t copied = bytes.copy(room.data(), room.size());
@@ -175,11 +186,12 @@ class CurlClient final : public HttpClient {
   explicit CurlClient(std::chrono::seconds patience) : patience_(patience) {}
 
   HttpResponse Send(const HttpRequest& request) override {
+    const StandardDescriptorsGuard guard;  // Libcurl opens sockets at any time in a transfer.
     Handle handle = Take();
     if (!handle) return {.failure = HttpFailure::kNotSent, .failure_text = "libcurl did not start"};
     HttpResponse response = Transfer(handle.get(), request).Run(patience_);
     const std::lock_guard lock(mutex_);
-    idle_.push_back(std::move(handle));
+    Attempt([&] { idle_.push_back(std::move(handle)); });
     return response;
   }
 

@@ -190,26 +190,46 @@ class S3Storage final : public ObjectStorage {
   }
 
   absl::StatusOr<PutOutcome> PutIfAbsent(std::string_view name, std::string_view bytes) override {
-    const S3Reply reply = client_->Send({.method = "PUT",
-                                         .name = std::string(name),
-                                         .headers = {{"if-none-match", "*"}},
-                                         .body = bytes});
-    if (reply.status.ok()) return PutOutcome::kCreated;
-    if (reply.http.status == 412) return PutOutcome::kTaken;
-    return WithContext(reply.in_doubt ? Unknown(reply.status.message()) : reply.status,
-                       Cat("writing ", Describe(name), " with If-None-Match"));
+    const S3Reply reply = SendPut(name, bytes);
+    absl::StatusOr<PutOutcome> outcome = OutcomeOf(name, reply);
+    if (outcome.ok()) return outcome;
+    bool in_doubt = reply.in_doubt;
+    // A gateway that repeats requests can pass on the refusal of the second. So a refusal is
+    // checked.
+    if (!in_doubt && reply.was_answered) {
+      const absl::Status found = Get(name).status();
+      if (found.ok()) return PutOutcome::kTaken;
+      in_doubt = !absl::IsNotFound(found) && !absl::IsPermissionDenied(reply.status);
+    }
+    return in_doubt ? Unknown(outcome.status().message()) : outcome.status();
+  }
+
+  absl::StatusOr<PutOutcome> PutHarmless(std::string_view name, std::string_view bytes) override {
+    return OutcomeOf(name, SendPut(name, bytes));
   }
 
  private:
   static constexpr size_t kMaxTopPages = 8;
 
+  S3Reply SendPut(std::string_view name, std::string_view bytes) {
+    return client_->Send({.method = "PUT",
+                          .name = std::string(name),
+                          .headers = {{"if-none-match", "*"}},
+                          .body = bytes});
+  }
+
+  absl::StatusOr<PutOutcome> OutcomeOf(std::string_view name, const S3Reply& reply) const {
+    if (reply.status.ok()) return PutOutcome::kCreated;
+    if (reply.http.status == 412) return PutOutcome::kTaken;
+    return WithContext(reply.status, Cat("writing ", Describe(name), " with If-None-Match"));
+  }
+
   absl::Status RemoveBatch(std::span<const std::string> names) {
     pugi::xml_document document;
-    pugi::xml_node batch = AddS3Root(document, "Delete");
-    batch.append_child("Quiet").text() = true;
+    const pugi::xml_node batch = AddS3Root(document, "Delete");
+    AddElement(batch, "Quiet", "true");
     for (const std::string& name : names) {
-      batch.append_child("Object").append_child("Key").text() =
-          (client_->address().prefix + name).c_str();
+      AddElement(AddElement(batch, "Object"), "Key", client_->address().prefix + name);
     }
     const std::string body = XmlText(document);
     const S3Reply reply = client_->Send({.method = "POST",

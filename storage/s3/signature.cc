@@ -9,7 +9,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "base/status.h"
 
@@ -18,7 +17,7 @@ namespace {
 
 using DigestBuffer = std::array<unsigned char, EVP_MAX_MD_SIZE>;
 
-// If libcrypto fails, these two give nothing, and the server refuses the request.
+// Nothing if libcrypto fails.
 std::string Digest(const EVP_MD* kind, std::string_view bytes) {
   DigestBuffer digest{};
   unsigned size = 0;
@@ -29,8 +28,11 @@ std::string Digest(const EVP_MD* kind, std::string_view bytes) {
 std::string Hmac(std::string_view key, std::string_view bytes) {
   DigestBuffer digest{};
   unsigned size = 0;
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-       reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data(), &size);
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data(),
+           &size) == nullptr) {
+    throw std::bad_alloc();
+  }
   return {digest.begin(), digest.begin() + size};
 }
 
@@ -41,14 +43,16 @@ std::string Encode(std::string_view text, std::string_view unreserved) {
     if (absl::ascii_isalnum(byte) || unreserved.find(c) != std::string_view::npos) {
       encoded += c;
     } else {
-      absl::StrAppendFormat(&encoded, "%%%02X", byte);
+      encoded += absl::AsciiStrToUpper(Cat("%", absl::Hex(byte, absl::kZeroPad2)));
     }
   }
   return encoded;
 }
 
 std::string Sha256Hex(std::string_view bytes) {
-  return absl::BytesToHexString(Digest(EVP_sha256(), bytes));
+  const std::string digest = Digest(EVP_sha256(), bytes);
+  if (digest.empty()) throw std::bad_alloc();  // Every libcrypto has SHA-256.
+  return absl::BytesToHexString(digest);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/catching.h"
 #include "base/status.h"
 #include "storage/s3/xml.h"
 
@@ -16,9 +17,10 @@ class Upload final : public WritableFile {
       : client_(std::move(client)), name_(std::move(name)) {}
 
   ~Upload() override {
-    if (!upload_id_.empty()) {
+    if (upload_id_.empty()) return;
+    Attempt([&] {
       client_->Send({.method = "DELETE", .name = name_, .query = {{"uploadId", upload_id_}}});
-    }
+    });
   }
 
   absl::Status Append(std::string_view bytes) override {
@@ -80,11 +82,11 @@ class Upload final : public WritableFile {
 
   absl::Status Complete() {
     pugi::xml_document document;
-    pugi::xml_node parts = AddS3Root(document, "CompleteMultipartUpload");
+    const pugi::xml_node parts = AddS3Root(document, "CompleteMultipartUpload");
     for (size_t i = 0; i < etags_.size(); ++i) {
-      pugi::xml_node part = parts.append_child("Part");
-      part.append_child("PartNumber").text() = i + 1;
-      part.append_child("ETag").text() = etags_[i].c_str();
+      const pugi::xml_node part = AddElement(parts, "Part");
+      AddElement(part, "PartNumber", Cat(i + 1));
+      AddElement(part, "ETag", etags_[i]);
     }
     const S3Reply reply = client_->Send({.method = "POST",
                                          .name = name_,

@@ -46,6 +46,77 @@ class RescaleTest : public testing::Test {
   std::unique_ptr<Store> store = Open("store");
 };
 
+class UnlikeTablesTest : public RescaleTest {
+ protected:
+  void SetUp() override {
+    for (const auto& [name, count] : {std::pair{"small", 256U}, {"large", 1024U}, {"single", 1U}}) {
+      ASSERT_OK(store->CreateTable(name, {.vnode_count = count}));
+      Writer writer = Must(store->NewWriter(name));
+      for (const Vnode vnode : VnodeSet::Range(0, count)) ASSERT_OK(writer.Put(vnode, "k", name));
+      ASSERT_OK(writer.Seal(1));
+    }
+    ASSERT_OK(store->Commit(1, {.metadata = "first"}));
+  }
+
+  absl::Status Rescale(std::string_view name, std::vector<std::string> sources, uint32_t index,
+                       uint32_t count) {
+    for (std::string& source : sources) source = dir / source;
+    return Store::Rescale(dir / name, sources, index, count);
+  }
+};
+
+TEST_F(UnlikeTablesTest, AreNotSplitByVnodeNumbers) {
+  const VnodeSet half = VnodeSet::Range(0, 128);
+  for (const absl::Status& status :
+       {Merge("part", {{"store", half}}), ExportLast(*store, dir / "part", half)}) {
+    EXPECT_CODE(status, kInvalidArgument, "single has 1, small has 256, large has 1024");
+    EXPECT_CODE(status, kInvalidArgument, "rescale");
+  }
+  EXPECT_FALSE(std::filesystem::exists(dir / "part"));
+}
+
+TEST_F(UnlikeTablesTest, EachWorkerGetsItsShareOfEveryTableAndOfLaterOnes) {
+  for (const uint32_t i : {0, 1}) ASSERT_OK(Rescale(Cat("half-", i), {"store"}, i, 2));
+  ASSERT_OK(Rescale("whole", {"half-1", "half-0"}, 0, 1));
+  EXPECT_EQ(RowsAt(dir / "whole"), RowsIn(*store));
+  EXPECT_TRUE(Open("whole")->HeldVnodes().is_all());
+
+  ASSERT_OK(Rescale("middle", {"half-0", "half-1"}, 1, 3));
+  const auto middle = Open("middle");
+  EXPECT_EQ(middle->LastCommit(), store->LastCommit());
+  ASSERT_OK(middle->CreateTable("later", {.vnode_count = 9}));
+  for (const auto& [table, held] :
+       {std::pair{"small", "86-170"}, {"large", "342-682"}, {"single", "none"}, {"later", "3-5"}}) {
+    EXPECT_EQ(Must(middle->VnodesOf(table)).ToString(), held);
+  }
+
+  // A table of which it holds nothing takes part in commits like any other.
+  Writer idle = Must(middle->NewWriter("single"));
+  EXPECT_CODE(idle.Put(0, "k", "v"), kInvalidArgument, "none");
+  for (const ScanOptions& scan : {ScanOptions{}, {.reverse = true}, {.by_key = true}}) {
+    const Iterator rows = idle.Scan(VnodeSet::All(), scan);
+    EXPECT_TRUE(!rows.Valid() && rows.status().ok());
+  }
+  ASSERT_OK(idle.Seal(2, {{{VnodeSet::All(), "w"}}}));
+  EXPECT_OK(middle->Commit(2));
+  EXPECT_OK(middle->Compact("single"));
+  EXPECT_FALSE(Must(Must(middle->NewSnapshot()).Changes("single", 1)).Valid());
+}
+
+TEST_F(UnlikeTablesTest, SourcesThatOverlapOrLackAPartAreRefused) {
+  ASSERT_OK(Rescale("half", {"store"}, 0, 2));
+  ASSERT_OK(Rescale("third", {"store"}, 1, 3));
+  EXPECT_CODE(Rescale("new", {"half", "third"}, 0, 4), kInvalidArgument,
+              "overlap in vnodes 86-127");
+  EXPECT_CODE(Rescale("new", {"half", "store"}, 0, 4), kInvalidArgument, "overlap");
+  EXPECT_CODE(Rescale("new", {"half"}, 1, 3), kInvalidArgument, "no source holds vnodes 128-170");
+  EXPECT_CODE(Rescale("new", {"half"}, 3, 3), kInvalidArgument, "3/3");
+  EXPECT_CODE(Rescale("new", {}, 0, 1), kInvalidArgument);
+  EXPECT_FALSE(std::filesystem::exists(dir / "new"));
+  EXPECT_CODE(Rescale("third", {"half"}, 0, 4), kAlreadyExists);
+  EXPECT_OK(Rescale("new", {"half"}, 0, 4));
+}
+
 TEST_F(RescaleTest, ExportIsOneCommitThatNeedsNoOtherStore) {
   ASSERT_OK(store->SetRetention({.commits = 5}));
   ASSERT_OK(CommitKeys(*store, 3, 0, 100, "flushed"));
@@ -303,6 +374,12 @@ TEST_P(InterruptedExportTest, CrashAtAnyPointLeavesTheOldExportOrTheNew) {
     for (const auto& image : images) {
       const Options after = OnSimulatedDisk(image, 1);
       seen.insert(RowsAt("/backup", after));
+      // Once a file is there, no job takes the place for an empty one.
+      const auto has_file = [](const auto& file) { return file.first.starts_with("/backup/sst/"); };
+      if (RowsAt("/backup", after) == "NOT_FOUND" &&
+          std::ranges::any_of(image->Files(), has_file)) {
+        EXPECT_CODE(Store::Open("/backup", after), kFailedPrecondition, "export");
+      }
       ASSERT_OK(ExportLast(*Must(Store::Open("/store", after)), "/backup"));
       ASSERT_EQ(RowsAt("/backup", after), new_rows);
     }

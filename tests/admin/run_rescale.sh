@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the rescaling example, which compares the outputs itself, and checks that each of its four
-# merges linked files and wrote none.
+# Runs the rescaling example, which compares the outputs itself, and checks that each of the four
+# stores that it makes from others' rows linked files and wrote none.
 set -euo pipefail
 
 directory=$(mktemp -d)

@@ -28,6 +28,10 @@ class RandomRescaling {
 
   void Run() {
     parts_.push_back({Locate(), VnodeSet::Range(0, kVnodes), nullptr});
+    // Tables of unlike sizes can move only by shares.
+    if (by_shares_)
+      counts_ = {kVnodes, static_cast<uint32_t>(1 + random_.Below(kVnodes)),
+                 1 + static_cast<uint32_t>(random_.Below(2))};
     for (int stage = 0; stage < 5 && !testing::Test::HasFailure(); ++stage) {
       for (Part& part : parts_) Open(part);
       State before;
@@ -44,7 +48,8 @@ class RandomRescaling {
         }
         for (Part& part : parts_) MoveToExport(part);
       }
-      Redistribute();
+      for (Part& part : parts_) ThrowIfError(part.store->Close());
+      by_shares_ ? Rescale() : Redistribute();
     }
   }
 
@@ -62,7 +67,17 @@ class RandomRescaling {
     std::string location;
     VnodeSet vnodes;
     std::unique_ptr<Store> store;
+    uint32_t index = 0;
+    uint32_t workers = 1;
   };
+
+  VnodeSet VnodesOf(const Part& part, size_t table) const {
+    VnodeSet share;
+    for (uint32_t vnode = 0; vnode < counts_[table]; ++vnode) {
+      if (vnode * part.workers / counts_[table] == part.index) share.Add(vnode, vnode + 1);
+    }
+    return share & part.vnodes;
+  }
 
   static WatermarkKind KindOf(size_t table) { return static_cast<WatermarkKind>(table); }
   // Places rise with time. In a descending table, their keys fall.
@@ -78,8 +93,8 @@ class RandomRescaling {
   void Open(Part& part) {
     part.store = Must(Store::Open(part.location, options_));
     for (size_t table = 0; table < kTables.size(); ++table) {
-      ThrowIfError(part.store->CreateTable(kTables[table],
-                                           {.vnode_count = kVnodes, .watermark = KindOf(table)}));
+      ThrowIfError(part.store->CreateTable(
+          kTables[table], {.vnode_count = counts_[table], .watermark = KindOf(table)}));
     }
     ASSERT_EQ(part.store->LastCommit().epoch, epoch_);
     Compare(part);
@@ -90,7 +105,7 @@ class RandomRescaling {
       Writer writer = Must(part.store->NewWriter(kTables[table]));
       const uint64_t most_rows = random_.OneIn(4) ? 60 : 4;
       SealOptions seal;
-      for (const Vnode vnode : part.vnodes) {
+      for (const Vnode vnode : VnodesOf(part, table)) {
         for (uint64_t i = random_.Below(most_rows); i > 0; --i) Write(writer, table, vnode);
         if (!random_.OneIn(3)) continue;
         const auto place = static_cast<int>(epoch_ + random_.Below(8));
@@ -130,7 +145,7 @@ class RandomRescaling {
   void Compare(const Part& part) const {
     std::string expected;
     for (size_t table = 0; table < kTables.size(); ++table) {
-      for (const Vnode vnode : part.vnodes) {
+      for (const Vnode vnode : VnodesOf(part, table)) {
         const auto& [rows, watermark] = state_[table][vnode];
         if (watermark) expected += WatermarkLine(kTables[table], vnode, BoundAt(table, *watermark));
         for (const auto& [key, row] : rows) {
@@ -145,11 +160,28 @@ class RandomRescaling {
   void MoveToExport(Part& part) {
     part.location = Locate();
     if (random_.OneIn(2)) ThrowIfError(ExportLast(*part.store, part.location));  // Is replaced.
-    ThrowIfError(Must(part.store->NewSnapshot(epoch_)).Export(part.location, part.vnodes));
+    ThrowIfError(Must(part.store->NewSnapshot(epoch_))
+                     .Export(part.location, by_shares_ ? VnodeSet::All() : part.vnodes));
+  }
+
+  void Rescale() {
+    std::vector<std::string> sources;
+    for (const Part& part : std::exchange(parts_, {})) sources.push_back(part.location);
+    if (random_.OneIn(4)) {  // By way of one store that holds all their shares.
+      std::vector<MergeSource> whole;
+      for (const std::string& source : std::exchange(sources, {Locate()}))
+        whole.push_back({source});
+      ThrowIfError(Store::Merge(sources[0], whole, std::nullopt, options_));
+    }
+    const auto workers = static_cast<uint32_t>(1 + random_.Below(4));
+    for (uint32_t i = 0; i < workers; ++i) {
+      parts_.push_back({Locate(), VnodeSet::All(), nullptr, i, workers});
+      ThrowIfError(
+          Store::Rescale(parts_.back().location, sources, i, workers, std::nullopt, options_));
+    }
   }
 
   void Redistribute() {
-    for (Part& part : parts_) ThrowIfError(part.store->Close());
     std::map<uint64_t, VnodeSet> shares;
     const uint64_t workers = 1 + random_.Below(3);
     const bool scattered = random_.OneIn(2);
@@ -171,6 +203,8 @@ class RandomRescaling {
   SeededRandom random_;
   const Options options_;
   const std::function<std::string(const std::string&)> locate_;
+  const bool by_shares_ = random_.OneIn(2);
+  std::array<uint32_t, kTables.size()> counts_ = {kVnodes, kVnodes, kVnodes};
   int locations_ = 0;
   Epoch epoch_ = 0;
   State state_;
@@ -214,7 +248,7 @@ std::string RowsIn(const Store& store, const VnodeSet& vnodes, std::optional<Epo
   std::string text;
   for (const auto& [name, options] : store.ListTables()) {
     const Reader reader = Must(snapshot.Read(name));
-    for (const Vnode vnode : vnodes& store.HeldVnodes() & VnodeSet::Range(0, options.vnode_count)) {
+    for (const Vnode vnode : vnodes& Must(store.VnodesOf(name))) {
       if (const auto bound = Must(reader.GetWatermark(vnode))) {
         text += WatermarkLine(name, vnode, *bound);
       }

@@ -30,8 +30,9 @@ inline absl::Status ExportLast(const Store& store, std::string_view location,
   return Must(store.NewSnapshot()).Export(location, vnodes);
 }
 
-// Writes at random to tables of every kind, while their vnodes move between stores by exports and
-// merges, and compares each store with a model. `locate` gives a fresh location for a name.
+// Writes at random to tables of every kind, while their vnodes move between stores by exports,
+// merges and rescales, and compares each store with a model. `locate` gives a fresh location for a
+// name.
 void RunRandomRescaling(uint64_t seed, const Options& options,
                         const std::function<std::string(const std::string& name)>& locate);
 

@@ -4,6 +4,8 @@
 #include <bitset>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <limits>
 #include <random>
 
@@ -11,8 +13,10 @@
 #include "base/counters.h"
 #include "base/executor.h"
 #include "base/keys.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "tests/support/status_matchers.h"
+#include "tests/support/temp_dir.h"
 #include "tidemark/tidemark.h"
 
 namespace tidemark::test {
@@ -20,6 +24,33 @@ namespace {
 
 using std::string_literals::operator""s;
 using testing::HasSubstr;
+
+TEST(UsableCoresTest, FollowTheTightestQuotaOfTheGroupAndItsAncestors) {
+  const auto cores_with = [](const std::map<std::string, std::string>& files) {
+    const TempDir root;
+    for (const auto& [name, text] : files) {
+      std::filesystem::create_directories(std::filesystem::path(root / name).parent_path());
+      std::ofstream(root / name) << text;
+    }
+    return internal::UsableCores(root.path());
+  };
+  const unsigned all = cores_with({});
+  EXPECT_EQ(cores_with({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "max 100000\n"}}),
+            all);
+  EXPECT_EQ(
+      cores_with({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "150000 100000\n"}}),
+      std::min(all, 2U));
+  EXPECT_EQ(cores_with({{"proc/self/cgroup", "0::/pod/job\n"},
+                        {"sys/fs/cgroup/pod/job/cpu.max", "max 100000\n"},
+                        {"sys/fs/cgroup/pod/cpu.max", "50000 100000\n"}}),
+            1);
+  for (const auto& [quota, cores] : {std::pair{"100000\n", 1U}, {"-1\n", all}}) {
+    EXPECT_EQ(cores_with({{"proc/self/cgroup", "5:cpuset:/x\n4:cpu,cpuacct:/docker/job\n"},
+                          {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", quota},
+                          {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}}),
+              cores);
+  }
+}
 
 TEST(KeyTest, EncodingNeverChanges) {
   EXPECT_EQ(Key().Uint64(0x0102).view(), "\0\0\0\0\0\0\x01\x02"s);

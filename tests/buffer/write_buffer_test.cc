@@ -24,7 +24,7 @@ class WriteBufferTest : public testing::Test {
     return rows;
   }
   void Seal(Epoch epoch) {
-    buffer.Freeze();
+    if (buffer.SortActive()) buffer.Freeze();
     buffer.Seal(epoch);
   }
 
@@ -48,7 +48,8 @@ TEST_F(WriteBufferTest, FreezingSortsKeysOfAnyShapeAndKeepsTheNewest) {
       const std::pair<Vnode, std::string> place(random() % 3 * 9, shape());
       buffer.Add({place.first, place.second, newest[place] = std::to_string(i)});
     }
-    const auto segment = buffer.Freeze();
+    const auto segment = buffer.SortActive();
+    buffer.Freeze();
     ASSERT_EQ(segment->rows(), newest.size());
     auto ref = segment->refs().begin();
     for (const auto& [place, value] : newest) ASSERT_EQ((ref++)->row->value(), value);
@@ -92,7 +93,8 @@ TEST_F(WriteBufferTest, ReleasedEpochsLeaveTheIndex) {
   for (Epoch epoch = 1; epoch <= 3; ++epoch) {
     buffer.Add({0, std::to_string(epoch), "v"});
     ASSERT_NE(Find("1"), nullptr);
-    unflushed = buffer.Freeze();
+    unflushed = buffer.SortActive();
+    buffer.Freeze();
     buffer.Seal(epoch);
   }
   EXPECT_GT(buffer.ReleaseFlushed(SIZE_MAX), 0);

@@ -156,6 +156,7 @@ class StoreTest(LibraryTest):
         crashed = pathlib.Path(shutil.copytree(self.location, self.location + b"-crashed").decode())
         segment = max((crashed / "journal").glob("[0-9]*"))
         segment.write_bytes(segment.read_bytes().replace(b"the last record", b"the torn record"))
+        (crashed / "synced").unlink()  # As if the power had failed before the sync.
 
         lines = []
         log = Log(lambda context, line, size: lines.append((context, line.decode(), size)))

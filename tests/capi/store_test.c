@@ -173,6 +173,40 @@ static void ExportsOfHalvesMergeAgain(Fixture* f) {
   tidemark_vnodes_free(halves[1]);
 }
 
+static void ARescaleTakesAShareOfEachTable(Fixture* f) {
+  OK(tidemark_writer_put(f->writer, 6, Text("b"), Text("2")));
+  CommitRow(f, 1, "a", "1");
+  tidemark_snapshot* snapshot = NULL;
+  OK(tidemark_store_new_snapshot(f->store, NULL, &snapshot));
+  OK(tidemark_snapshot_export(snapshot, Text("before"), NULL));
+  tidemark_snapshot_free(snapshot);
+
+  const tidemark_slice sources[] = {Text("before")};
+  FAILS(tidemark_rescale(Text("upper"), sources, 1, 2, 2, NULL, NULL), INVALID_ARGUMENT, "2/2");
+  OK(tidemark_rescale(Text("upper"), sources, 1, 1, 2, NULL, NULL));
+  tidemark_store* other = NULL;
+  tidemark_vnodes* held = NULL;
+  OK(tidemark_store_open(Text("upper"), NULL, &other));
+  OK(tidemark_store_vnodes_of(other, Text("t"), &held));
+  OK(tidemark_vnodes_to_string(held, f->buffer));
+  CHECK(Equals(tidemark_buffer_bytes(f->buffer), "4-7") && Holds(other, "6:b=2"));
+  tidemark_vnodes_free(held);
+  tidemark_store_free(other);
+}
+
+static void OptionsOfASizeThatNoReleaseHadAreRefused(Fixture* f) {
+  tidemark_store* other = NULL;
+  for (size_t size = 8; size < sizeof(tidemark_options); size += 8) {
+    const tidemark_options options = {.struct_size = size, .read_only = true};
+    FAILS(tidemark_store_open(Text("short"), &options, &other), INVALID_ARGUMENT, "struct_size");
+  }
+  const tidemark_commit_options commit = {.struct_size = 8, .metadata = Text("offsets")};
+  OK(tidemark_writer_seal(f->writer, 1, NULL));
+  FAILS(tidemark_store_commit(f->store, 1, &commit), INVALID_ARGUMENT, "struct_size");
+  tidemark_retention retention = {.struct_size = 16};
+  FAILS(tidemark_store_get_retention(f->store, &retention), INVALID_ARGUMENT, "struct_size");
+}
+
 static void UpkeepShowsInTheStatistics(Fixture* f) {
   const char* files = "tidemark_table_files{table=\"t\"}";
   CommitRow(f, 1, "a", "1");
@@ -203,5 +237,7 @@ void RunStoreTests(void) {
   RUN(AsynchronousCommitsReportThroughTheCallback);
   RUN(HistoryIsKeptFoundByTimeAndRolledBack);
   RUN(ExportsOfHalvesMergeAgain);
+  RUN(ARescaleTakesAShareOfEachTable);
+  RUN(OptionsOfASizeThatNoReleaseHadAreRefused);
   RUN(UpkeepShowsInTheStatistics);
 }

@@ -89,9 +89,8 @@ static void VnodeSetsCombineAndNullIsAll(Fixture* f) {
   tidemark_vnodes_free(some);
 }
 
-static void OptionsOfOlderAndNewerProgramsWork(Fixture* f) {
-  // A program from before `age_seconds`: what lies behind its struct is neither read nor written.
-  tidemark_retention older = {offsetof(tidemark_retention, age_seconds), 5, 99};
+static void OptionsOfNewerProgramsWork(Fixture* f) {
+  tidemark_retention older = {sizeof older, 5, 0};
   OK(tidemark_store_set_retention(f->store, &older));
   struct {
     tidemark_retention known;
@@ -106,7 +105,7 @@ static void OptionsOfOlderAndNewerProgramsWork(Fixture* f) {
   newer.later = 1;
   FAILS(tidemark_store_set_retention(f->store, &newer.known), INVALID_ARGUMENT, "later library");
   OK(tidemark_store_get_retention(f->store, &older));
-  CHECK(older.commits == 7 && older.age_seconds == 99);
+  CHECK(older.commits == 7 && older.age_seconds == 0);
 
   older.struct_size = 0;
   FAILS(tidemark_store_set_retention(f->store, &older), INVALID_ARGUMENT, "struct_size is 0");
@@ -138,6 +137,6 @@ static void MalformedArgumentsAreNamed(Fixture* f) {
 void RunValueTests(void) {
   RUN(KeyFieldsComeBackInOrder);
   RUN(VnodeSetsCombineAndNullIsAll);
-  RUN(OptionsOfOlderAndNewerProgramsWork);
+  RUN(OptionsOfNewerProgramsWork);
   RUN(MalformedArgumentsAreNamed);
 }

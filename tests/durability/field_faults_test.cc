@@ -336,5 +336,59 @@ TEST_F(StorageFault, InputPastALimitIsRefusedBeforeAnyIo) {
   EXPECT_EQ(CountRows(), 0);
 }
 
+TEST_F(StorageFault, ASecondHostIsKeptOutWhereFolderLocksAreLocal) {
+  disk->IgnoreFolderLocks();
+  EXPECT_CODE(Machine(disk, 99).Open(), kFailedPrecondition, "locked");
+}
+
+TEST_F(StorageFault, MergesGoRoundADamagedFile) {
+  constexpr int kRows = 60;
+  const auto commit = [&](Epoch epoch) {
+    for (int i = 0; i < kRows; ++i)
+      ASSERT_OK(TheWriter().Put(0, Key().Int64(i).Uint64(epoch), std::string(90, 'v')));
+    ASSERT_OK(TheWriter().Seal(epoch));
+    ASSERT_OK(store->Commit(epoch));
+    machine->clock->Sleep(std::chrono::milliseconds(100));
+    machine->executor->RunUntilIdle();
+  };
+  commit(1);
+  ASSERT_OK(store->Flush());
+  ASSERT_OK(store->Close());
+  for (auto [path, bytes] : disk->Files()) {
+    if (!path.ends_with(".sst")) continue;
+    bytes[10] ^= 1;
+    disk->PutFile(path, bytes);
+    break;
+  }
+  Restart(disk);
+  uint64_t deepest = 0;
+  for (Epoch epoch = 2; epoch <= 120; ++epoch) {
+    commit(epoch);
+    deepest = std::max(deepest, store->GetStats().tables.at(0).depth);
+  }
+  const Stats stats = store->GetStats();
+  EXPECT_LE(deepest, SmallTuning(0).max_patient_depth + 2);
+  EXPECT_LE(stats.compaction.background_failures, 2);
+  EXPECT_NE(stats.ToPrometheus().find("tidemark_table_damaged_files{table=\"t\"} 1\n"),
+            std::string::npos);
+  EXPECT_CODE(store->Compact("t"), kDataLoss, ".sst");
+}
+
+TEST_F(StorageFault, ACrashLoopLeavesNoFileAndNoLongManifest) {
+  uint64_t early_bytes = 0;
+  for (Epoch epoch = 1; epoch <= 80; ++epoch) {
+    ASSERT_OK(store->Commit(epoch));
+    ASSERT_OK(PutRows(epoch, kMany));
+    ASSERT_OK(store->WaitForIdle());
+    Restart(disk->AfterKill());
+    ASSERT_OK(store->WaitForIdle());
+    ASSERT_OK(CheckNoOrphans(*store, *disk));
+    ASSERT_OK(store->Close());
+    if (epoch == 30) early_bytes = store->GetStats().journal.manifest_bytes;
+    Restart(disk);
+  }
+  EXPECT_LE(store->GetStats().journal.manifest_bytes, early_bytes + 16);
+}
+
 }  // namespace
 }  // namespace tidemark::test

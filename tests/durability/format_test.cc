@@ -53,6 +53,18 @@ void CheckFixtureStore(const fs::path& folder) {
   Machine machine(DiskWith(ReadFixtureStore(folder)), /*seed=*/1);
   EXPECT_TRUE(Must(internal::VerifyStore(kStorePath, {.runtime = machine.runtime})).damage.empty());
   EXPECT_OK(ExpectSameText(DescribeInFull(*Must(machine.Open({.read_only = true}))), expected));
+  EXPECT_TRUE(machine.disk->Files() == ReadFixtureStore(folder));
+
+  // Every release reads the manifest first, and refuses one of a later format. So that is what must
+  // have changed, for good, before anything else of this format is written.
+  machine.disk->SetHook([&](const SystemCall& call) {
+    if (call.call == Call::kCreate && call.path.ends_with(".sst")) {
+      const std::string manifest =
+          machine.disk->AfterPowerLoss(0)->Files().at(Cat(kStorePath, "/manifest/current"));
+      EXPECT_EQ(internal::LoadFixed<uint32_t>(&manifest[8]), internal::kFormatVersion);
+    }
+    return Outcome();
+  });
 
   auto store = Must(machine.Open({.create_if_missing = false}));
   for (const TableInfo& table : store->ListTables()) ASSERT_OK(store->Compact(table.name));

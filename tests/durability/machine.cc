@@ -67,7 +67,8 @@ absl::Status CheckNoOrphans(const Store& store, const SimulatedFileSystem& disk)
   for (const auto& [path, bytes] : disk.Files()) {
     if (path.ends_with(".sst") && !bytes.empty()) {
       sst_bytes += bytes.size();
-    } else if (!path.ends_with(".journal") && !path.ends_with("/manifest/current")) {
+    } else if (!path.ends_with(".journal") && !path.ends_with("/manifest/current") &&
+               !path.ends_with("/lock") && !path.ends_with("/synced")) {
       return absl::InternalError(internal::Cat(path, " is an orphan"));
     }
   }

@@ -175,7 +175,7 @@ TEST(GrowthTest, DroppedTablesLeaveNothingInTheManifest) {
     ASSERT_OK(rig.store->DropTable(name));
   }
   rig.Reopen();
-  EXPECT_LE(rig.BytesIn("manifest"), first_size + 8);  // Four numbers have grown longer.
+  EXPECT_LE(rig.BytesIn("manifest"), first_size + 8 + 11);  // Four longer numbers, and an opening.
 }
 
 TEST(GrowthTest, PoppingCostsTheSameAfterAMillionPops) {

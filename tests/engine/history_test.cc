@@ -52,10 +52,11 @@ TEST(HistoryTest, AgeKeepsCommitsThatTheCountWouldNot) {
   for (Epoch e = 1; e <= 10; ++e)
     ASSERT_OK(rig.store->Commit(e, {.time = WallTime(seconds(100 + 10 * e))}));
   rig.Reopen();
-  EXPECT_EQ(rig.store->SafeEpoch(), 8);
+  EXPECT_EQ(rig.store->SafeEpoch(), 7);
   EXPECT_EQ(Must(rig.store->EpochAt(WallTime(seconds(199)))), 9);
   EXPECT_EQ(Must(rig.store->EpochAt(WallTime(seconds(180)))), 8);
-  EXPECT_CODE(rig.store->EpochAt(WallTime(seconds(179))), kOutOfRange);
+  EXPECT_EQ(Must(rig.store->EpochAt(WallTime(seconds(175)))), 7);
+  EXPECT_CODE(rig.store->EpochAt(WallTime(seconds(169))), kOutOfRange);
 }
 
 TEST(HistoryTest, RollbackDiscardsWhatARunningFlushOrMergeWrites) {

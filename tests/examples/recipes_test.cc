@@ -49,6 +49,56 @@ class RecipeTest : public testing::Test {
   std::mt19937_64 random_{7};
 };
 
+constexpr EventTime kFirstTime = std::numeric_limits<EventTime>::min();
+constexpr EventTime kLastTime = std::numeric_limits<EventTime>::max();
+
+TEST_F(RecipeTest, WindowsReachBothEndsOfTime) {
+  Reopen();
+  WindowSums sums(NewWriter("w", WindowSums::kTable), 10);
+  std::map<EventTime, int64_t> emitted;
+  const auto emit = [&](EventTime window, std::string_view, int64_t sum) {
+    emitted[window] += sum;
+  };
+  ASSERT_OK(sums.Seal(1, kFirstTime, emit));
+  for (int i = 0; i < 1000; ++i) ASSERT_OK(sums.Add(SomeKey(), i % 10, 1));
+  for (const EventTime time : {kFirstTime, kLastTime - 10}) ASSERT_OK(sums.Add("k", time, 1));
+  ASSERT_OK(sums.Seal(2, kLastTime, emit));
+  EXPECT_EQ(emitted,
+            (std::map<EventTime, int64_t>{{kFirstTime, 1}, {0, 1000}, {kLastTime - 17, 1}}));
+}
+
+TEST_F(RecipeTest, JoinsReachBothEndsOfTime) {
+  Reopen();
+  IntervalJoin join(NewWriter("l", IntervalJoin::kTable), NewWriter("r", IntervalJoin::kTable), 5);
+  int matches = 0;
+  const auto emit = [&](std::string_view, std::string_view) { ++matches; };
+  ASSERT_OK(join.Seal(1, kFirstTime));
+  for (uint64_t id = 0; id < 1000; ++id) ASSERT_OK(join.AddLeft({"k", 0, id, ""}, emit));
+  ASSERT_OK(join.AddRight({"k", 5, 0, ""}, emit));
+  EXPECT_EQ(matches, 1000);
+  for (const EventTime time : {kFirstTime, kLastTime}) {
+    ASSERT_OK(join.AddLeft({"k", time, UINT64_MAX, ""}, emit));
+    ASSERT_OK(join.AddRight({"k", time, 0, ""}, emit));
+  }
+  EXPECT_EQ(matches, 1002);
+  EXPECT_OK(join.Seal(2, kLastTime));
+}
+
+TEST_F(RecipeTest, TimersReachBothEndsOfTime) {
+  Reopen();
+  Timers timers(NewWriter("t", Timers::kTable));
+  std::vector<EventTime> fired;
+  const auto note = [&](EventTime when, std::string_view) {
+    fired.push_back(when);
+    return absl::OkStatus();
+  };
+  ASSERT_OK(timers.Fire(kFirstTime, note));
+  ASSERT_OK(timers.Seal(1));
+  for (const EventTime when : {kLastTime - 1, kFirstTime}) EXPECT_TRUE(Must(timers.Set("k", when)));
+  ASSERT_OK(timers.Fire(kLastTime, note));
+  EXPECT_EQ(fired, (std::vector{kFirstTime, kLastTime - 1}));
+}
+
 TEST_F(RecipeTest, WindowsAreEmittedOnceInOrderWithoutLateEventsOrDeletes) {
   constexpr EventTime kWidth = 10;
   std::map<std::pair<EventTime, std::string>, int64_t> expected;

@@ -128,6 +128,13 @@ void RecoverJournal(const JournalDriver& before, const Disk& image, uint64_t see
   driver.Check(Must(JournalOn(image)->Read()));
 }
 
+// The manifest and the segments.
+std::map<std::string, std::string> VitalFiles(const Disk& disk) {
+  auto files = disk->Files();
+  for (const char* name : {"lock", "synced"}) files.erase(InStore(name));
+  return files;
+}
+
 TEST(LocalJournal, SurvivesPowerLossAndAKillAtEveryCallAlsoInRecovery) {
   const Disk disk = NewDisk();
   JournalDriver driver(7);
@@ -235,13 +242,13 @@ TEST(LocalJournal, OtherWorkIsDoneBetweenARecordsWriteAndItsSync) {
   for (int i = 0; i < 20; ++i) ASSERT_OK(journal->Append(std::string(100, 'x'), {}));
   std::string order;
   disk->SetHook([&](const SystemCall& call) {
-    if (call.call == Call::kWrite) order += "write ";
+    if (call.call == Call::kWrite) order += call.path.ends_with("/synced") ? " mark" : "write ";
     if (call.call == Call::kSync) order += "sync";
     return Outcome();
   });
   ASSERT_OK(journal->Append("x", {.meanwhile = [&] { order += "work "; }}));
   disk->SetHook(nullptr);
-  EXPECT_TRUE(order.ends_with("write work sync")) << order;
+  EXPECT_TRUE(order.ends_with("write work sync mark")) << order;
 }
 
 TEST(LocalJournal, AWidenedJournalWritesOverItsLargeSegments) {
@@ -345,7 +352,12 @@ class DamagedLocalJournal : public testing::Test {
   const std::string last_segment = InStore(SegmentName(3));
 };
 
-TEST_F(DamagedLocalJournal, OnlyTheLastWriteCanPassForATornTail) {
+TEST_F(DamagedLocalJournal, OnlyTheLastWriteCanPassForATornTailAndOnlyWithoutTheMark) {
+  std::string cut = disk->Files().at(last_segment);
+  cut[cut.rfind("........")] ^= 1;
+  EXPECT_CODE(ReadWith(last_segment, cut), kDataLoss, "was synced");
+
+  disk->EraseFile(InStore("synced"));
   std::set<RecordNumber> ends;
   for (const auto& [path, bytes] : disk->Files()) {
     for (size_t offset = 0; offset < bytes.size(); ++offset) {
@@ -387,7 +399,7 @@ TEST_F(DamagedLocalJournal, ACutFileNeverPassesForAShorterJournal) {
 }
 
 TEST_F(DamagedLocalJournal, AMissingOrMisplacedFileIsNamed) {
-  const auto files = disk->Files();
+  const auto files = VitalFiles(disk);
   ASSERT_EQ(files.size(), 4);
   for (const auto& [path, bytes] : files) {
     const Disk copy = disk->AfterKill();
@@ -415,11 +427,12 @@ TEST_F(DamagedLocalJournal, ASegmentOfAnotherStoreIsRefused) {
 }
 
 TEST_F(DamagedLocalJournal, ANewerFormatIsRefusedByName) {
-  for (auto [path, bytes] : disk->Files()) {
+  for (auto [path, bytes] : VitalFiles(disk)) {
     const size_t covered = path.ends_with(".journal") ? 40 : bytes.size() - 8;
     StoreFixed(&bytes[8], kFormatVersion + 1);
     StoreFixed(&bytes[covered], Hash(bytes.substr(0, covered)));
-    EXPECT_CODE(ReadWith(path, bytes), kFailedPrecondition, path + " has format 2");
+    EXPECT_CODE(ReadWith(path, bytes), kFailedPrecondition,
+                Cat(path, " has format ", kFormatVersion + 1));
   }
 }
 
@@ -464,13 +477,13 @@ TEST(LocalJournal, MakesAStoreOnlyWhenAskedAndOnlyInAnEmptyFolder) {
   const Disk disk = NewDisk();
   EXPECT_CODE(JournalOn(disk)->Read(), kNotFound, "no store");
   EXPECT_CODE(JournalOn(disk)->OpenForWriting(std::nullopt), kNotFound, "no store");
-  EXPECT_TRUE(disk->List("/").value.empty());
+  EXPECT_TRUE(disk->List({"/"}).value.empty());
 
   for (const std::string name : {"notes.txt", ".hidden", "journal/monday.txt"}) {
     const Disk used = NewDisk();
     used->PutFile(InStore(name), "mine");
     EXPECT_CODE(JournalOn(used)->OpenForWriting(""), kFailedPrecondition, name);
-    EXPECT_EQ(used->List(std::string(kJournalRoot)).value.size(), 1);
+    EXPECT_EQ(used->List({std::string(kJournalRoot)}).value.size(), 1);
   }
   disk->PutFile(InStore("lost+found/1"), "");
   EXPECT_OK(JournalOn(disk)->OpenForWriting(""));
@@ -493,7 +506,7 @@ TEST(LocalJournal, InstallReplacesAStoreAtomically) {
   ASSERT_OK(journal->Install("new"));
   disk->SetHook(nullptr);
   EXPECT_EQ(seen, (std::set<std::string>{"manifest 0 and 1", "new and 0"}));
-  EXPECT_EQ(disk->Files().size(), 2);
+  EXPECT_EQ(VitalFiles(disk).size(), 2);
 }
 
 }  // namespace

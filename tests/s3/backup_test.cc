@@ -62,6 +62,47 @@ TEST_F(S3BackupTest, SendsOnlyNewFilesAndANewMachineResumes) {
   EXPECT_EQ(server->Keys("bucket/backup/sst/"), files);
 }
 
+TEST_F(S3BackupTest, AFileFoundDamagedInTheBackupIsSentAgain) {
+  ASSERT_OK(CommitKeys(*store, 1, 0, 300, Noise(0, 20)));
+  ASSERT_OK(ExportLast(*store, kBackup));
+  FakeS3::Objects objects = server->objects();
+  std::string& file = objects.at(server->Keys("bucket/backup/sst/").at(0));
+  file[20] ^= 1;
+  server->SetObjects(objects);
+  EXPECT_EQ(BytesSentByExport(), file.size());
+  EXPECT_EQ(RowsOnServer(server->objects()), RowsIn(*store));
+}
+
+TEST_F(S3BackupTest, ADamagedFileNeverReplacesASoundBackup) {
+  const auto remote = host.Open();
+  ASSERT_OK(CommitKeys(*remote, 1, 0, 10, "sound"));
+  const std::string sound = RowsIn(*remote);
+  for (const std::string_view backup : {kBackup, std::string_view("/backup")})
+    ASSERT_OK(ExportLast(*remote, backup));
+  ASSERT_OK(CommitKeys(*remote, 2, 0, 300, Noise(0, 20)));
+  FakeS3::Objects objects = server->objects();
+  objects.at(server->Keys("bucket/store/sst/").at(0))[20] ^= 1;
+  server->SetObjects(objects);
+  for (const std::string_view backup : {kBackup, std::string_view("/backup")}) {
+    EXPECT_CODE(ExportLast(*remote, backup), kDataLoss, "store/sst/");
+    EXPECT_EQ(RowsAt(backup, host.options), sound);
+  }
+}
+
+TEST_F(S3BackupTest, NoJobStartsOnAnUnfinishedExport) {
+  ASSERT_OK(CommitKeys(*store, 1, 0, 300, "rows"));
+  host.wire->SetHandler([&](const HttpRequest& request, HttpClient& real) {
+    return SubjectOf(request).ends_with("2.record") ? NotSent() : real.Send(request);
+  });
+  EXPECT_CODE(ExportLast(*store, kBackup), kUnavailable);
+  host.wire->SetHandler({});
+  const FakeS3::Objects left = server->objects();
+  EXPECT_CODE(Store::Open(kBackup, host.options), kFailedPrecondition, "unfinished");
+  EXPECT_TRUE(server->objects() == left);
+  ASSERT_OK(ExportLast(*store, kBackup));
+  EXPECT_EQ(RowsIn(*host.Open(kBackup)), RowsIn(*store));
+}
+
 TEST_F(S3BackupTest, RepeatedExportsLeaveNothingBehind) {
   for (Epoch epoch = 1; epoch <= 20; ++epoch) {
     ASSERT_OK(CommitKeys(*store, epoch, 0, 200, Cat("value ", epoch)));

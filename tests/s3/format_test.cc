@@ -34,7 +34,13 @@ TEST(S3FormatTest, TheBucketOfEveryReleaseOpensWithItsContents) {
     server->SetObjects(objects);
     const SimulatedHost host(server, 2);
     EXPECT_THAT(Must(internal::VerifyStore(kStoreOnS3, host.options)).damage, IsEmpty());
+    EXPECT_EQ(RowsAt(kStoreOnS3, host.options), ContentsOf(release.path() / "rows.txt"));
+    EXPECT_TRUE(server->objects() == objects);
+
     const auto store = host.Open();
+    // Every release reads the last record, and refuses one of a later format.
+    const std::string last = server->objects().at(server->Keys("bucket/store/journal/").back());
+    EXPECT_EQ(internal::LoadFixed<uint32_t>(&last[8]), internal::kFormatVersion);
     EXPECT_EQ(RowsIn(*store), ContentsOf(release.path() / "rows.txt"));
     EXPECT_OK(CommitKeys(*store, store->LastCommit().epoch + 1, 0, 1, "new"));
   }

@@ -112,9 +112,13 @@ TEST_F(ObjectJournalTest, ConflictWithOwnLostPutIsASuccess) {
 
 TEST_F(ObjectJournalTest, RecordThatWasTurnedAwayCanBeRetried) {
   const auto journal = Open(wire);
-  wire->SetHandler(AnswerWith(S3Error(503, "SlowDown")));
+  wire->SetHandler(AnswerWith(NotSent()));
   EXPECT_CODE(journal->Append("a", {}), kUnavailable);
   EXPECT_CODE(journal->ConfirmOwner(), kUnavailable);
+  wire->Meddle("PUT", 1000, AnswerWith(S3Error(429, "TooManyRequests")));
+  EXPECT_CODE(journal->Append("a", {}), kUnavailable);
+  wire->SetHandler(AnswerWith(S3Error(403, "AccessDenied")));
+  EXPECT_CODE(journal->Append("a", {}), kPermissionDenied);
   wire->SetHandler({});
   ASSERT_OK(journal->Append("b", {}));
   EXPECT_EQ(Stored(), "first@0 1:b");

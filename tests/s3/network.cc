@@ -15,7 +15,10 @@ class SimulatedNetwork::Process final : public HttpClient {
     const bool writes = request.method != "GET";
     Yield(writes ? 12 : 50);
     if (faults_left_ == 0 && random.OneIn(20)) {
-      fault_ = static_cast<Fault>(random.Below(5));
+      fault_ = static_cast<Fault>(random.Below(7));
+      constexpr std::array kLikely = {400, 403, 404, 408, 409, 412, 429, 500, 501, 502, 503, 507};
+      status_ = random.OneIn(2) ? kLikely[random.Below(kLikely.size())]
+                                : 400 + static_cast<int>(random.Below(200));
       faults_left_ = random.OneIn(12) ? kOutageRequests : 1;
     }
     const HttpResponse response = faults_left_ == 0 ? network_.Deliver(request) : Fail(request);
@@ -27,7 +30,7 @@ class SimulatedNetwork::Process final : public HttpClient {
   uint64_t paused_until = 0;
 
  private:
-  enum class Fault { kRefused, kSlowDown, kConflict, kReplyLost, kLate };
+  enum class Fault { kRefused, kSlowDown, kConflict, kReplyLost, kLate, kErrorBefore, kErrorAfter };
   static constexpr int kOutageRequests = 24;  // More than fit into the deadline.
 
   void Yield(uint64_t pause_one_in) {
@@ -41,6 +44,13 @@ class SimulatedNetwork::Process final : public HttpClient {
     if (fault_ == Fault::kRefused) return NotSent();
     if (fault_ == Fault::kSlowDown) return S3Error(503, "SlowDown");
     if (fault_ == Fault::kConflict) return S3Error(409, "ConditionalRequestConflict");
+    if (fault_ == Fault::kErrorBefore || fault_ == Fault::kErrorAfter) {
+      // A read that is told of a missing key or a wrong range cannot know better.
+      if (request.method == "GET")
+        return S3Error(status_ == 404 || status_ == 416 ? 500 : status_, "Trouble");
+      if (fault_ == Fault::kErrorAfter) network_.Deliver(request);
+      return S3Error(status_, "Trouble");
+    }
     if (fault_ == Fault::kReplyLost) {
       network_.Deliver(request);
     } else if (request.method != "GET") {
@@ -52,6 +62,7 @@ class SimulatedNetwork::Process final : public HttpClient {
 
   SimulatedNetwork& network_;
   Fault fault_ = Fault::kRefused;
+  int status_ = 0;
   int faults_left_ = 0;
 };
 

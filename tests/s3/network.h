@@ -2,7 +2,8 @@
 //
 // Each process runs on a fiber, and stops before each request and before each reply. Processes are
 // paused for long; requests are turned away, lost, or delivered long after their sender gave up;
-// replies are lost; and outages outlast the client's deadline.
+// replies are lost; any 4xx or 5xx is answered, before or after a write is applied; and outages
+// outlast the client's deadline.
 #pragma once
 
 #include <functional>

@@ -157,7 +157,7 @@ TEST_F(MockedS3Test, PassingFailuresAreRetried) {
 TEST_F(MockedS3Test, LastingFailuresAreNotRetriedAndSayWhatToDo) {
   const auto fails = [&](HttpResponse response) {
     wire->SetHandler(AnswerWith(std::move(response)));
-    const absl::Status status = storage->PutIfAbsent("a", "x").status();
+    const absl::Status status = storage->PutHarmless("a", "x").status();
     EXPECT_EQ(wire->TakeCounts(), (Counts{{"PUT", 1}})) << status;
     return status;
   };
@@ -177,7 +177,8 @@ TEST_F(MockedS3Test, FailedPutIsUnknownOnlyIfItMayHaveArrived) {
   };
   EXPECT_CODE(outcome(S3Error(500, "InternalError")), kUnknown);
   EXPECT_CODE(outcome({.status = 503}), kUnknown);
-  EXPECT_CODE(outcome(S3Error(503, "SlowDown")), kUnavailable);
+  EXPECT_CODE(outcome(S3Error(503, "SlowDown")), kUnknown);
+  EXPECT_CODE(outcome(S3Error(408, "RequestTimeout")), kUnknown);
   // On this kept connection, libcurl sends the request again without telling.
   EXPECT_CODE(outcome(NoReply()), kUnknown);
 

@@ -1,5 +1,6 @@
 // A whole store in a bucket keeps the contract.
 
+#include "absl/strings/str_replace.h"
 #include "tests/s3/minio.h"
 #include "tests/s3/world.h"
 #include "tests/support/tiny.h"
@@ -27,6 +28,39 @@ TEST(S3StoreTest, RandomWorkloadAgreesWithTheModelThoughRepliesAreLost) {
     });
     const auto step = [&] { host.executor->Step(); };
     RandomWorkload(seed, std::string(kStoreOnS3), host.options, step).Run(500);
+  }
+}
+
+// The record names an SST, which the store deletes if it believes that the commit has failed.
+TEST(S3StoreTest, NoAnswerToARecordThatWasStoredMakesTheStoreLoseIt) {
+  for (int answer = 400; answer < 600; answer += answer % 100 < 30 ? 1 : 23) {
+    for (const bool refuses_reads : {false, true}) {
+      SCOPED_TRACE(Cat(answer, refuses_reads ? " to all" : " to writes"));
+      const auto server = std::make_shared<FakeS3>();
+      const SimulatedHost host(server, 1);
+      auto store = host.Open();
+      ASSERT_OK(CommitKeys(*store, 1, 0, 300, "first rows"));
+      ASSERT_OK(store->WaitForIdle());
+      const std::string first = RowsIn(*store);
+      bool is_down = false;
+      host.wire->SetHandler([&](const HttpRequest& request, HttpClient& real) {
+        const bool is_record = request.method == "PUT" && SubjectOf(request).ends_with(".record");
+        is_down = is_down || (is_record && refuses_reads);
+        const HttpResponse response = real.Send(request);
+        if (is_record) return S3Error(answer, "Trouble");
+        return is_down ? S3Error(answer == 404 ? 500 : answer, "Trouble") : response;
+      });
+      const absl::Status status = CommitKeys(*store, 2, 0, 300, "second rows");
+      host.wire->SetHandler({});
+      const bool is_denied = refuses_reads && (answer == 401 || answer == 403);
+      EXPECT_TRUE(status.ok() || absl::IsUnknown(status) || is_denied) << status;
+      store->WaitForIdle().IgnoreError();
+      store.reset();
+
+      store = host.Open();
+      EXPECT_EQ(store->LastCommit().epoch, 2);
+      EXPECT_EQ(RowsIn(*store), absl::StrReplaceAll(first, {{"first", "second"}}));
+    }
   }
 }
 

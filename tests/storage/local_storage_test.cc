@@ -72,7 +72,7 @@ TEST_P(LocalStorageOnBothSystems, ErrorsNameTheFile) {
 TEST_P(LocalStorageOnBothSystems, NeverOverwritesAName) {
   ASSERT_OK(PutLocalFile(*storage, "sst/a", "first"));
   EXPECT_CODE(storage->Create("sst/a"), kUnavailable, "exists");
-  EXPECT_EQ(system->Link(folder.Path("sst/a"), folder.Path("sst/a")), Errno::file_exists);
+  EXPECT_EQ(system->Link(folder.Locate("sst/a"), folder.Locate("sst/a")), Errno::file_exists);
   EXPECT_EQ(Must(ReadLocal(*storage->NewReader("sst/a"), 0, 5)), "first");
 }
 
@@ -80,7 +80,7 @@ TEST_P(LocalStorageOnBothSystems, LinksAndOpenFilesOutliveTheFirstName) {
   ASSERT_OK(PutLocalFile(*storage, "sst/a", "kept"));
   const auto reader = storage->NewReader("sst/a");
   ASSERT_OK(ReadLocal(*reader, 0, 1));
-  ASSERT_EQ(system->Link(folder.Path("sst/a"), folder.Path("sst/b")), kNoError);
+  ASSERT_EQ(system->Link(folder.Locate("sst/a"), folder.Locate("sst/b")), kNoError);
   ASSERT_OK(folder.Remove("sst/a"));
   ASSERT_OK(folder.Rename("sst/b", "sst/c"));
   EXPECT_EQ(Must(ReadLocal(*reader, 0, 4)), "kept");

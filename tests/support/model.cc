@@ -1,6 +1,7 @@
 #include "tests/support/model.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "base/text.h"
@@ -98,6 +99,19 @@ std::vector<ChangedRow> ModelTable::Changes(const VnodeSet& vnodes, Epoch from, 
 }
 
 void Model::Commit(CommitInfo commit) {
+  if (commit.time >= commits.back().time - std::chrono::minutes(1)) {
+    doubted.clear();
+  } else if (doubted.push_back(commit.time); doubted.size() > 1) {
+    const WallTime before = doubted[doubted.size() - 2];
+    std::set<WallTime> ahead;
+    for (const CommitInfo& other : commits) {
+      if (other.time > before) ahead.insert(other.time);
+    }
+    if (ahead.size() < doubted.size()) {
+      for (CommitInfo& other : commits) other.time = std::min(other.time, before);
+      doubted.clear();
+    }
+  }
   commit.time = std::max(commit.time, commits.back().time);
   commits.push_back(std::move(commit));
   SetRetention(retention);
@@ -105,10 +119,22 @@ void Model::Commit(CommitInfo commit) {
 
 void Model::SetRetention(const Retention& rule) {
   retention = rule;
-  const auto is_young = [&] {
-    return rule.age.count() > 0 && commits.back().time - commits.front().time <= rule.age;
-  };
-  while (commits.size() > rule.commits && !is_young()) AdvanceSafeEpoch(commits[1].epoch);
+  WallTime now = doubted.empty() ? commits.back().time : doubted.back();
+  if (doubted.empty() && commits.size() > 1) {
+    const WallTime before = commits[commits.size() - 2].time;
+    if (now - before > std::max<std::chrono::seconds>(rule.age, std::chrono::days(1))) now = before;
+  }
+  // From the newest back, until both rules have all that they ask for.
+  for (size_t kept = 1; kept <= commits.size(); ++kept) {
+    const size_t i = commits.size() - kept;
+    const WallTime start = now - rule.age;
+    const bool covers_age = rule.age.count() == 0 || commits[i].time < start ||
+                            (commits[i].time == start && (i == 0 || commits[i - 1].time < start));
+    if (kept >= rule.commits && covers_age) {
+      AdvanceSafeEpoch(commits[i].epoch);
+      return;
+    }
+  }
 }
 
 void Model::AdvanceSafeEpoch(Epoch epoch) {
@@ -117,6 +143,11 @@ void Model::AdvanceSafeEpoch(Epoch epoch) {
 }
 
 void Model::Rollback(Epoch epoch) {
+  doubted.clear();
+  Forget(epoch);
+}
+
+void Model::Forget(Epoch epoch) {
   std::erase_if(commits, [&](const CommitInfo& commit) { return commit.epoch > epoch; });
   for (auto& [name, table] : tables) table.ForgetAbove(epoch);
 }

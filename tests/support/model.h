@@ -58,13 +58,15 @@ struct Model {
   void Commit(CommitInfo commit);
   void SetRetention(const Retention& rule);
   void AdvanceSafeEpoch(Epoch epoch);
-  // With the last commit, this is what reopening does.
   void Rollback(Epoch epoch);
+  // All that is above `epoch`. With the last commit, this is what reopening does.
+  void Forget(Epoch epoch);
 
   std::map<std::string, ModelTable> tables;
   std::vector<CommitInfo> commits = {{}};
   Epoch safe_epoch = 0;
   Retention retention;
+  std::vector<WallTime> doubted;  // The readings of the last commits, if all were far behind.
 };
 
 // Up to `most` rows. An error ends the test, by throwing.

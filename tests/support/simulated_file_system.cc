@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "base/status.h"
+#include "tests/support/failing_allocations.h"
 
 namespace tidemark::test {
 
 using internal::Blocking;
 using internal::Errno;
 using internal::File;
+using internal::FilePath;
 using internal::kNoError;
 using internal::OpenMode;
 using internal::StoredFile;
@@ -123,6 +125,13 @@ struct SimulatedFileSystem::Node {
     return copy;
   }
 
+  uint64_t CountLinks(const Node& target) const {
+    uint64_t links = 0;
+    for (const auto& [name, node] : names)
+      links += node.get() == &target ? 1 : node->CountLinks(target);
+    return links;
+  }
+
   void ForEachFile(const std::string& path,
                    const std::function<void(const std::string&, const Node&)>& visit) const {
     if (!is_folder) visit(path, *this);
@@ -165,7 +174,11 @@ class SimulatedFileSystem::OpenFile final : public File {
     if (holds_lock_) node_->locked = false;
   }
 
+  const std::shared_ptr<Node>& node() const { return node_; }
+  const std::string& path() const { return path_; }
+
   SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
+    const AllocationScope scope(/*may_fail=*/false);
     TM_CHECK(mode_ == OpenMode::kRead);
     const Outcome outcome = system_.Intercept({Call::kRead, path_, out.size()});
     if (outcome.error != kNoError) return {.error = outcome.error};
@@ -180,6 +193,7 @@ class SimulatedFileSystem::OpenFile final : public File {
   }
 
   SystemResult<size_t> Write(uint64_t offset, std::string_view bytes) override {
+    const AllocationScope scope(/*may_fail=*/false);
     TM_CHECK(mode_ == OpenMode::kWrite || mode_ == OpenMode::kCreate);
     const Outcome outcome = system_.Intercept({Call::kWrite, path_, bytes.size()});
     if (outcome.error != kNoError) return {.error = outcome.error};
@@ -195,6 +209,7 @@ class SimulatedFileSystem::OpenFile final : public File {
   }
 
   Errno Allocate(uint64_t offset, uint64_t size) override {
+    const AllocationScope scope(/*may_fail=*/false);
     const Outcome outcome = system_.Intercept({Call::kAllocate, path_, size});
     if (outcome.error != kNoError || outcome.skip) return outcome.error;
     const std::lock_guard lock(system_.mutex_);
@@ -203,6 +218,7 @@ class SimulatedFileSystem::OpenFile final : public File {
   }
 
   SystemResult<uint64_t> Size() override {
+    const AllocationScope scope(/*may_fail=*/false);
     const Errno error = system_.Intercept({Call::kSize, path_}).error;
     const std::lock_guard lock(system_.mutex_);
     return {node_->bytes.size(), error};
@@ -211,6 +227,7 @@ class SimulatedFileSystem::OpenFile final : public File {
   void StartWriteBack(uint64_t /*offset*/, uint64_t /*size*/) override {}
 
   Errno Sync() override {
+    const AllocationScope scope(/*may_fail=*/false);
     const Call call = mode_ == OpenMode::kFolder ? Call::kSyncFolder : Call::kSync;
     const Outcome outcome = system_.Intercept({call, path_});
     const std::lock_guard lock(system_.mutex_);
@@ -223,9 +240,11 @@ class SimulatedFileSystem::OpenFile final : public File {
   }
 
   Errno TryLock() override {
+    const AllocationScope scope(/*may_fail=*/false);
     const Errno error = system_.Intercept({Call::kLock, path_}).error;
     if (error != kNoError) return error;
     const std::lock_guard lock(system_.mutex_);
+    if (node_->is_folder && !system_.locks_folders_) return kNoError;
     if (node_->locked && !holds_lock_) return Errno::operation_would_block;
     node_->locked = holds_lock_ = true;
     return kNoError;
@@ -257,9 +276,18 @@ Outcome SimulatedFileSystem::Intercept(const SystemCall& call) const {
   return hook == nullptr ? Outcome() : (*hook)(call);
 }
 
-SimulatedFileSystem::Place SimulatedFileSystem::Find(std::string_view path) const {
+std::string SimulatedFileSystem::FullPath(const FilePath& path) {
+  if (!path.folder) return path.name;
+  const std::string& folder = static_cast<const OpenFile&>(*path.folder).path();
+  return path.name == "." ? folder : internal::Cat(folder, "/", path.name);
+}
+
+SimulatedFileSystem::Place SimulatedFileSystem::Find(const FilePath& where) const {
+  const std::string name = !where.folder ? where.name : where.name == "." ? "/" : "/" + where.name;
+  std::string_view path = name;
   TM_CHECK(path.starts_with('/'));
-  Place place{.folder = root_, .node = root_};
+  const auto& start = where.folder ? static_cast<const OpenFile&>(*where.folder).node() : root_;
+  Place place{.folder = start, .node = start};
   while (path.size() > 1) {
     if (place.node == nullptr) return {.error = Errno::no_such_file_or_directory};
     if (!place.node->is_folder) return {.error = Errno::not_a_directory};
@@ -273,10 +301,10 @@ SimulatedFileSystem::Place SimulatedFileSystem::Find(std::string_view path) cons
   return place;
 }
 
-SystemResult<std::unique_ptr<File>> SimulatedFileSystem::Open(const std::string& path,
-                                                              OpenMode mode) {
+SystemResult<std::unique_ptr<File>> SimulatedFileSystem::Open(const FilePath& path, OpenMode mode) {
+  const AllocationScope scope(/*may_fail=*/false);
   const Errno error =
-      Intercept({mode == OpenMode::kCreate ? Call::kCreate : Call::kOpen, path}).error;
+      Intercept({mode == OpenMode::kCreate ? Call::kCreate : Call::kOpen, FullPath(path)}).error;
   if (error != kNoError) return {.error = error};
   const std::lock_guard lock(mutex_);
   if (open_.size() >= descriptor_limit_) return {.error = Errno::too_many_files_open};
@@ -288,11 +316,12 @@ SystemResult<std::unique_ptr<File>> SimulatedFileSystem::Open(const std::string&
   }
   if (place.node == nullptr) return {.error = place.Missing()};
   if (mode == OpenMode::kFolder && !place.node->is_folder) return {.error = Errno::not_a_directory};
-  return {std::make_unique<OpenFile>(*this, place.node, path, mode)};
+  return {std::make_unique<OpenFile>(*this, place.node, FullPath(path), mode)};
 }
 
-SystemResult<std::vector<StoredFile>> SimulatedFileSystem::List(const std::string& folder) {
-  if (const Errno error = Intercept({Call::kList, folder}).error; error != kNoError) {
+SystemResult<std::vector<StoredFile>> SimulatedFileSystem::List(const FilePath& folder) {
+  const AllocationScope scope(/*may_fail=*/false);
+  if (const Errno error = Intercept({Call::kList, FullPath(folder)}).error; error != kNoError) {
     return {.error = error};
   }
   const std::lock_guard lock(mutex_);
@@ -306,8 +335,19 @@ SystemResult<std::vector<StoredFile>> SimulatedFileSystem::List(const std::strin
   return {std::move(files)};
 }
 
-Errno SimulatedFileSystem::MakeFolder(const std::string& path) {
-  const Outcome outcome = Intercept({Call::kMakeFolder, path});
+SystemResult<internal::FileStatus> SimulatedFileSystem::Stat(const FilePath& path) {
+  const AllocationScope scope(/*may_fail=*/false);
+  if (const Errno error = Intercept({Call::kSize, FullPath(path)}).error; error != kNoError)
+    return {.error = error};
+  const std::lock_guard lock(mutex_);
+  const Place place = Find(path);
+  if (place.node == nullptr) return {.error = place.Missing()};
+  return {{reinterpret_cast<uintptr_t>(place.node.get()), root_->CountLinks(*place.node)}};
+}
+
+Errno SimulatedFileSystem::MakeFolder(const FilePath& path) {
+  const AllocationScope scope(/*may_fail=*/false);
+  const Outcome outcome = Intercept({Call::kMakeFolder, FullPath(path)});
   if (outcome.error != kNoError || outcome.skip) return outcome.error;
   const std::lock_guard lock(mutex_);
   const Place place = Find(path);
@@ -319,8 +359,9 @@ Errno SimulatedFileSystem::MakeFolder(const std::string& path) {
   return kNoError;
 }
 
-Errno SimulatedFileSystem::Remove(const std::string& path) {
-  const Outcome outcome = Intercept({Call::kRemove, path});
+Errno SimulatedFileSystem::Remove(const FilePath& path) {
+  const AllocationScope scope(/*may_fail=*/false);
+  const Outcome outcome = Intercept({Call::kRemove, FullPath(path)});
   if (outcome.error != kNoError || outcome.skip) return outcome.error;
   const std::lock_guard lock(mutex_);
   const Place place = Find(path);
@@ -330,8 +371,9 @@ Errno SimulatedFileSystem::Remove(const std::string& path) {
   return kNoError;
 }
 
-Errno SimulatedFileSystem::Rename(const std::string& from, const std::string& to) {
-  const Outcome outcome = Intercept({Call::kRename, from});
+Errno SimulatedFileSystem::Rename(const FilePath& from, const FilePath& to) {
+  const AllocationScope scope(/*may_fail=*/false);
+  const Outcome outcome = Intercept({Call::kRename, FullPath(from)});
   if (outcome.error != kNoError || outcome.skip) return outcome.error;
   const std::lock_guard lock(mutex_);
   const Place source = Find(from);
@@ -347,8 +389,9 @@ Errno SimulatedFileSystem::Rename(const std::string& from, const std::string& to
   return kNoError;
 }
 
-Errno SimulatedFileSystem::Link(const std::string& from, const std::string& to) {
-  const Outcome outcome = Intercept({Call::kLink, to});
+Errno SimulatedFileSystem::Link(const FilePath& from, const FilePath& to) {
+  const AllocationScope scope(/*may_fail=*/false);
+  const Outcome outcome = Intercept({Call::kLink, FullPath(to)});
   if (outcome.error != kNoError || outcome.skip) return outcome.error;
   const std::lock_guard lock(mutex_);
   const Place source = Find(from);
@@ -405,7 +448,7 @@ void SimulatedFileSystem::PutFile(const std::string& path, std::string_view byte
   const std::lock_guard lock(mutex_);
   for (size_t end = 0; end != std::string::npos;) {
     end = path.find('/', end + 1);
-    const Place place = Find(path.substr(0, end));
+    const Place place = Find({path.substr(0, end)});
     const bool is_folder = end != std::string::npos;
     if (is_folder && place.node != nullptr) continue;
     const auto node = std::make_shared<Node>();
@@ -417,7 +460,7 @@ void SimulatedFileSystem::PutFile(const std::string& path, std::string_view byte
 
 void SimulatedFileSystem::EraseFile(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  const Place place = Find(path);
+  const Place place = Find({path});
   TM_CHECK(place.node != nullptr);
   place.folder->names.erase(place.name);
   place.folder->durable_names.erase(place.name);

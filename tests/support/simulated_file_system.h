@@ -5,7 +5,7 @@
 // since, any size, and any of the changes to a folder, each whole. A failed sync forgets the pages
 // that it did not write while reads still show them, as Linux does.
 //
-// Paths are absolute and plain: no links, "." or "..". Thread-safe.
+// Paths are plain: no symbolic links or "..". Its own allocations never fail. Thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -64,19 +64,22 @@ class SimulatedFileSystem final : public internal::FileSystem {
 
   explicit SimulatedFileSystem(uint64_t seed = 0);
 
-  internal::SystemResult<std::unique_ptr<internal::File>> Open(const std::string& path,
+  internal::SystemResult<std::unique_ptr<internal::File>> Open(const internal::FilePath& path,
                                                                internal::OpenMode mode) override;
+  internal::SystemResult<internal::FileStatus> Stat(const internal::FilePath& path) override;
   internal::SystemResult<std::vector<internal::StoredFile>> List(
-      const std::string& folder) override;
-  internal::Errno MakeFolder(const std::string& path) override;
-  internal::Errno Remove(const std::string& path) override;
-  internal::Errno Rename(const std::string& from, const std::string& to) override;
-  internal::Errno Link(const std::string& from, const std::string& to) override;
+      const internal::FilePath& folder) override;
+  internal::Errno MakeFolder(const internal::FilePath& path) override;
+  internal::Errno Remove(const internal::FilePath& path) override;
+  internal::Errno Rename(const internal::FilePath& from, const internal::FilePath& to) override;
+  internal::Errno Link(const internal::FilePath& from, const internal::FilePath& to) override;
 
   void SetHook(Hook hook);
   // Files may hold this many bytes together. Overwriting takes no room.
   void SetCapacity(uint64_t bytes);
   void SetDescriptorLimit(size_t limit);
+  // As between two hosts on NFS: the lock on a folder keeps nobody out.
+  void IgnoreFolderLocks() { locks_folders_ = false; }
 
   // Images. This file system goes on as it was; the new one has no hook, limit or open file.
   std::shared_ptr<SimulatedFileSystem> AfterPowerLoss(uint64_t seed) const;
@@ -96,7 +99,9 @@ class SimulatedFileSystem final : public internal::FileSystem {
   struct Place;
 
   Outcome Intercept(const SystemCall& call) const;
-  Place Find(std::string_view path) const;
+  Place Find(const internal::FilePath& path) const;
+  // For hooks. Of a name in an open folder: where that was when it was opened.
+  static std::string FullPath(const internal::FilePath& path);
   uint64_t UsedBytes() const;
 
   mutable std::mutex mutex_;
@@ -105,6 +110,7 @@ class SimulatedFileSystem final : public internal::FileSystem {
   SeededRandom random_;
   uint64_t capacity_ = UINT64_MAX;
   size_t descriptor_limit_ = SIZE_MAX;
+  bool locks_folders_ = true;
   std::vector<const Node*> open_;
 };
 

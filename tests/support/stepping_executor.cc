@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "tests/support/failing_allocations.h"
 #include "tests/support/fiber.h"
 
 namespace tidemark::test {
@@ -28,6 +29,7 @@ void SteppingExecutor::PostAfter(Duration delay, Lane lane, Task task) {
 
 void SteppingExecutor::Wait(std::unique_lock<std::mutex>& lock,
                             std::condition_variable& /*changed*/) {
+  const AllocationScope scope(/*may_fail=*/false);
   lock.unlock();
   if (current_ == nullptr) {
     StepOrSleep();
@@ -39,6 +41,7 @@ void SteppingExecutor::Wait(std::unique_lock<std::mutex>& lock,
 }
 
 void SteppingExecutor::Yield() {
+  const AllocationScope scope(/*may_fail=*/false);
   if (current_ == nullptr) {
     while (random_.OneIn(3) && Step()) continue;
   } else if (random_.OneIn(2)) {
@@ -48,6 +51,7 @@ void SteppingExecutor::Yield() {
 }
 
 void SteppingExecutor::Shutdown() {
+  const AllocationScope scope(/*may_fail=*/false);
   stopping_ = true;
   std::exchange(queue_, {}).clear();
   while (!running_.empty()) StepOrSleep();
@@ -55,6 +59,7 @@ void SteppingExecutor::Shutdown() {
 
 bool SteppingExecutor::Step() {
   TM_CHECK(current_ == nullptr);
+  const AllocationScope scope(/*may_fail=*/false);
   // A waiting task is woken to look for itself. It may wake another and wait again, so a few rounds
   // go by before we believe that none can get on.
   for (int round = 0; round < 4; ++round) {
@@ -98,7 +103,11 @@ void SteppingExecutor::Start(Queued queued) {
   if (idle_.empty()) idle_.push_back(std::make_unique<Fiber>());
   running_.push_back({queued.lane, std::move(idle_.back())});
   idle_.pop_back();
-  running_.back().fiber->Assign(std::move(queued.task));
+  running_.back().fiber->Assign([task = std::move(queued.task)]() mutable {
+    const AllocationScope scope(/*may_fail=*/true);
+    internal::Attempt(task);
+    task = nullptr;
+  });
 }
 
 bool SteppingExecutor::Resume(size_t index) {
@@ -106,6 +115,7 @@ bool SteppingExecutor::Resume(size_t index) {
   const bool waited = task.waiting;
   current_ = &task;
   task.fiber->Resume();
+  AllocationScope::Current() = false;
   current_ = nullptr;
   if (!task.fiber->idle()) return !waited || !task.waiting;
   idle_.push_back(std::move(task.fiber));

@@ -205,13 +205,21 @@ void RandomWorkload::SealAll() {
   }
 }
 
+// Mostly a little unsteady, and now and then wrong by minutes or years.
+WallTime RandomWorkload::ReadClock() {
+  WallTime time(std::chrono::years(50) + std::chrono::seconds(now_ - random_.Below(3)));
+  if (!random_.OneIn(8)) return time;
+  const std::chrono::seconds error =
+      random_.OneIn(2) ? std::chrono::years(1) : std::chrono::seconds(300);
+  return random_.OneIn(2) ? time + error : time - error;
+}
+
 void RandomWorkload::Commit() {
   if (sealed_ == model_.committed() || !random_.OneIn(4)) SealAll();
   std::vector<std::future<absl::Status>> futures;
   do {
     const Epoch epoch = random_.OneIn(3) ? AnyEpoch(model_.committed() + 1, sealed_) : sealed_;
-    const CommitOptions options{Cat("meta", epoch), random_.OneIn(4),
-                                WallTime(std::chrono::seconds(now_ - random_.Below(3)))};
+    const CommitOptions options{Cat("meta", epoch), random_.OneIn(4), ReadClock()};
     if (random_.OneIn(3)) {
       futures.push_back(store_->CommitAsync(epoch, options));
     } else {
@@ -239,7 +247,7 @@ void RandomWorkload::ChangeRetention() {
     model_.AdvanceSafeEpoch(epoch);
   } else {
     const Retention retention{random_.OneIn(4) ? Retention::kAll : 1 + random_.Below(4),
-                              std::chrono::seconds(random_.OneIn(4) ? random_.Below(8) : 0)};
+                              std::chrono::seconds(random_.OneIn(2) ? random_.Below(12) : 0)};
     ThrowIfError(store_->SetRetention(retention));
     model_.SetRetention(retention);
   }
@@ -263,7 +271,7 @@ void RandomWorkload::Reopen() {
   writers_.clear();
   store_ = Must(Store::Open(location_, options_));
   sealed_ = model_.committed();
-  model_.Rollback(sealed_);
+  model_.Forget(sealed_);
   DealWriters();
   CheckCommits();
 }

@@ -45,6 +45,7 @@ class RandomWorkload {
   void Write(OpenWriter& open);
   void Pop(OpenWriter& open);
   void SealAll();
+  WallTime ReadClock();
   void Commit();
   void ChangeRetention();
   void Rollback();

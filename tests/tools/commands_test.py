@@ -265,5 +265,39 @@ class LoadTest(ProgramTest):
         self.assertIn("the key is empty in 1 record, first in line 3", totals.stderr)
 
 
+class RescaleAndSalvageTest(ProgramTest):
+    def test_rescale_takes_a_share_of_tables_of_any_size(self):
+        self.shell("create a vnodes=4;create b vnodes=16;create c vnodes=1;"
+                   "put a 3 k 1;put b 3 k 2;put b 12 k 3;put c 0 k 4;commit 1")
+        self.refused("INVALID_ARGUMENT: .*a has 4.*rescale", "merge", "m", "--from", "s=0-1")
+        self.refused(".*is no share", "rescale", "n", "--from", "s", "--share", "2/2", status=2)
+        for index in 0, 1:
+            self.tidemark("rescale", f"n{index}", "--from", "s", "--share", f"{index}/2")
+        self.assertEqual(self.tidemark("scan", "n1", "b"), "12 k 3\n")
+        self.assertEqual(self.dump(store="n1")["held_vnodes"], "share 1/2")
+        self.shell("put b 8 k 5;commit 2", store="n1")
+        self.shell("commit 2", store="n0")
+        self.tidemark("rescale", "w", "--from", "n0", "n1", "--share", "0/1", "--meta", "x")
+        self.assertEqual(self.tidemark("scan", "w", "b"), "3 k 2\n8 k 5\n12 k 3\n")
+        self.assertEqual(self.tidemark("scan", "w", "c"), "0 k 4\n")
+
+    def test_salvage_lists_what_is_lost_and_then_exits_with_1(self):
+        self.shell("create t vnodes=2;put t 0 a first;put t 1 b second;commit 1;flush")
+        self.assertIn("nothing was lost", self.tidemark("salvage", "s", "whole"))
+        for path in (self.dir / "s/sst").iterdir():
+            path.write_bytes(path.read_bytes().replace(b"second", b"sec0nd"))
+        before = self.files()
+        output = self.tidemark("salvage", "s", "rest", status=1)
+        self.assertRegex(output, r"lost: table t, vnodes 1, keys b to b: .*\.sst")
+        self.assertEqual(self.tidemark("scan", "rest", "t"), "0 a first\n")
+        self.assertEqual(self.files(), before)
+
+    def test_no_job_starts_on_an_unfinished_restore(self):
+        self.shell("create t;put t 0 k v;commit 1;flush")
+        next((self.dir / "s/sst").iterdir()).write_bytes(b"cut")
+        self.refused("DATA_LOSS", "export", "s", "restored")
+        self.refused("FAILED_PRECONDITION: .*export.*unfinished", "shell", "restored")
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -50,7 +50,7 @@ class DumpTest(ProgramTest):
     def test_json_has_the_version(self):
         self.shell(WINDOWS)
         dump = self.dump()
-        self.assertEqual((dump["format"], dump["safe_epoch"], dump["committed_epoch"]), (1, 2, 3))
+        self.assertEqual((dump["format"], dump["safe_epoch"], dump["committed_epoch"]), (2, 2, 3))
         self.assertEqual(dump["commits"][-1], {"epoch": 3, "time": "2100-01-01T00:00:00.678Z",
                                                "metadata": "offset:17"})
         [table] = dump["tables"]

@@ -78,6 +78,18 @@ struct MergeFlags {
   std::optional<std::string> metadata;
 };
 
+struct RescaleFlags {
+  std::string destination;
+  std::vector<std::string> sources;
+  std::pair<uint32_t, uint32_t> share;  // The worker's index, and how many there are.
+  std::optional<std::string> metadata;
+};
+
+struct SalvageFlags {
+  std::string store;
+  std::string destination;
+};
+
 struct VersionDumpFlags {
   std::string store;
   std::optional<std::string> table;
@@ -110,6 +122,8 @@ absl::Status Run(const CompactFlags& flags, const Options& options);
 absl::Status Run(const RollbackFlags& flags, const Options& options);
 absl::Status Run(const ExportFlags& flags, const Options& options);
 absl::Status Run(const MergeFlags& flags, const Options& options);
+absl::Status Run(const RescaleFlags& flags, const Options& options);
+absl::Status Run(const SalvageFlags& flags, const Options& options);
 absl::Status Run(const VersionDumpFlags& flags, const Options& options);
 absl::Status Run(const SstDumpFlags& flags, const Options& options);
 absl::Status Run(const ExplainFlags& flags, const Options& options);

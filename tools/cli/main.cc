@@ -88,6 +88,15 @@ absl::StatusOr<MergeSource> ParseMergeSource(std::string_view text) {
   return MergeSource{std::string(text.substr(0, equals)), std::move(vnodes)};
 }
 
+absl::StatusOr<std::pair<uint32_t, uint32_t>> ParseShare(std::string_view text) {
+  const size_t slash = text.find('/');
+  const auto index = ParseInteger<uint32_t>(text.substr(0, slash), "it");
+  const auto count = ParseInteger<uint32_t>(text.substr(slash + 1), "it");
+  if (slash != std::string_view::npos && index.ok() && count.ok() && *index < *count)
+    return std::pair(*index, *count);
+  return InvalidArgument(Excerpt(text), " is no share; those of four workers are 0/4 to 3/4");
+}
+
 void AddStore(CLI::App& command, std::string& store) {
   AddFlag(command, "STORE", "", store, ParseText, "A directory or s3://bucket/prefix")->required();
 }
@@ -259,6 +268,31 @@ void DefineMerge(CommandLine& line) {
           "The commit's metadata; needed if the sources' differ");
 }
 
+void DefineRescale(CommandLine& line) {
+  auto [command, flags] =
+      line.Add<RescaleFlags>("rescale", "Makes one worker's store: its share of every table",
+                             {"new-0 --from old-0 old-1 --share 0/3",
+                              "whole --from old-0 --from old-1 --share 0/1 --meta offset:17"});
+  AddFlag(command, "NEW", "", flags.destination, ParseText, "The new store")->required();
+  AddFlag(command, "--from", "STORE", flags.sources, ParseText,
+          "Stores at one epoch, with no vnode in common")
+      ->required()
+      ->expected(1, -1)
+      ->allow_extra_args();
+  AddFlag(command, "--share", "I/N", flags.share, ParseShare, "Worker I of N, counted from 0")
+      ->required();
+  AddFlag(command, "--meta", "BYTES", flags.metadata, ParseBytes,
+          "The commit's metadata; needed if the sources' differ");
+}
+
+void DefineSalvage(CommandLine& line) {
+  auto [command, flags] = line.Add<SalvageFlags>(
+      "salvage", "Saves what can be read of a damaged store; exits with 1 if not all",
+      {"state state-salvaged", "s3://bucket/backup rescued"});
+  AddStore(command, flags.store);
+  AddFlag(command, "DEST", "", flags.destination, ParseText, "The new store")->required();
+}
+
 void DefineShell(CommandLine& line) {
   auto [command, flags] = line.Add<ShellFlags>(
       "shell", "Runs commands from a terminal or standard input; `help` lists them",
@@ -276,7 +310,8 @@ int main(int argc, char** argv) {
   for (const auto define :
        {tools::DefineVersionDump, tools::DefineSstDump, tools::DefineGet, tools::DefineScan,
         tools::DefineExplain, tools::DefineVerify, tools::DefineLoad, tools::DefineCompact,
-        tools::DefineRollback, tools::DefineExport, tools::DefineMerge, tools::DefineShell}) {
+        tools::DefineRollback, tools::DefineExport, tools::DefineMerge, tools::DefineRescale,
+        tools::DefineSalvage, tools::DefineShell}) {
     define(line);
   }
   return line.Main(argc, argv);

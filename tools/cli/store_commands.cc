@@ -1,8 +1,10 @@
-// The commands that work on a store as a whole: `compact`, `rollback`, `export` and `merge`.
+// The commands that work on a store as a whole: `compact`, `rollback`, `export`, `merge`, `rescale`
+// and `salvage`.
 
 #include <future>
 #include <iostream>
 
+#include "admin/salvage.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open_store.h"
 #include "tools/common/process.h"
@@ -32,6 +34,26 @@ std::string FilesText(const Store& store, std::string_view name) {
     if (table.name == name) return Cat(Plural(table.files, "file"), ", ", SizeText(table.bytes));
   }
   return {};
+}
+
+std::string LossText(const internal::LostRecords& lost) {
+  std::string text = "commits";
+  if (lost.commit_before) text += Cat(" after epoch ", *lost.commit_before);
+  if (lost.commit_after)
+    text += Cat(lost.commit_before ? " and" : "", " before epoch ", *lost.commit_after);
+  if (!lost.last) return Cat("any ", text, ": it is not known where the journal ended");
+  text += *lost.last == lost.first ? Cat(" (record ", lost.first, ")")
+                                   : Cat(" (records ", lost.first, " to ", *lost.last, ")");
+  return lost.commit_after ? text + "; keys that they wrote, in any table, may show older values"
+                           : text;
+}
+
+std::string LossText(const internal::LostKeys& lost) {
+  const std::string keys =
+      lost.keys ? Cat("keys ", Quote(lost.keys->first), " to ", Quote(lost.keys->second))
+                : "any key";
+  return Cat("table ", Quote(lost.table), ", vnodes ", lost.vnodes.ToString(), ", ", keys,
+             ": gone, or showing older values (", lost.cause, ")");
 }
 
 }  // namespace
@@ -80,6 +102,40 @@ absl::Status Run(const MergeFlags& flags, const Options& options) {
   std::cout << "merged " << Plural(flags.sources.size(), "store") << " into "
             << Quote(flags.destination) << '\n';
   return absl::OkStatus();
+}
+
+absl::Status Run(const RescaleFlags& flags, const Options& options) {
+  const auto [index, count] = flags.share;
+  TM_RETURN_IF_ERROR(AwaitWithProgress("rescaling", [&] {
+    return RetryBesideJob([&] {
+      return Store::Rescale(flags.destination, flags.sources, flags.share.first, flags.share.second,
+                            flags.metadata, options);
+    });
+  }));
+  std::cout << "made " << Quote(flags.destination) << ", share " << index << "/" << count
+            << ", from " << Plural(flags.sources.size(), "store") << '\n';
+  return absl::OkStatus();
+}
+
+absl::Status Run(const SalvageFlags& flags, const Options& options) {
+  internal::SalvageReport report;
+  TM_RETURN_IF_ERROR(AwaitWithProgress("salvaging", [&] {
+    TM_ASSIGN_OR_RETURN(report, internal::SalvageStore(flags.store, flags.destination, options));
+    return absl::OkStatus();
+  }));
+  if (!report.journal_damage.ok())
+    std::cout << "damaged: " << report.journal_damage.message() << '\n';
+  if (!report.has_manifest)
+    std::cout << "lost: the manifest, and the tables, files and watermarks that it alone knew of\n";
+  for (const auto& lost : report.records) std::cout << "lost: " << LossText(lost) << '\n';
+  for (const auto& lost : report.keys) std::cout << "lost: " << LossText(lost) << '\n';
+  for (const std::string& table : report.found_tables)
+    std::cout << "found: rows of an unknown table, now in " << Quote(table) << '\n';
+  std::cout << "salvaged " << Plural(report.tables, "table") << " at epoch " << report.commit.epoch
+            << ", meta=" << Excerpt(report.commit.metadata) << ", to " << Quote(flags.destination)
+            << (report.is_whole() ? "; nothing was lost\n" : "\n");
+  if (report.is_whole()) return absl::OkStatus();
+  return internal::DataLoss("not all of ", Quote(flags.store), " could be read");
 }
 
 }  // namespace tidemark::tools

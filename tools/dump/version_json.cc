@@ -149,7 +149,7 @@ void PrintVersionJson(const VersionDump& dump, DumpDetail detail, std::ostream& 
     json.Name("committed_epoch").Number(version->committed_epoch());
     json.Name("safe_epoch").Number(version->safe_epoch);
     WriteRetention(json, version->retention);
-    json.Name("held_vnodes").Text(version->held_vnodes.ToString()).Name("commits").BeginArray();
+    json.Name("held_vnodes").Text(version->holding.ToString()).Name("commits").BeginArray();
     for (size_t i = 0; i < version->commits.size(); ++i) WriteCommit(json, version->commits[i]);
     json.EndArray();
   }

@@ -117,7 +117,11 @@ class TextDump {
                                         ", meta=", Short(commit.metadata, kMetadataWidth)));
     }
     More(count - shown, "commit");
-    if (!version.held_vnodes.is_all()) Item("holds", Cat("vnodes ", Short(version.held_vnodes)));
+    if (const std::optional<VnodeSet> numbers = version.holding.Numbers(); !numbers) {
+      Item("holds", Cat(version.holding.ToString(), " of each table"));
+    } else if (!numbers->is_all()) {
+      Item("holds", Cat("vnodes ", Short(*numbers)));
+    }
 
     uint64_t journal_bytes = 0;
     for (const internal::JournalDelta& record : survey.deltas) journal_bytes += record.bytes;

@@ -91,7 +91,7 @@ absl::StatusOr<Writer*> Session::WriterOf(const std::string& table) {
 absl::Status Session::SetWatermark(const std::string& table, Watermark watermark) {
   TM_RETURN_IF_ERROR(WriterOf(table).status());
   Table& state = tables_.at(table);
-  const VnodeSet held = store_->HeldVnodes() & VnodeSet::Range(0, state.options.vnode_count);
+  TM_ASSIGN_OR_RETURN(const VnodeSet held, store_->VnodesOf(table));
   if (!watermark.vnodes.is_all() && !held.Contains(watermark.vnodes)) {
     return InvalidArgument("table ", Quote(table), " has vnodes ", held.ToString(), ", not ",
                            (watermark.vnodes - held).ToString());

@@ -1,0 +1,30 @@
+# The library as a guest: of a process that forks, exits and runs out of memory, and of an operator.
+add_executable(host_test exit_test.cc folder_test.cc process_test.cc)
+target_link_libraries(host_test PRIVATE tidemark_test_support GTest::gtest_main)
+add_test(NAME host COMMAND host_test)
+
+add_executable(exit_program exit_program.cc)
+target_link_libraries(exit_program PRIVATE tidemark)
+add_dependencies(host_test exit_program)
+target_compile_definitions(host_test PRIVATE TIDEMARK_EXIT_PROGRAM="$<TARGET_FILE:exit_program>")
+
+# A program of its own, since it replaces the allocator. ThreadSanitizer does not let it.
+if(NOT TIDEMARK_SANITIZE STREQUAL "thread")
+  add_executable(allocation_test allocation_test.cc allocator.cc)
+  target_link_libraries(allocation_test PRIVATE tidemark_test_support GTest::gtest_main)
+  target_compile_options(allocation_test PRIVATE -O1)
+  if(NOT TIDEMARK_SANITIZE)
+    target_compile_definitions(allocation_test PRIVATE TIDEMARK_OWNS_MALLOC)
+  endif()
+  add_test(NAME allocation COMMAND allocation_test)
+endif()
+
+if(TIDEMARK_WITH_S3)
+  foreach(target host_test allocation_test)
+    if(TARGET ${target})
+      target_sources(${target} PRIVATE ../s3/fake_s3.cc ../s3/loopback_server.cc)
+      target_link_libraries(${target} PRIVATE OpenSSL::Crypto pugixml::pugixml)
+      target_compile_definitions(${target} PRIVATE TIDEMARK_WITH_S3)
+    endif()
+  endforeach()
+endif()

@@ -12,7 +12,7 @@ if(TIDEMARK_BUILD_TOOLS)
 endif()
 install(DIRECTORY include/tidemark TYPE INCLUDE)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tidemark)
 install(EXPORT tidemark NAMESPACE tidemark:: FILE tidemark-targets.cmake DESTINATION ${package_dir})

@@ -238,7 +238,10 @@ class ObjectJournal final : public Journal {
     const absl::Status held =
         *outcome == PutOutcome::kTaken ? CheckHolds(path, bytes) : absl::OkStatus();
     absl::Status status = ConfirmOwner();
-    if (absl::IsAborted(status)) return status;
+    if (absl::IsAborted(status)) {
+      if (*outcome == PutOutcome::kCreated) WithdrawIfForeign(path);
+      return status;
+    }
     // The fence's failure comes first: another's record may be a successor's, and no fault.
     status.Update(held);
     if (!status.ok()) {
@@ -249,6 +252,18 @@ class ObjectJournal final : public Journal {
     last_ = number;
     sizes_.push_back(payload.size());
     return number;
+  }
+
+  // A successor may have read our record, so it stays. But to another store it would be damage.
+  void WithdrawIfForeign(const std::string& path) {
+    const auto manifests = ListNames<ManifestName>(*storage_, kManifestFolder);
+    if (!manifests.ok()) return;
+    if (!manifests->empty()) {
+      const auto manifest =
+          DecodeManifestFile(storage_->Get(manifests->back().Path()).value_or(""), "");
+      if (!manifest.ok() || manifest->header.store_id == store_id_) return;
+    }
+    storage_->Remove({&path, 1}).IgnoreError();
   }
 
   // A number that is taken may be our own put, whose reply was lost.

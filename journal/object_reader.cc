@@ -67,6 +67,7 @@ absl::StatusOr<bool> ObjectReader::HasUnfinishedExport() const {
   for (const auto& [number, record] : records_) {
     if (record.header.kind == ObjectKind::kExport) return true;
   }
+  if (manifest_->format > 1) return false;
   // In format 1 an export leaves no such record.
   TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> files, storage_.List(kSstFolder));
   return !files.empty();

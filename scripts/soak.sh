@@ -38,6 +38,9 @@ work() {
     run "$1" TIDEMARK_SEED=$seed "$build/release/bin/durability_test" "$random_tests"
     run "$1" TIDEMARK_SEED=$seed TIDEMARK_QUICK=1 "$build/asan/bin/durability_test" "$random_tests"
     run "$1" TIDEMARK_SEED=$seed "$build/tsan/bin/durability_test" '--gtest_filter=Threads.*'
+    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/allocation_test"
+    run "$1" TIDEMARK_SEED=$seed TIDEMARK_QUICK=1 "$build/asan/bin/allocation_test"
+    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/admin_test" '--gtest_filter=Random*'
     run "$1" TIDEMARK_SEED=$seed "$build/release/bin/engine_test" '--gtest_filter=*Model*'
     run "$1" TIDEMARK_SEED=$seed "$build/release/bin/s3_test" '--gtest_filter=*Simulation*:*Random*:Takeover*:-Minio*'
     for target in journal manifest sst shell; do

@@ -64,6 +64,21 @@ TEST(S3StoreTest, NoAnswerToARecordThatWasStoredMakesTheStoreLoseIt) {
   }
 }
 
+TEST(S3StoreTest, AWriterLeavesNothingInAPrefixThatWasEmptied) {
+  for (const bool is_reused : {false, true}) {
+    const auto server = std::make_shared<FakeS3>();
+    const SimulatedHost host(server, 1);
+    const auto old = host.Open();
+    for (Epoch epoch = 1; epoch <= 3; ++epoch) ASSERT_OK(old->Commit(epoch));
+    ASSERT_OK(old->WaitForIdle());
+    server->SetObjects({});
+    if (is_reused) host.Open();
+    const FakeS3::Objects before = server->objects();
+    EXPECT_CODE(old->Commit(4), kAborted);
+    EXPECT_TRUE(server->objects() == before);
+  }
+}
+
 TEST_F(MinioTest, SecondWriterTakesOver) {
   const Options options = {.s3 = S3()};
   const auto old = Must(Store::Open(Location("a"), options));

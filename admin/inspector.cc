@@ -116,6 +116,7 @@ absl::StatusOr<StoreSurvey> Inspector::ReadMetadata() {
   const absl::StatusOr<JournalContents> contents = journal_->Read();
   if (contents.ok()) {
     survey.torn_tail = contents->torn_tail;
+    survey.may_be_cut_short = contents->may_be_cut_short;
     survey.journal_damage = ReplayInto(survey, *contents, io_->budget);
     return survey;
   }

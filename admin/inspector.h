@@ -41,7 +41,8 @@ struct StoreSurvey {
   std::vector<JournalDelta> deltas;            // Oldest first.
   std::map<TableId, std::string> table_names;  // Of dropped tables too, where they are known.
   std::string torn_tail;
-  absl::Status journal_damage;  // Of the manifest or the journal.
+  bool may_be_cut_short = false;  // As in JournalContents.
+  absl::Status journal_damage;    // Of the manifest or the journal.
 
   std::map<FileId, absl::Status> file_damage;  // Files that are missing, or of another size.
   std::vector<StoredFile> unnamed_files;       // In the SST folder, but not in the version.

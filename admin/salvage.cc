@@ -67,13 +67,13 @@ class Salvager {
 
   absl::StatusOr<SalvageReport> Run() && {
     for (const auto& table : version_.tables) TM_RETURN_IF_ERROR(SaveTable(*table));
-    // Otherwise they are garbage.
-    if (!report_.has_manifest || !report_.records.empty() || has_lost_a_file_)
-      TM_RETURN_IF_ERROR(SaveUnnamedFiles());
+    TM_RETURN_IF_ERROR(SaveUnnamedFiles());
 
-    for (const TableExtract& table : tables_) {
-      if (table.info.name.starts_with(kLostAndFound))
-        report_.found_tables.push_back(table.info.name);
+    // In a sound journal, tables of such names are an earlier salvage's.
+    for (size_t i = survey_.journal_damage.ok() ? version_.tables.size() : 0; i < tables_.size();
+         ++i) {
+      if (tables_[i].info.name.starts_with(kLostAndFound))
+        report_.found_tables.push_back(tables_[i].info.name);
     }
     report_.tables = tables_.size();
     Version version;
@@ -190,16 +190,22 @@ class Salvager {
   absl::Status SaveUnnamedFiles() {
     std::set<FileId> known;
     for (const auto& table : version_.tables) {
-      for (const FileEntryPtr& entry : *table->files) known.insert(entry->file->id);
+      // Rows past the last commit that is left are not in the table.
+      for (const FileEntryPtr& entry : *table->files) {
+        if (entry->max_epoch <= report_.commit.epoch) known.insert(entry->file->id);
+      }
     }
     for (const JournalDelta& record : survey_.deltas) {
       for (const TableDelta& table : record.delta.tables)
         known.insert(table.removed.begin(), table.removed.end());
     }
     TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, io_->storage->List(kSstFolder));
+    const bool is_journal_whole = report_.has_manifest && report_.records.empty();
     for (const StoredFile& file : listed) {
       const std::optional<FileId> id = FileId::FromFileName(file.name);
       if (!id || known.contains(*id)) continue;
+      // Garbage, as the collector would find.
+      if (is_journal_whole && !has_lost_a_file_ && version_.HasSession(id->session)) continue;
       const absl::Status status = SaveUnnamedFile(*id, file.size);
       if (!absl::IsDataLoss(status)) TM_RETURN_IF_ERROR(status);
       if (!status.ok()) {

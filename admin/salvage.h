@@ -24,7 +24,9 @@ struct LostKeys {
 };
 
 struct SalvageReport {
-  bool is_whole() const { return has_manifest && records.empty() && keys.empty(); }
+  bool is_whole() const {
+    return has_manifest && records.empty() && keys.empty() && found_tables.empty();
+  }
 
   CommitInfo commit;  // Of the new store.
   uint64_t tables = 0;

@@ -129,7 +129,14 @@ class LenientReplay {
 
 absl::StatusOr<SalvagedJournal> SalvageJournal(Inspector& inspector) {
   TM_ASSIGN_OR_RETURN(StoreSurvey survey, inspector.ReadMetadata());
-  if (survey.journal_damage.ok()) return SalvagedJournal{std::move(survey), true, {}};
+  if (survey.journal_damage.ok()) {
+    std::vector<LostRecords> lost;
+    if (survey.may_be_cut_short) {
+      lost.push_back({survey.version->number + 1, std::nullopt, survey.version->committed_epoch(),
+                      std::nullopt});
+    }
+    return SalvagedJournal{std::move(survey), true, std::move(lost)};
+  }
   if (!absl::IsDataLoss(survey.journal_damage)) return survey.journal_damage;
   TM_ASSIGN_OR_RETURN(const JournalRemains remains, inspector.journal().ReadRemains());
   SalvagedJournal salvaged = LenientReplay(inspector.io()->budget).Run(remains);

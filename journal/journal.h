@@ -33,7 +33,8 @@ struct JournalContents {
   // Without gaps, from the manifest's `keep_from` or earlier to the last whole record. Those up to
   // the manifest's number are already part of it.
   std::vector<JournalEntry> records;
-  std::string torn_tail;  // If an incomplete write was passed over: a line for the log.
+  std::string torn_tail;          // If an incomplete write was passed over: a line for the log.
+  bool may_be_cut_short = false;  // Nothing tells that torn tail from a synced record's damage.
 };
 
 // All that can still be read of a damaged journal.

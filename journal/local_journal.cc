@@ -96,7 +96,7 @@ absl::Status LocalJournal::Install(std::string_view first_manifest) {
   TM_RETURN_IF_ERROR(
       PutManifest(folder_, EncodeManifestFile(header, first_manifest), creation_mark_));
   creation_mark_ = {};
-  older_format_.reset();
+  has_older_format_ = false;
   store_id_ = id.store_id;
   segments_ = {{id.sequence, next_number_, writer_->size()}};
   RemoveLeftovers();
@@ -128,8 +128,11 @@ absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
   TM_ASSIGN_OR_RETURN(
       writer_, SegmentWriter::Open(folder_, OpenMode::kWrite, {store_id_, last.sequence}, last.size,
                                    state.end));
-  if (state.format < kFormatVersion)
-    older_format_ = {state.manifest, state.contents.manifest.payload};
+  has_older_format_ = state.format < kFormatVersion;
+  if (has_older_format_) {
+    const std::lock_guard lock(manifest_mutex_);
+    older_manifest_ = {state.manifest, state.contents.manifest.payload};
+  }
 
   // The last writer may have been killed between any step and its sync.
   TM_RETURN_IF_ERROR(folder_.SyncFolder(kManifestFolder));
@@ -152,7 +155,7 @@ absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
 }
 
 absl::Status LocalJournal::PrepareToWrite() {
-  TM_RETURN_IF_ERROR(Failure());
+  TM_RETURN_IF_ERROR(ConfirmOwner());
   if (!is_unsharing_) {
     const absl::StatusOr<uint64_t> links = writer_->CountLinks(folder_);
     if (absl::IsAborted(links.status())) return Stop(links.status());
@@ -164,7 +167,6 @@ absl::Status LocalJournal::PrepareToWrite() {
 }
 
 absl::Status LocalJournal::Unshare() {
-  TM_RETURN_IF_ERROR(ConfirmOwner());
   TM_RETURN_IF_ERROR(UnshareSegment(folder_, writer_->id().sequence));
   TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
   TM_ASSIGN_OR_RETURN(writer_, SegmentWriter::Open(folder_, OpenMode::kWrite, writer_->id(),
@@ -173,14 +175,15 @@ absl::Status LocalJournal::Unshare() {
   return absl::OkStatus();
 }
 
-// Not at opening, so that a full disk keeps no store shut. It cannot undo a checkpoint, since each
-// of those follows a Sync.
+// Not at opening, so that a full disk keeps no store shut.
 absl::Status LocalJournal::RaiseFormat() {
-  if (!older_format_) return absl::OkStatus();
-  TM_RETURN_IF_ERROR(ConfirmOwner());
+  if (!has_older_format_) return absl::OkStatus();
+  const std::lock_guard lock(manifest_mutex_);
+  if (!has_older_format_) return absl::OkStatus();
   TM_RETURN_IF_ERROR(
-      PutManifest(folder_, EncodeManifestFile(older_format_->header, older_format_->payload)));
-  older_format_.reset();
+      PutManifest(folder_, EncodeManifestFile(older_manifest_.header, older_manifest_.payload)));
+  older_manifest_ = {};
+  has_older_format_ = false;
   return absl::OkStatus();
 }
 
@@ -217,7 +220,12 @@ void LocalJournal::RemoveLeftovers() {
 absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions& options) {
   TM_RETURN_IF_ERROR(CheckPayloadSize("a journal record", payload));
   TM_RETURN_IF_ERROR(PrepareToWrite());
-  TM_RETURN_IF_ERROR(RaiseFormat());
+  // A full disk can be emptied first. Meanwhile an older release refuses the store for the record's
+  // new fields.
+  if (absl::Status status = RaiseFormat();
+      !status.ok() && !(options.use_reserve && absl::IsResourceExhausted(status))) {
+    return status;
+  }
   const uint64_t record_bytes = RecordBytes(payload.size());
   if (absl::Status status = MakeRoom(record_bytes, tuning_.journal_reserve_bytes); !status.ok()) {
     if (!options.use_reserve || !absl::IsResourceExhausted(status)) return status;
@@ -237,7 +245,6 @@ absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions&
 
 absl::Status LocalJournal::Sync() {
   TM_RETURN_IF_ERROR(Failure());
-  TM_RETURN_IF_ERROR(RaiseFormat());
   if (synced_ + 1 == next_number_ && repairs_.empty()) return absl::OkStatus();
   TM_RETURN_IF_ERROR(PrepareToWrite());
   return SyncSegment();
@@ -349,7 +356,11 @@ absl::Status LocalJournal::Checkpoint(std::string_view payload, RecordNumber num
     TM_CHECK(after != segments_.begin() && keep_from <= number + 1);
     header.first_segment = std::prev(after)->sequence;
   }
-  TM_RETURN_IF_ERROR(PutManifest(folder_, EncodeManifestFile(header, payload)));
+  {
+    const std::lock_guard lock(manifest_mutex_);
+    TM_RETURN_IF_ERROR(PutManifest(folder_, EncodeManifestFile(header, payload)));
+    has_older_format_ = false;
+  }
   for (const SegmentInfo& segment : Cut(header.first_segment)) {
     folder_.Remove(SegmentName(segment.sequence)).IgnoreError();
   }

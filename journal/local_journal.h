@@ -85,11 +85,15 @@ class LocalJournal final : public Journal {
   std::optional<SegmentWriter> writer_;
   bool is_unsharing_ = false;  // `writer_` may have a file that was replaced.
   std::vector<SegmentWrite> repairs_;
-  std::optional<ManifestFile> older_format_;  // The manifest, until it has this release's format.
+
   SyncMarkWriter mark_{folder_};
   RecordNumber next_number_ = 1;
   RecordNumber synced_ = 0;
   uint64_t appended_bytes_ = 0;
+
+  std::atomic<bool> has_older_format_ = false;
+  std::mutex manifest_mutex_;  // Held while the manifest is written.
+  ManifestFile older_manifest_;
 
   mutable std::mutex mutex_;
   std::deque<SegmentInfo> segments_;

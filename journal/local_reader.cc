@@ -28,6 +28,8 @@ class LocalJournalReader {
       if (!scan.link) break;
     }
     TM_RETURN_IF_ERROR(CheckEnd(id));
+    state_.contents.may_be_cut_short =
+        !state_.contents.torn_tail.empty() && !(mark_ && mark_->store_id == id.store_id);
     return std::move(state_);
   }
 
@@ -146,7 +148,7 @@ absl::StatusOr<JournalRemains> ReadLocalRemains(const LocalFolder& folder) {
     return absl::IsNotFound(bytes.status()) || absl::IsDataLoss(bytes.status()) ? "" : bytes;
   };
   JournalRemains remains;
-  TM_ASSIGN_OR_RETURN(const std::optional<SyncMark> mark, ReadSyncMark(folder));
+  const std::optional<SyncMark> mark = ReadSyncMark(folder).value_or(std::nullopt);
   uint64_t store_id = mark.value_or(SyncMark()).store_id;  // 0 while it is not known.
   uint64_t first_segment = 0;
   const std::string manifest_file = folder.Describe(kCurrentManifest);

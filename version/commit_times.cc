@@ -10,7 +10,7 @@ namespace {
 using std::chrono::seconds;
 
 constexpr seconds kSmallStep = std::chrono::minutes(1);
-constexpr seconds kLeastLeap = std::chrono::hours(24);
+constexpr seconds kLeap = std::chrono::hours(24);
 
 // What a new reading comes to. Times are 0 or more, so no difference overflows.
 struct Timing {
@@ -67,12 +67,11 @@ Epoch OldestKept(const Retention& rule, const History<CommitInfo>& commits, cons
       return i < commits.size() ? std::min(commits[i].time, timing.ceiling) : timing.time;
     };
     // What is let go never comes back, so the span does not end at a time that is in doubt, nor at
-    // one that has leapt past the whole span, until another commit bears it out.
+    // one that has leapt, until another commit bears it out.
     WallTime now = timing.time;
     if (timing.doubt.commits > 0) {
       now = timing.doubt.last_reading;
-    } else if (count > 1 && std::chrono::floor<seconds>(now - time_of(count - 2)) >
-                                std::max(rule.age, kLeastLeap)) {
+    } else if (count > 1 && now - time_of(count - 2) > kLeap) {
       now = time_of(count - 2);
     }
     const size_t young = PartitionPoint(0, count, [&](size_t i) {

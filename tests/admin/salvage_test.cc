@@ -92,6 +92,48 @@ TEST_F(SalvageTest, TheFilesOfALostLastCommitAreSetApart) {
   EXPECT_NE(rows.find(" 1 k100001=LLL"), std::string::npos);
 }
 
+TEST_F(SalvageTest, SoAreRowsOfOneThatWereFlushedSince) {
+  ASSERT_OK(CommitKeys(*store, 1, 0, 1, "first"));
+  ASSERT_OK(CommitKeys(*store, 2, 1, 1, "second"));
+  ASSERT_OK(store->Flush());
+  Kill();
+  Damage("journal", "at 2");
+  EXPECT_FALSE(Salvage().is_whole());
+  EXPECT_THAT(RowsAt(dir / "saved"), HasSubstr(" 1 k100001=second"));
+}
+
+TEST_F(SalvageTest, WithoutTheMarkOfSyncsATornTailCountsAsALoss) {
+  for (int i = 1; i <= 2; ++i) ASSERT_OK(CommitKeys(*store, i, i, 1, Cat("value-", i)));
+  Kill();
+  std::filesystem::remove(dir / "damaged/synced");
+  Damage("journal", "value-2");
+  const internal::SalvageReport report = Salvage();
+  ASSERT_EQ(report.records.size(), 1);
+  EXPECT_EQ(report.records[0].commit_before, 1);
+}
+
+TEST_F(SalvageTest, AMarkThatCannotBeReadStopsNothing) {
+  ASSERT_OK(CommitKeys(*store, 1, 0, 100, "value"));
+  Kill();
+  std::filesystem::remove(dir / "damaged/synced");
+  std::filesystem::create_directory(dir / "damaged/synced");
+  Salvage();
+  EXPECT_EQ(RowsAt(dir / "saved"), RowsIn(*store));
+}
+
+TEST_F(SalvageTest, FilesOfOpeningsThatAnOlderCopyKnowsNothingOfAreSetApart) {
+  namespace fs = std::filesystem;
+  ASSERT_OK(CommitKeys(*store, 1, 0, 1, "first"));
+  ASSERT_OK(store->Close());
+  fs::copy(dir / "s", dir / "damaged", fs::copy_options::recursive);
+  const auto later = Must(Store::Open(dir / "s"));
+  ASSERT_OK(CommitKeys(*later, 2, 1, 1, "second"));
+  ASSERT_OK(later->Flush());
+  fs::copy(dir / "s/sst", dir / "damaged/sst", fs::copy_options::skip_existing);
+  EXPECT_FALSE(Salvage().is_whole());
+  EXPECT_THAT(RowsAt(dir / "saved"), HasSubstr(" 1 k100001=second"));
+}
+
 TEST_F(SalvageTest, AJournalThatIsStillWholeStandsInForTheManifest) {
   ASSERT_OK(CommitKeys(*store, 1, 0, 100, "flushed"));
   ASSERT_OK(store->Flush());

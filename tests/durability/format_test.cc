@@ -82,6 +82,16 @@ TEST(Format, TheStoresOfEveryReleaseOpenWithTheirContents) {
   }
 }
 
+TEST(Format, AnOlderStoreOnAFullDiskCanBeEmptied) {
+  Machine machine(DiskWith(ReadFixtureStore(FixtureFolder() / "format-1/closed")), /*seed=*/1);
+  const uint64_t full = machine.disk->used_bytes();
+  machine.disk->SetCapacity(full);
+  const auto store = Must(machine.Open());
+  for (const TableInfo& table : store->ListTables()) ASSERT_OK(store->DropTable(table.name));
+  store->WaitForIdle().IgnoreError();
+  EXPECT_LT(machine.disk->used_bytes(), full);
+}
+
 // Run with --gtest_also_run_disabled_tests, when the format has been raised.
 TEST(Format, DISABLED_WriteTheFixture) {
   ASSERT_FALSE(fs::exists(CurrentFixture()));

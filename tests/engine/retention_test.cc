@@ -41,6 +41,17 @@ TEST_P(WrongClock, OneCommitDoesNoLastingHarm) {
   EXPECT_EQ(Must(rig.store->EpochAt(TimeOf(670))), 670);
 }
 
+TEST(Leap, OfLessThanTheAgeCostsNoHistory) {
+  StoreRig rig;
+  ASSERT_OK(rig.store->SetRetention({.commits = 2, .age = hours(168)}));
+  for (Epoch epoch = 1; epoch <= 182; ++epoch) {
+    ASSERT_OK(rig.writer->Seal(epoch));
+    const WallTime time(years(50) + minutes(epoch) + hours(epoch == 180 ? 167 : 0));
+    ASSERT_OK(rig.store->Commit(epoch, {.sync = false, .time = time}));
+  }
+  EXPECT_LE(rig.store->SafeEpoch(), 1);
+}
+
 TEST_P(WrongClock, NorWhereOneCommitIsKept) {
   RunThrough(102);
   EXPECT_EQ(rig.store->LastCommit().time, TimeOf(102));

@@ -1,6 +1,8 @@
 // Uses a store from main, and then again from the destructor of a global that was made before it.
 //
 //   exit_program LOCATION [ENDPOINT]
+#include <malloc.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -43,6 +45,7 @@ struct Global {
 }  // namespace
 
 int main(int argc, char** argv) {
+  mallopt(M_PERTURB, 0xa5);  // So that freed memory is of no use.
   tidemark::Options options;
   if (argc > 2) options.s3 = {argv[2], "us-east-1", tidemark::S3Credentials{"made-up", "made-up"}};
   auto store = tidemark::Store::Open(argv[1], options);

@@ -163,5 +163,12 @@ TEST_F(Folder, ARegularFileIsLockedToo) {
   EXPECT_EQ(locked, 1);
 }
 
+// As a writer on another host does with one that has a second name.
+TEST_F(Folder, AWriterStopsOnceItsLockFileIsReplaced) {
+  std::filesystem::remove(dir / "s/lock");
+  std::ofstream(dir / "s/lock").close();
+  EXPECT_CODE(store->Commit(store->LastCommit().epoch + 1), kAborted);
+}
+
 }  // namespace
 }  // namespace tidemark::test

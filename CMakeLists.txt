@@ -18,6 +18,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_COMPILE_WARNING_AS_ERROR ON)  # -Werror
   # Clang 19 blames the caller of std::stable_sort for what libstdc++ 12 uses within it.
   add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
   if(TIDEMARK_SANITIZE)
     add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all)
     add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
@@ -32,7 +33,10 @@ find_path(TIDEMARK_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(TIDEMARK_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # From the top layer down. A layer includes only those after it.
-set(TIDEMARK_LAYERS admin engine compaction read buffer sst iterator journal version cache storage base)
+set(TIDEMARK_LAYERS
+  admin/transfer admin/inspect
+  engine engine/write engine/read engine/background engine/state engine/runtime
+  compaction read buffer sst iterator journal version cache storage base)
 list(TRANSFORM TIDEMARK_LAYERS APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(tidemark STATIC ${sources})
@@ -72,7 +76,7 @@ if(TIDEMARK_BUILD_TOOLS)
 endif()
 
 if(TIDEMARK_BUILD_C_API)
-  add_subdirectory(capi)
+  add_subdirectory(bindings/c)
 endif()
 
 if(TIDEMARK_BUILD_TESTS)

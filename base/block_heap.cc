@@ -15,7 +15,7 @@ namespace tidemark::internal {
 namespace {
 
 constexpr size_t kUnitBytes = 64;
-constexpr size_t kPieceHeaderBytes = 16;
+constexpr size_t kChunkHeaderBytes = 16;
 constexpr size_t kHugePageBytes = 2 * kMiB;
 constexpr size_t kMaxRegionBytes = size_t{128} << 30;  // Sizes in units fit 32 bits.
 constexpr size_t kExactUnits = 128;
@@ -28,17 +28,17 @@ size_t ClassOf(size_t units) {
   return kExactUnits + 8 * (bits - 8) + (units >> (bits - 4) & 7);
 }
 
-size_t UnitsFor(size_t bytes) { return (bytes + kPieceHeaderBytes + kUnitBytes - 1) / kUnitBytes; }
+size_t UnitsFor(size_t bytes) { return (bytes + kChunkHeaderBytes + kUnitBytes - 1) / kUnitBytes; }
 
 }  // namespace
 
-// Pieces lie end to end. In one that is in use, the caller's bytes begin at `next`.
-struct BlockHeap::Piece {
+// Chunks lie end to end. In one that is in use, the caller's bytes begin at `next`.
+struct BlockHeap::Chunk {
   uint32_t units;
-  uint32_t units_before;  // Of the piece that ends here; 0 for the first.
+  uint32_t units_before;  // Of the chunk that ends here; 0 for the first.
   bool is_free = false;
-  alignas(kPieceHeaderBytes) Piece* next = nullptr;
-  Piece* previous = nullptr;
+  alignas(kChunkHeaderBytes) Chunk* next = nullptr;
+  Chunk* previous = nullptr;
 
   char* bytes() { return reinterpret_cast<char*>(this); }
 };
@@ -55,7 +55,7 @@ BlockHeap::BlockHeap(size_t capacity) {
   // Not the first page, so that a store which holds little takes little. It is only advice.
   madvise(region_.data() + kHugePageBytes, capacity - kHugePageBytes, MADV_HUGEPAGE);
   lead_bytes_ = std::min(capacity / 32 / kHugePageBytes, kMaxLeadPages) * kHugePageBytes;
-  Link(new (region_.data()) Piece{static_cast<uint32_t>(capacity / kUnitBytes), 0});
+  Link(new (region_.data()) Chunk{static_cast<uint32_t>(capacity / kUnitBytes), 0});
 }
 
 BlockHeap::~BlockHeap() {
@@ -64,30 +64,30 @@ BlockHeap::~BlockHeap() {
   munmap(mapping_.data(), mapping_.size());
 }
 
-BlockHeap::Piece* BlockHeap::After(Piece* piece) const {
-  char* const end = piece->bytes() + piece->units * kUnitBytes;
+BlockHeap::Chunk* BlockHeap::After(Chunk* chunk) const {
+  char* const end = chunk->bytes() + chunk->units * kUnitBytes;
   return end == region_.data() + region_.size() ? nullptr
-                                                : std::launder(reinterpret_cast<Piece*>(end));
+                                                : std::launder(reinterpret_cast<Chunk*>(end));
 }
 
-void BlockHeap::Link(Piece* piece) {
-  const size_t index = ClassOf(piece->units);
-  piece->is_free = true;
-  piece->previous = nullptr;
-  piece->next = std::exchange(free_[index], piece);
-  if (piece->next != nullptr) piece->next->previous = piece;
+void BlockHeap::Link(Chunk* chunk) {
+  const size_t index = ClassOf(chunk->units);
+  chunk->is_free = true;
+  chunk->previous = nullptr;
+  chunk->next = std::exchange(free_[index], chunk);
+  if (chunk->next != nullptr) chunk->next->previous = chunk;
   nonempty_[index / 64] |= uint64_t{1} << index % 64;
 }
 
-void BlockHeap::Unlink(Piece* piece) {
-  const size_t index = ClassOf(piece->units);
-  piece->is_free = false;
-  (piece->previous != nullptr ? piece->previous->next : free_[index]) = piece->next;
-  if (piece->next != nullptr) piece->next->previous = piece->previous;
+void BlockHeap::Unlink(Chunk* chunk) {
+  const size_t index = ClassOf(chunk->units);
+  chunk->is_free = false;
+  (chunk->previous != nullptr ? chunk->previous->next : free_[index]) = chunk->next;
+  if (chunk->next != nullptr) chunk->next->previous = chunk->previous;
   if (free_[index] == nullptr) nonempty_[index / 64] &= ~(uint64_t{1} << index % 64);
 }
 
-BlockHeap::Piece* BlockHeap::FindFree(size_t units) const {
+BlockHeap::Chunk* BlockHeap::FindFree(size_t units) const {
   size_t index = ClassOf(units);
   if (free_[index] != nullptr && free_[index]->units >= units) return free_[index];
   for (++index; index < kClasses; index = (index | 63) + 1) {
@@ -98,44 +98,46 @@ BlockHeap::Piece* BlockHeap::FindFree(size_t units) const {
 }
 
 BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
-  std::unique_lock lock(mutex_);
-  Piece* piece = size < region_.size() ? FindFree(UnitsFor(size)) : nullptr;
+  bool has_grown = false;
+  char* const bytes = Carve(size, least, has_grown);
+  if (has_grown && lead_bytes_ > 0 && on_growth_) on_growth_();
+  return {bytes != nullptr ? bytes : static_cast<char*>(::operator new(size)), {this}};
+}
+
+char* BlockHeap::Carve(size_t& size, size_t least, bool& has_grown) {
+  const MutexLock lock(mutex_);
+  Chunk* chunk = size < region_.size() ? FindFree(UnitsFor(size)) : nullptr;
   // Gaps are filled before the region's untouched end, which would take more memory.
-  const bool is_fresh = piece == nullptr || piece->bytes() + size > region_.data() + touched_;
-  if (is_fresh && least < std::min(size, region_.size())) piece = FindFree(UnitsFor(least));
-  if (piece == nullptr) {
-    lock.unlock();
-    return {static_cast<char*>(::operator new(size)), {this}};
-  }
-  Unlink(piece);
+  const bool is_fresh = chunk == nullptr || chunk->bytes() + size > region_.data() + touched_;
+  if (is_fresh && least < std::min(size, region_.size())) chunk = FindFree(UnitsFor(least));
+  if (chunk == nullptr) return nullptr;
+  Unlink(chunk);
   const size_t page_before = touched_ / kHugePageBytes;
-  size = std::min(size, piece->units * kUnitBytes - kPieceHeaderBytes);
-  if (const auto units = static_cast<uint32_t>(UnitsFor(size)); units < piece->units) {
-    char* const end = piece->bytes() + units * kUnitBytes;
-    ASAN_UNPOISON_MEMORY_REGION(end, sizeof(Piece));
-    auto* const rest = new (end) Piece{piece->units - units, units};
-    piece->units = units;
+  size = std::min(size, chunk->units * kUnitBytes - kChunkHeaderBytes);
+  if (const auto units = static_cast<uint32_t>(UnitsFor(size)); units < chunk->units) {
+    char* const end = chunk->bytes() + units * kUnitBytes;
+    ASAN_UNPOISON_MEMORY_REGION(end, sizeof(Chunk));
+    auto* const rest = new (end) Chunk{chunk->units - units, units};
+    chunk->units = units;
     touched_ = std::max(touched_, static_cast<size_t>(end - region_.data()));
-    if (Piece* after = After(rest)) after->units_before = rest->units;
+    if (Chunk* after = After(rest)) after->units_before = rest->units;
     Link(rest);
   }
-  ASAN_POISON_MEMORY_REGION(piece->bytes() + kPieceHeaderBytes,
-                            piece->units * kUnitBytes - kPieceHeaderBytes);
-  ASAN_UNPOISON_MEMORY_REGION(piece->bytes() + kPieceHeaderBytes, size);
-  const bool has_grown = touched_ / kHugePageBytes > page_before;
-  lock.unlock();
-  if (has_grown && lead_bytes_ > 0 && on_growth_) on_growth_();
-  return {piece->bytes() + kPieceHeaderBytes, {this}};
+  ASAN_POISON_MEMORY_REGION(chunk->bytes() + kChunkHeaderBytes,
+                            chunk->units * kUnitBytes - kChunkHeaderBytes);
+  ASAN_UNPOISON_MEMORY_REGION(chunk->bytes() + kChunkHeaderBytes, size);
+  has_grown = touched_ / kHugePageBytes > page_before;
+  return chunk->bytes() + kChunkHeaderBytes;
 }
 
 void BlockHeap::PreparePages() {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const size_t next_page = (touched_ / kHugePageBytes + 1) * kHugePageBytes;
   const size_t begin = std::max(prepared_, next_page);
   const size_t end = std::min(next_page + lead_bytes_, region_.size());
   if (begin >= end) return;
   prepared_ = end;
-  lock.unlock();
+  const MutexUnlock unlock(mutex_);
 #ifdef MADV_POPULATE_WRITE
   // It changes no byte, so the pages may be in use by now. Linux has it from 5.14.
   madvise(region_.data() + begin, end - begin, MADV_POPULATE_WRITE);
@@ -147,23 +149,23 @@ void BlockHeap::Free(char* bytes) {
     ::operator delete(bytes);
     return;
   }
-  Piece* piece = std::launder(reinterpret_cast<Piece*>(bytes - kPieceHeaderBytes));
-  const std::lock_guard lock(mutex_);
-  ASAN_POISON_MEMORY_REGION(piece, piece->units * kUnitBytes);
-  ASAN_UNPOISON_MEMORY_REGION(piece, sizeof(Piece));
-  if (Piece* after = After(piece); after != nullptr && after->is_free) {
+  Chunk* chunk = std::launder(reinterpret_cast<Chunk*>(bytes - kChunkHeaderBytes));
+  const MutexLock lock(mutex_);
+  ASAN_POISON_MEMORY_REGION(chunk, chunk->units * kUnitBytes);
+  ASAN_UNPOISON_MEMORY_REGION(chunk, sizeof(Chunk));
+  if (Chunk* after = After(chunk); after != nullptr && after->is_free) {
     Unlink(after);
-    piece->units += after->units;
+    chunk->units += after->units;
   }
   auto* const before =
-      std::launder(reinterpret_cast<Piece*>(piece->bytes() - piece->units_before * kUnitBytes));
+      std::launder(reinterpret_cast<Chunk*>(chunk->bytes() - chunk->units_before * kUnitBytes));
   if (before->is_free) {
     Unlink(before);
-    before->units += piece->units;
-    piece = before;
+    before->units += chunk->units;
+    chunk = before;
   }
-  if (Piece* after = After(piece)) after->units_before = piece->units;
-  Link(piece);
+  if (Chunk* after = After(chunk)) after->units_before = chunk->units;
+  Link(chunk);
 }
 
 }  // namespace tidemark::internal

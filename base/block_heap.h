@@ -2,7 +2,7 @@
 //
 // Reads touch many such blocks at random, and on small pages each touch also misses the TLB; a
 // general allocator also keeps giving pages back and faulting them in again. Neighbouring free
-// pieces are joined, and free lists are kept by size. What does not fit comes from operator new.
+// chunks are joined, and free lists are kept by size. What does not fit comes from operator new.
 // Thread-safe.
 #pragma once
 
@@ -11,10 +11,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <utility>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace tidemark::internal {
 
@@ -34,7 +35,7 @@ class BlockHeap {
 
   // Aligned to 16 bytes, and not initialised.
   Bytes Allocate(size_t size) { return AllocateUpTo(size, size); }
-  // For a caller that can do with a smaller piece, down to `least`, if there is no larger one left.
+  // For a caller that can do with a smaller chunk, down to `least`, if there is no larger one left.
   // Sets `size` to what it gave.
   Bytes AllocateUpTo(size_t& size, size_t least);
   void Free(char* bytes);
@@ -47,23 +48,24 @@ class BlockHeap {
   void PreparePages();
 
  private:
-  struct Piece;
+  struct Chunk;
   static constexpr size_t kClasses = 384;
 
-  Piece* FindFree(size_t units) const;
-  Piece* After(Piece* piece) const;
-  void Link(Piece* piece);
-  void Unlink(Piece* piece);
+  Chunk* FindFree(size_t units) const TM_REQUIRES(mutex_);
+  char* Carve(size_t& size, size_t least, bool& has_grown);  // Null if nothing fits.
+  Chunk* After(Chunk* chunk) const;
+  void Link(Chunk* chunk) TM_REQUIRES(mutex_);
+  void Unlink(Chunk* chunk) TM_REQUIRES(mutex_);
 
   std::span<char> mapping_;
   std::span<char> region_;
-  std::mutex mutex_;
-  size_t touched_ = 0;
-  size_t prepared_ = 0;
+  Mutex mutex_;
+  size_t touched_ TM_GUARDED_BY(mutex_) = 0;
+  size_t prepared_ TM_GUARDED_BY(mutex_) = 0;
   size_t lead_bytes_ = 0;  // How far `prepared_` runs ahead.
   std::function<void()> on_growth_;
-  std::array<Piece*, kClasses> free_{};
-  std::array<uint64_t, kClasses / 64> nonempty_{};
+  std::array<Chunk*, kClasses> free_ TM_GUARDED_BY(mutex_){};
+  std::array<uint64_t, kClasses / 64> nonempty_ TM_GUARDED_BY(mutex_){};
 };
 
 // For containers.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <bit>
 #include <exception>
+#include <list>
 #include <map>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -12,6 +14,7 @@
 #include "base/process.h"
 
 namespace tidemark::internal {
+
 namespace {
 
 class ThreadPool {
@@ -21,73 +24,97 @@ class ThreadPool {
   size_t width() const { return width_; }
 
   bool StartFirstThread() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return AddThread();
   }
 
   void Post(Duration delay, Task task) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (stopping_) return;
-    queue_.emplace(std::chrono::steady_clock::now() + delay, std::move(task));
-    // If it cannot be had, the threads that exist take the task.
-    if (queue_.size() > idle_ && threads_.size() < width_) AddThread();
-    wake_.notify_one();
+    if (delay > Duration()) {
+      timers_.emplace(std::chrono::steady_clock::now() + delay, std::move(task));
+    } else {
+      ready_.push_back(std::move(task));
+    }
+    Staff();
   }
 
   void Shutdown() {
-    std::unique_lock lock(mutex_);
-    stopping_ = true;
-    const auto dropped = std::exchange(queue_, {});
-    lock.unlock();
+    std::list<Task> ready;
+    Timers timers;
+    std::vector<std::thread> threads;
+    {
+      const MutexLock lock(mutex_);
+      stopping_ = true;
+      ready.swap(ready_);
+      timers.swap(timers_);
+      threads.swap(threads_);
+    }
     wake_.notify_all();
-    for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+    for (std::thread& thread : threads) thread.join();
   }
 
  private:
-  bool AddThread() {
-    return Attempt([this] {
-      threads_.reserve(width_);
+  using Timers = std::multimap<std::chrono::steady_clock::time_point, Task>;
+
+  // Sees to a free thread for each ready task, and one for the timers. If none can be had, those
+  // that exist take the tasks.
+  void Staff() TM_REQUIRES(mutex_) {
+    if (free_ < ready_.size() + (timers_.empty() ? 0 : 1)) AddThread();
+    wake_.notify_one();
+  }
+
+  bool AddThread() TM_REQUIRES(mutex_) {
+    try {
+      threads_.reserve(std::bit_ceil(threads_.size() + 1));
       threads_.push_back(StartThread(name_, [this] { Work(); }));
-    });
+    } catch (...) {
+      return false;
+    }
+    ++free_;
+    return true;
   }
 
   void Work() {
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     while (!stopping_) {
-      if (!queue_.empty() && queue_.begin()->first <= std::chrono::steady_clock::now()) {
-        Task task = std::move(queue_.extract(queue_.begin()).mapped());
-        lock.unlock();
-        Attempt(task);
-        task = nullptr;
-        lock.lock();
+      Task task;
+      if (!timers_.empty() && timers_.begin()->first <= std::chrono::steady_clock::now()) {
+        task = std::move(timers_.extract(timers_.begin()).mapped());
+      } else if (!ready_.empty()) {
+        task = std::move(ready_.front());
+        ready_.pop_front();
+      } else {
+        const auto due = timers_.empty() ? Timers::key_type::max() : timers_.begin()->first;
+        mutex_.Lend([&](std::unique_lock<std::mutex>& held) { wake_.wait_until(held, due); });
         continue;
       }
-      ++idle_;
-      if (queue_.empty()) {
-        wake_.wait(lock);
-      } else {
-        const auto due = queue_.begin()->first;
-        wake_.wait_until(lock, due);
+      --free_;
+      if (!timers_.empty()) Staff();
+      {
+        const MutexUnlock unlock(mutex_);
+        Attempt(std::exchange(task, nullptr));
       }
-      --idle_;
+      ++free_;
     }
   }
 
   const char* const name_;
   const size_t width_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable wake_;
-  std::multimap<std::chrono::steady_clock::time_point, Task> queue_;
-  std::vector<std::thread> threads_;
-  size_t idle_ = 0;
-  bool stopping_ = false;
+  std::list<Task> ready_ TM_GUARDED_BY(mutex_);
+  Timers timers_ TM_GUARDED_BY(mutex_);
+  std::vector<std::thread> threads_ TM_GUARDED_BY(mutex_);
+  size_t free_ TM_GUARDED_BY(mutex_) = 0;
+  bool stopping_ TM_GUARDED_BY(mutex_) = false;
 };
 
 class ThreadExecutor final : public Executor {
  public:
   explicit ThreadExecutor(size_t threads)
       : pools_{ThreadPool("tidemark-flush", threads), ThreadPool("tidemark-merge", threads),
-               ThreadPool("tidemark-read", kReadThreads)} {}
+               ThreadPool("tidemark-read", kReadThreads), ThreadPool("tidemark-commit", 1)} {}
   ~ThreadExecutor() override { Shutdown(); }
 
   bool Start() { return std::ranges::all_of(pools_, &ThreadPool::StartFirstThread); }
@@ -96,8 +123,9 @@ class ThreadExecutor final : public Executor {
     pools_[static_cast<size_t>(lane)].Post(delay, std::move(task));
   }
   size_t Width(Lane lane) const override { return pools_[static_cast<size_t>(lane)].width(); }
-  void Wait(std::unique_lock<std::mutex>& lock, std::condition_variable& changed) override {
-    changed.wait(lock);  // NOLINT(bugprone-spuriously-wake-up-functions): callers loop.
+  void Wait(Mutex& mutex, std::condition_variable& changed) override TM_REQUIRES(mutex) {
+    // NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions): callers loop.
+    mutex.Lend([&](std::unique_lock<std::mutex>& held) { changed.wait(held); });
   }
   void Shutdown() override {
     for (ThreadPool& pool : pools_) pool.Shutdown();
@@ -107,38 +135,43 @@ class ThreadExecutor final : public Executor {
   // They sleep in storage calls, so their number follows requests in flight, not cores.
   static constexpr size_t kReadThreads = 64;
 
-  std::array<ThreadPool, 3> pools_;
+  std::array<ThreadPool, kLanes> pools_;
 };
 
 // Outlives ForEach in helpers that start late. Those find nothing left, and never touch `work`.
-struct SharedLoop {
-  SharedLoop(size_t total, absl::FunctionRef<void(size_t)> body) : count(total), work(body) {}
+class SharedLoop {
+ public:
+  SharedLoop(size_t count, absl::FunctionRef<void(size_t)> work) : count_(count), work_(work) {}
 
   void Drain() {
-    std::unique_lock lock(mutex);
-    while (next < count) {
-      const size_t index = next++;
-      lock.unlock();
+    for (size_t index = next_++; index < count_; index = next_++) {
       std::exception_ptr thrown;
       try {
-        work(index);
+        work_(index);
       } catch (...) {
         thrown = std::current_exception();
       }
-      lock.lock();
-      if (!exception) exception = std::move(thrown);
+      const MutexLock lock(mutex_);
+      if (!exception_) exception_ = std::move(thrown);
       thrown = nullptr;
-      if (++finished == count) changed.notify_all();
+      if (++finished_ == count_) changed_.notify_all();
     }
   }
 
-  const size_t count;
-  const absl::FunctionRef<void(size_t)> work;
-  std::mutex mutex;
-  std::condition_variable changed;
-  size_t next = 0;
-  size_t finished = 0;
-  std::exception_ptr exception;  // The first.
+  void AwaitEnd(Executor& executor) {
+    const MutexLock lock(mutex_);
+    while (finished_ < count_) executor.Wait(mutex_, changed_);
+    if (exception_) std::rethrow_exception(std::exchange(exception_, nullptr));
+  }
+
+ private:
+  const size_t count_;
+  const absl::FunctionRef<void(size_t)> work_;
+  std::atomic<size_t> next_ = 0;
+  Mutex mutex_;
+  std::condition_variable changed_;
+  size_t finished_ TM_GUARDED_BY(mutex_) = 0;
+  std::exception_ptr exception_ TM_GUARDED_BY(mutex_);  // The first.
 };
 
 }  // namespace
@@ -150,9 +183,7 @@ void Executor::ForEach(Lane lane, size_t count, absl::FunctionRef<void(size_t)> 
   for (size_t i = 1; i < std::min(count, Width(lane)); ++i)
     TryPost(lane, [loop] { loop->Drain(); });
   loop->Drain();
-  std::unique_lock lock(loop->mutex);
-  WaitUntil(lock, loop->changed, [&] { return loop->finished == count; });
-  if (loop->exception) std::rethrow_exception(std::exchange(loop->exception, nullptr));
+  loop->AwaitEnd(*this);
 }
 
 std::shared_ptr<Executor> NewThreadExecutor(size_t threads) {

@@ -10,16 +10,18 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 
 #include "absl/functional/function_ref.h"
 #include "base/catching.h"
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace tidemark::internal {
 
-// Each lane has threads of its own, so a long merge delays no commit, and neither delays a read.
-enum class Lane : uint8_t { kFlush, kCompaction, kRead };
+// Each lane has threads of its own, so a long merge delays no flush, and neither delays a read or a
+// commit.
+enum class Lane : uint8_t { kFlush, kCompaction, kRead, kCommit };
+inline constexpr size_t kLanes = 4;
 
 using Task = std::function<void()>;
 
@@ -31,18 +33,15 @@ class Executor {
   // Never runs `task` within the call, so the caller may hold locks. An exception ends a task and
   // nothing else, so a task that others depend on catches its own.
   virtual void Post(Lane lane, Task task) = 0;
-  virtual void PostAfter(Duration delay, Lane lane, Task task) = 0;
-  // How many tasks of the lane can run at once.
+  virtual void PostAfter(Duration delay, Lane lane, Task task) = 0;  // For tasks that are brief.
+  // How many tasks of the lane are worth running at once.
   virtual size_t Width(Lane lane) const = 0;
-  // Releases `lock` until `changed` is signalled. May return early.
-  virtual void Wait(std::unique_lock<std::mutex>& lock, std::condition_variable& changed) = 0;
+  // Releases `mutex` until `changed` is signalled. May return early.
+  virtual void Wait(Mutex& mutex, std::condition_variable& changed) TM_REQUIRES(mutex) = 0;
+  // Long work calls this now and then, with no lock held. It may wait while others have a turn.
+  virtual void OfferTurn() {}
   // Waits for running tasks and destroys the others. Not to be called from a task.
   virtual void Shutdown() = 0;
-
-  void WaitUntil(std::unique_lock<std::mutex>& lock, std::condition_variable& changed,
-                 absl::FunctionRef<bool()> done) {
-    while (!done()) Wait(lock, changed);
-  }
 
   // False if there is no memory for the task.
   template <typename Call>
@@ -55,8 +54,9 @@ class Executor {
   void ForEach(Lane lane, size_t count, absl::FunctionRef<void(size_t)> work);
 };
 
-// Has `threads` for flushes, as many for compaction, and up to 64 for reads. All but the first of
-// each lane start on demand. Null if the system gives no more threads.
+// Starts a thread whenever a task finds none free: its callers keep to the widths, which for
+// flushes and for merges are `threads`. Null if the system does not give each lane its first
+// thread.
 std::shared_ptr<Executor> NewThreadExecutor(size_t threads);
 
 }  // namespace tidemark::internal

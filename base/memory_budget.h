@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/block_heap.h"
+#include "base/shares.h"
 
 namespace tidemark::internal {
 
@@ -20,14 +21,12 @@ enum class MemoryUse : uint8_t { kWriteBuffer, kBlocks, kOpenFiles, kPrefetch, k
 
 class MemoryBudget {
  public:
-  // The heap never gives pages back, so it stays short of the limit by what merges and files'
-  // entries usually take from operator new.
-  explicit MemoryBudget(size_t limit)
-      : limit_(limit), heap_(usable() - std::min(limit / 16, size_t{8} << 20)) {}
+  explicit MemoryBudget(size_t limit) : shares_{limit}, heap_(shares_.heap) {}
 
   BlockHeap& heap() { return heap_; }
 
-  size_t limit() const { return limit_; }
+  const Shares& shares() const { return shares_; }
+  size_t limit() const { return shares_.limit; }
   size_t used(MemoryUse use) const {
     return used_[static_cast<size_t>(use)].load(std::memory_order_relaxed);
   }
@@ -36,8 +35,7 @@ class MemoryBudget {
     for (const auto& part : used_) sum += part.load(std::memory_order_relaxed);
     return sum;
   }
-  // The rest is left for what nobody counts: stacks, and the allocator's own needs.
-  size_t usable() const { return limit_ - limit_ / 16; }
+  size_t usable() const { return shares_.usable; }
   bool exceeded() const { return used() > usable(); }
 
   // `reclaim` is called, on the charging thread, after a charge that exceeds the limit. It does not
@@ -53,7 +51,7 @@ class MemoryBudget {
   }
 
  private:
-  const size_t limit_;
+  const Shares shares_;
   std::array<std::atomic<size_t>, 5> used_{};
   std::function<void()> reclaim_;
   BlockHeap heap_;

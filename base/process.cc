@@ -11,9 +11,9 @@
 #include <cmath>
 #include <csignal>
 #include <fstream>
-#include <mutex>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace tidemark::internal {
@@ -21,14 +21,14 @@ namespace {
 
 // Has no destructor to run. The mutex is held across a fork, so a child finds it whole.
 struct ProcessState {
-  std::mutex mutex;
-  size_t guards = 0;
-  std::array<bool, 3> is_plugged{};
-  ClosedInChildren* closed_in_children = nullptr;
+  Mutex mutex;
+  size_t guards TM_GUARDED_BY(mutex) = 0;
+  std::array<bool, 3> is_plugged TM_GUARDED_BY(mutex){};
+  ClosedInChildren* closed_in_children TM_GUARDED_BY(mutex) = nullptr;
 };
 constinit ProcessState process_state;
 
-void Unplug() {
+void Unplug() TM_REQUIRES(process_state.mutex) {
   for (int descriptor = 0; descriptor < 3; ++descriptor) {
     // The host may have put a file of its own there meanwhile.
     if (std::exchange(process_state.is_plugged[descriptor], false) &&
@@ -62,11 +62,15 @@ double QuotaIn(const std::string& folder) {
 
 struct ForkHandlers {
   static void Install() {
-    [[maybe_unused]] static const int kOnce = pthread_atfork(
-        [] { process_state.mutex.lock(); }, [] { process_state.mutex.unlock(); }, InChild);
+    [[maybe_unused]] static const int kOnce = pthread_atfork(Before, InParent, InChild);
   }
 
-  static void InChild() {
+  // Bare calls, since no scope spans a fork.
+  static void Before() ABSL_EXCLUSIVE_LOCK_FUNCTION(process_state.mutex) {
+    process_state.mutex.Lock();
+  }
+  static void InParent() ABSL_UNLOCK_FUNCTION(process_state.mutex) { process_state.mutex.Unlock(); }
+  static void InChild() ABSL_UNLOCK_FUNCTION(process_state.mutex) {
     ++Birthplace::forks_so_far;
     for (auto* entry = std::exchange(process_state.closed_in_children, nullptr); entry != nullptr;
          entry = entry->next_) {
@@ -74,7 +78,7 @@ struct ForkHandlers {
     }
     process_state.guards = 0;
     Unplug();
-    process_state.mutex.unlock();
+    InParent();
   }
 };
 
@@ -93,7 +97,7 @@ absl::Status Birthplace::ForkedError() {
 
 StandardDescriptorsGuard::StandardDescriptorsGuard() {
   std::array<pollfd, 3> standard = {{{0, 0, 0}, {1, 0, 0}, {2, 0, 0}}};
-  const std::lock_guard lock(process_state.mutex);
+  const MutexLock lock(process_state.mutex);
   ++process_state.guards;
   poll(standard.data(), standard.size(), 0);
   for (const pollfd& one : standard) {
@@ -106,18 +110,18 @@ StandardDescriptorsGuard::StandardDescriptorsGuard() {
 
 StandardDescriptorsGuard::~StandardDescriptorsGuard() {
   const int error = errno;
-  const std::lock_guard lock(process_state.mutex);
+  const MutexLock lock(process_state.mutex);
   if (--process_state.guards == 0) Unplug();
   errno = error;
 }
 
 ClosedInChildren::ClosedInChildren(int descriptor) : descriptor_(descriptor) {
-  const std::lock_guard lock(process_state.mutex);
+  const MutexLock lock(process_state.mutex);
   next_ = std::exchange(process_state.closed_in_children, this);
 }
 
 ClosedInChildren::~ClosedInChildren() {
-  const std::lock_guard lock(process_state.mutex);
+  const MutexLock lock(process_state.mutex);
   ClosedInChildren** link = &process_state.closed_in_children;
   while (*link != this) link = &(*link)->next_;
   *link = next_;

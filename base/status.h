@@ -68,6 +68,13 @@ inline absl::Status WithContext(const absl::Status& status, std::string_view con
   ((condition) ? static_cast<void>(0) \
                : ::tidemark::internal::CheckFailed(__FILE__, __LINE__, #condition))
 
+// The same, for checks that cost too much there. The sanitized builds have them.
+#ifdef NDEBUG
+#define TM_DCHECK(condition) static_cast<void>(sizeof(condition))
+#else
+#define TM_DCHECK TM_CHECK
+#endif
+
 #define TM_RETURN_IF_ERROR(expression)                                         \
   do {                                                                         \
     if (::absl::Status tm_status = (expression); !tm_status.ok()) [[unlikely]] \

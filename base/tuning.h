@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <cstddef>
 
-namespace tidemark::internal {
+#include "base/shares.h"
 
-inline constexpr size_t kKiB = 1024;
-inline constexpr size_t kMiB = 1024 * kKiB;
+namespace tidemark::internal {
 
 struct PrefetchSizes {
   size_t hole_bytes;         // Needed bytes at most this far apart are fetched as one range.
@@ -21,10 +20,11 @@ struct PrefetchSizes {
 struct Tuning {
   static Tuning ForBudget(size_t memory_bytes) {
     Tuning tuning;
-    tuning.spill_bytes = std::min(memory_bytes / 6, 128 * kMiB);
-    tuning.flush_bytes = std::min(tuning.spill_bytes, tuning.flush_bytes);
-    tuning.write_bytes = std::min(memory_bytes / 128, tuning.write_bytes);
-    tuning.widest_journal_bytes = std::min(memory_bytes / 2, 128 * kMiB);
+    const Shares shares{memory_bytes};
+    tuning.spill_bytes = shares.unsealed;
+    tuning.flush_bytes = std::min(shares.unsealed, tuning.flush_bytes);
+    tuning.write_bytes = std::min(shares.file_write, tuning.write_bytes);
+    tuning.widest_journal_bytes = shares.journal;
     return tuning;
   }
 
@@ -58,7 +58,7 @@ struct Tuning {
   // Commits and the journal.
   size_t large_commit_bytes = 2 * kMiB;  // Raw. From here on a table's rows skip the journal.
   size_t record_row_bytes = 8 * kMiB;    // Raw. The most in one record, over all tables.
-  size_t journal_segment_bytes = 4 * kMiB;
+  size_t journal_volume_bytes = 4 * kMiB;
   size_t journal_bytes = 32 * kMiB;
   size_t widest_journal_bytes = 0;
   size_t journal_reserve_bytes = 256 * kKiB;

@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "bench/probes.h"
 #include "bench/tidemark_subject.h"
-#include "engine/environment.h"
+#include "engine/runtime/environment.h"
 
 namespace tidemark::bench {
 namespace {

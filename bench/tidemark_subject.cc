@@ -6,7 +6,7 @@
 
 #include "bench/process.h"
 #include "bench/subject.h"
-#include "engine/environment.h"
+#include "engine/runtime/environment.h"
 
 namespace tidemark::bench {
 namespace {

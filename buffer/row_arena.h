@@ -148,14 +148,14 @@ class RowArena {
 
   [[gnu::noinline]] void AddBlock(size_t row_bytes) {
     constexpr size_t kFirstBlockBytes = 1024;
-    constexpr size_t kLeastPieceBytes = 2048;
+    constexpr size_t kLeastChunkBytes = 2048;
     const size_t usual = std::min(block_bytes_, std::max(kFirstBlockBytes, bytes() / 2));
     size_t capacity = 4 * row_bytes > block_bytes_ ? row_bytes : std::max(usual, row_bytes);
-    // Charged first, so that the cache has made room. That may come in small pieces.
+    // Charged first, so that the cache has made room. That may come in small chunks.
     const size_t before = bytes();
     charge_.Add(capacity);
     BlockHeap::Bytes block =
-        heap_.AllocateUpTo(capacity, std::min(capacity, std::max(4 * row_bytes, kLeastPieceBytes)));
+        heap_.AllocateUpTo(capacity, std::min(capacity, std::max(4 * row_bytes, kLeastChunkBytes)));
     charge_.Set(before + capacity + 3 * sizeof(Block));
     PrefetchBytes(block.get(), std::min(capacity, kLeadBytes + 128));
     blocks_.push_back({std::move(block), capacity, 0});

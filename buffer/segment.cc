@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/status.h"
 #include "buffer/row_sort.h"
 
 namespace tidemark::internal {
@@ -51,6 +52,8 @@ Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
     const size_t count = part.end - begin == 1
                              ? 1
                              : SortRows(std::span(refs_).subspan(begin, part.end - begin), scratch);
+    for (size_t i = begin + 1; i < begin + count; ++i)
+      TM_DCHECK(KeyLess(refs_[i - 1].row->key(), refs_[i].row->key()));
     if (kept != begin) std::memmove(&refs_[kept], &refs_[begin], count * sizeof(RowRef));
     kept += count;
     begin = std::exchange(part.end, kept);

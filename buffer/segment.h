@@ -44,7 +44,7 @@ class Segment {
 
  private:
   friend struct EpochSegment;
-  friend class SegmentMerge;
+  friend class SegmentFusion;
 
   struct Part {
     Vnode vnode;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr uint8_t kMaxUses = 3;
 constexpr size_t kSmallQueueDivisor = 10;
-constexpr size_t kFullDivisor = 256;  // With less than this part of the budget free, it is full.
+
 constexpr size_t kBytesPerGhost = 4096;
 constexpr size_t kMaxGhosts = size_t{1} << 22;
 
@@ -26,7 +26,7 @@ void BlockCache::NoteUse(const BlockRef& block) {
 BlockRef BlockCache::Find(BlockKey key, const WantedBytes& wanted) {
   Shard& shard = ShardOf(key);
   PrefetchLine(&ghosts_[PlaceOfGhost(key)]);
-  const std::lock_guard lock(shard.mutex);
+  const MutexLock lock(shard.mutex);
   shard.blocks.prefetch(key);
   const auto it = shard.blocks.find(key);
   if (it == shard.blocks.end() || !it->second) return {};
@@ -37,7 +37,7 @@ BlockRef BlockCache::Find(BlockKey key, const WantedBytes& wanted) {
 
 BlockRef BlockCache::Peek(BlockKey key) {
   Shard& shard = ShardOf(key);
-  const std::lock_guard lock(shard.mutex);
+  const MutexLock lock(shard.mutex);
   const auto it = shard.blocks.find(key);
   return it == shard.blocks.end() ? BlockRef() : it->second;
 }
@@ -45,7 +45,7 @@ BlockRef BlockCache::Peek(BlockKey key) {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): try_emplace moves it.
 void BlockCache::Insert(BlockKey key, BlockRef block, Admission admission) {
   Shard& shard = ShardOf(key);
-  const std::lock_guard lock(shard.mutex);
+  const MutexLock lock(shard.mutex);
   const auto [it, is_new] = shard.blocks.try_emplace(key, std::move(block));
   if (is_new) Enqueue(shard, key, it->second, admission);
 }
@@ -54,7 +54,7 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
     BlockKey key, Admission admission, Blocking blocking, Executor& executor,
     absl::FunctionRef<absl::StatusOr<BlockRef>()> load) {
   Shard& shard = ShardOf(key);
-  std::unique_lock lock(shard.mutex);
+  const MutexLock lock(shard.mutex);
   while (true) {
     const auto [it, is_new] = shard.blocks.try_emplace(key);
     if (is_new) break;
@@ -63,11 +63,13 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
       return it->second;
     }
     if (blocking == Blocking::kNever) return WouldBlock();
-    executor.Wait(lock, shard.loaded);
+    executor.Wait(shard.mutex, shard.loaded);
   }
-  lock.unlock();
-  absl::StatusOr<BlockRef> block = Catching(load);  // Others wait for the placeholder to go.
-  lock.lock();
+  absl::StatusOr<BlockRef> block;
+  {
+    const MutexUnlock unlock(shard.mutex);
+    block = Catching(load);  // Others wait for the placeholder to go.
+  }
   if (block.ok()) {
     shard.blocks.find(key)->second = *block;
     Enqueue(shard, key, *block, admission);
@@ -79,7 +81,7 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
 }
 
 bool BlockCache::Admits(BlockKey key) const {
-  return budget_.used() + budget_.limit() / kFullDivisor < budget_.usable() || HasGhost(key);
+  return budget_.used() + budget_.shares().cache_slack < budget_.usable() || HasGhost(key);
 }
 
 void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission) {
@@ -95,7 +97,7 @@ void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admi
 
 bool BlockCache::EvictOne(Shard& shard) {
   BlockRef victim;  // Freed after the lock is released.
-  const std::lock_guard lock(shard.mutex);
+  const MutexLock lock(shard.mutex);
   while (true) {
     // The queues are weighed over all shards: one shard's would be swayed by a single large block.
     const bool from_small = small_bytes_ * kSmallQueueDivisor >= bytes();
@@ -107,7 +109,7 @@ bool BlockCache::EvictOne(Shard& shard) {
     queue.pop_front();
     if (from_small) small_bytes_ -= charge;
     if (uint8_t& uses = it->second.header_->uses;
-        uses > 0 && Attempt([&] { shard.main.push_back(key); })) {
+        uses > 0 && Attempt([&main = shard.main, key] { main.push_back(key); })) {
       --uses;
       continue;
     }
@@ -124,7 +126,7 @@ void BlockCache::Trim() {
   for (size_t in_vain = 0; in_vain < 2 * kShards && bytes() > 0 && budget_.exceeded();) {
     in_vain = EvictOne(shards_[next_victim_++ % kShards]) ? 0 : in_vain + 1;
   }
-  const size_t turnover = budget_.limit() / 4;
+  const size_t turnover = budget_.shares().cache_turnover;
   if (on_turnover_ && evicted_bytes_ > turnover && evicted_bytes_.exchange(0) > turnover)
     on_turnover_();
 }
@@ -133,9 +135,9 @@ void BlockCache::EraseFiles(std::vector<CacheFileId> files) {
   if (files.empty()) return;
   std::ranges::sort(files);
   for (Shard& shard : shards_) {
-    const std::lock_guard lock(shard.mutex);
+    const MutexLock lock(shard.mutex);
     for (Queue* queue : {&shard.small, &shard.main}) {
-      std::erase_if(*queue, [&](BlockKey key) {
+      std::erase_if(*queue, [&](BlockKey key) TM_REQUIRES(shard.mutex) {
         if (!std::ranges::binary_search(files, key.file)) return false;
         const size_t charge = shard.blocks.extract(key).mapped().charge();
         bytes_ -= charge;

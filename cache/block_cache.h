@@ -11,7 +11,6 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -19,6 +18,7 @@
 #include "base/executor.h"
 #include "base/hash.h"
 #include "base/hash_table.h"
+#include "base/mutex.h"
 #include "cache/block.h"
 #include "storage/storage.h"
 
@@ -86,11 +86,12 @@ class BlockCache {
   };
   using Queue = std::deque<BlockKey>;
   struct alignas(64) Shard {
-    std::mutex mutex;
-    HashMap<BlockKey, BlockRef, KeyHash> blocks;  // Null while it is being loaded.
+    Mutex mutex;
+    HashMap<BlockKey, BlockRef, KeyHash> blocks
+        TM_GUARDED_BY(mutex);  // Null while it is being loaded.
     std::condition_variable loaded;
-    Queue small;
-    Queue main;
+    Queue small TM_GUARDED_BY(mutex);
+    Queue main TM_GUARDED_BY(mutex);
   };
 
   Shard& ShardOf(BlockKey key) { return shards_[(KeyHash()(key) >> 56) % kShards]; }
@@ -103,7 +104,8 @@ class BlockCache {
   }
   static void NoteUse(const BlockRef& block);
   // The block has its place in the table. If the queue has no room for it, it loses that.
-  void Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission);
+  void Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission)
+      TM_REQUIRES(shard.mutex);
   bool EvictOne(Shard& shard);
   void Trim();
 

@@ -80,7 +80,7 @@ std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blockin
       Count(io_->stats().cache.failed_fetches);
       return status;
     };
-    block = io_->cache.FindOrLoad(key, Admission::kProbation, blocking, io_->executor, fetch)
+    block = io_->cache.FindOrLoad(key, Admission::kProbation, blocking, *io_->executor, fetch)
                 .value_or(BlockRef());
     if (!block) return std::nullopt;
   }

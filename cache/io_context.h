@@ -19,7 +19,7 @@ namespace tidemark::internal {
 struct IoContext {
   MemoryBudget& budget;
   BlockCache& cache;
-  Executor& executor;
+  std::shared_ptr<Executor> executor;
   Clock& clock;
   const Tuning& tuning;
   std::shared_ptr<Storage> storage;
@@ -33,7 +33,7 @@ struct IoContext {
 
   Stats& stats() { return counters.Local(); }
   const PrefetchSizes& prefetch_sizes() const {
-    return storage->is_remote() ? tuning.remote_prefetch : tuning.local_prefetch;
+    return storage->habits().prefetches_widely ? tuning.remote_prefetch : tuning.local_prefetch;
   }
 };
 

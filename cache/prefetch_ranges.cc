@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
+
+#include "base/mutex.h"
 
 namespace tidemark::internal {
 namespace {
 
-constexpr size_t kBudgetDivisor = 4;  // All ranges together get this part of the budget,
-constexpr size_t kRoomDivisor = 16;   // and one range this part of what is left of that.
+constexpr size_t kRoomDivisor = 16;  // One range gets this part of what is left for prefetching.
 
 }  // namespace
 
@@ -61,15 +61,15 @@ class PrefetchRanges::Range {
         file_->Fetch(extent_.offset, {bytes_.get(), extent_.size}, Blocking::kAllowed).ok();
     if (!ok) Count(file_->io().stats().cache.failed_fetches);
     if (ok && is_ahead) Attempt([&] { Decode(); });  // The reader decodes what is left.
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     state_ = ok ? State::kFetched : State::kFailed;
     done_.notify_all();
   }
 
   void Await() {
     Fetch(/*is_ahead=*/false);
-    std::unique_lock lock(mutex_);
-    file_->io().executor.WaitUntil(lock, done_, [&] { return state() != State::kFetching; });
+    const MutexLock lock(mutex_);
+    while (state() == State::kFetching) file_->io().executor->Wait(mutex_, done_);
   }
 
  private:
@@ -92,13 +92,13 @@ class PrefetchRanges::Range {
   std::vector<BlockRef> decoded_;
   size_t taken_ = 0;
   std::atomic<State> state_ = State::kQueued;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable done_;
 };
 
 size_t PrefetchRanges::Room() const {
   const MemoryBudget& budget = file_->io().budget;
-  const size_t share = budget.limit() / kBudgetDivisor;
+  const size_t share = budget.shares().prefetch;
   return (share - std::min(share, budget.used(MemoryUse::kPrefetch))) / kRoomDivisor;
 }
 
@@ -108,7 +108,7 @@ bool PrefetchRanges::Add(Extent extent, Decoding decoding) {
   Count(file_->io().stats().cache.range_fetches);
   if (!range->decodes() && range->FetchWithoutWaiting()) return true;
   // A range that is given up before its turn is never fetched.
-  file_->io().executor.TryPost(Lane::kRead, [weak = std::weak_ptr(range)] {
+  file_->io().executor->TryPost(Lane::kRead, [weak = std::weak_ptr(range)] {
     if (const auto wanted = weak.lock()) wanted->Fetch(/*is_ahead=*/true);
   });
   return false;

@@ -34,12 +34,12 @@ absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
                                          const TableOptions& options, std::span<const Layer> layers,
                                          const RewriteRules& rules, FileKeeper& keeper,
                                          const VnodeSet& vnodes) {
-  const size_t width = io->executor.Width(Lane::kFlush);
+  const size_t width = io->executor->Width(Lane::kFlush);
   const size_t threads = rules.is_background && width > 1 ? width - 1 : width;
   const std::vector<VnodeSet> slices = CutSlices(BytesByVnode(layers, vnodes), threads, io->tuning);
   const TableView input{io, options, nullptr, {layers.begin(), layers.end()}};
   std::vector<absl::StatusOr<Rewritten>> results(slices.size());
-  io->executor.ForEach(Lane::kFlush, slices.size(), [&](size_t i) {
+  io->executor->ForEach(Lane::kFlush, slices.size(), [&](size_t i) {
     results[i] = Rewrite(input, slices[i], rules, *io, keeper);
   });
   WrittenFiles written;

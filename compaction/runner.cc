@@ -4,12 +4,14 @@
 
 #include "base/status.h"
 #include "iterator/visibility.h"
-#include "read/vnode_merge.h"
+#include "read/vnode_rows.h"
 
 namespace tidemark::internal {
 namespace {
 
-constexpr uint64_t kRowsBetweenChecks = 4096;
+// Between two chances for others to have a turn, and for the store to close.
+constexpr uint64_t kStepBytes = 1 * kMiB;
+constexpr uint64_t kRowCostBytes = 256;
 
 class Rewriter {
  public:
@@ -22,13 +24,13 @@ class Rewriter {
               .watermarks = rules.watermarks,
               .beneath = rules.table_files,
               .cache_use = CacheUse::kBypass},
-        merge_(input, plan_),
+        rows_(input, plan_),
         cutter_(out, keeper, rules.codec, input.options.prefix_length) {}
 
   absl::StatusOr<Rewritten> Run() {
     Rewritten result;
     for (auto vnode = plan_.VnodeFrom(0); vnode; vnode = plan_.VnodeAfter(*vnode)) {
-      merge_.Start(*vnode);
+      rows_.Start(*vnode);
       TM_ASSIGN_OR_RETURN(const bool goes_on, CopyVnode(*vnode, result.stopped_at));
       if (!goes_on) break;
     }
@@ -43,8 +45,8 @@ class Rewriter {
   // False if the run has stopped, or the cutter has failed.
   absl::StatusOr<bool> CopyVnode(Vnode vnode, std::optional<std::string>& stopped_at) {
     const uint64_t stop_after = rules_.stop_after_bytes.value_or(UINT64_MAX);
-    VersionSieve sieve(rules_.safe_epoch, merge_.min_time());
-    LoserTree& tree = merge_.tree();
+    VersionSieve sieve(rules_.safe_epoch, rows_.min_time());
+    LoserTree& tree = rows_.tree();
     for (; tree.Valid(); tree.Next()) {
       // A key's newer version is never dropped while an older one is kept, so this holds of the
       // output too.
@@ -54,9 +56,12 @@ class Rewriter {
         stopped_at = row.key;
         return false;
       }
-      if (++rows_read_ % kRowsBetweenChecks == 0 && rules_.cancelled != nullptr &&
-          *rules_.cancelled) [[unlikely]] {
-        return absl::CancelledError("the store is closing");
+      ++rows_read_;
+      if ((step_bytes_ += kRowCostBytes + row.raw_bytes()) >= kStepBytes) [[unlikely]] {
+        step_bytes_ = 0;
+        out_.executor->OfferTurn();
+        if (rules_.cancelled != nullptr && *rules_.cancelled)
+          return absl::CancelledError("the store is closing");
       }
       const VersionSieve::Verdict verdict = sieve.Judge(row, repeats_key);
       if (verdict != VersionSieve::Verdict::kKeep) {
@@ -83,7 +88,7 @@ class Rewriter {
       const size_t at = RunIndex::Seek(run, key);
       if (at == run.size()) return false;
       const FileEntry& entry = files->entry(run[at].file);
-      return entry.sequence < rules_.first_sequence && entry.max_time >= merge_.min_time() &&
+      return entry.sequence < rules_.first_sequence && entry.max_time >= rows_.min_time() &&
              entry.Covers(vnode, key);
     });
   }
@@ -91,11 +96,12 @@ class Rewriter {
   const RewriteRules& rules_;
   IoContext& out_;
   const ReadPlan plan_;
-  VnodeMerge merge_;
+  VnodeRows rows_;
   FileCutter cutter_;
   uint64_t rows_read_ = 0;
   uint64_t rows_written_ = 0;
   uint64_t raw_bytes_ = 0;
+  uint64_t step_bytes_ = 0;
 };
 
 }  // namespace
@@ -116,7 +122,7 @@ Codec CodecFor(Compression compression, const Storage& storage, bool is_large_an
     case Compression::kAuto:
       break;
   }
-  return storage.is_remote() || is_large_and_oldest ? Codec::kZstd : Codec::kLz4;
+  return storage.habits().prefers_zstd || is_large_and_oldest ? Codec::kZstd : Codec::kLz4;
 }
 
 }  // namespace tidemark::internal

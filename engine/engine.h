@@ -3,13 +3,12 @@
 // The Store and every handle share it, so it outlives Close; after that it only refuses calls.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string_view>
 
-#include "engine/backend.h"
-#include "engine/recovery.h"
-#include "engine/scheduler.h"
-#include "engine/sequencer.h"
-#include "engine/store_buffers.h"
+#include "engine/write/commit_queue.h"
+#include "engine/write/store_buffers.h"
 
 namespace tidemark::internal {
 
@@ -17,14 +16,15 @@ class Engine : public std::enable_shared_from_this<Engine> {
  public:
   static absl::StatusOr<std::shared_ptr<Engine>> Open(std::string_view location,
                                                       const Options& options);
-
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  Core& core() { return core_; }
-  // The core, and with it a share in the whole engine.
-  std::shared_ptr<Core> SharedCore() { return {shared_from_this(), &core_}; }
+  const Lifecycle& life() const { return context_.life; }
+  const PendingTables& pending() const { return pending_; }
+  std::shared_ptr<const StoreState> CurrentState() const { return log_.Current(); }
+  // The context, and with it a share in the whole engine.
+  std::shared_ptr<StoreContext> SharedContext() { return {shared_from_this(), &context_}; }
 
   absl::StatusOr<std::shared_ptr<TableWriter>> NewWriter(std::string_view table,
                                                          const WriterOptions& options);
@@ -42,34 +42,31 @@ class Engine : public std::enable_shared_from_this<Engine> {
   absl::Status Close();
 
  private:
-  Engine(std::shared_ptr<Runtime> runtime, const Options& options, Backend backend,
-         const JournalContents& contents);
+  Engine(std::shared_ptr<Runtime> runtime, const Options& options, Backend backend);
 
-  void Install(Recovered recovered);
-  void Resume();
-  absl::Status CheckWritable() const;
+  absl::Status Load(const JournalContents& contents);
   // On the caller's thread; Close waits for it.
   absl::Status RunWhileOpen(absl::FunctionRef<absl::Status()> work);
+  void WakeWriters();  // Those who wait learn that the store takes no more writes.
   void EndBackgroundWork();
   absl::Status FinishWriting();
 
-  Core core_;
-  std::shared_ptr<Journal> read_only_journal_;
+  StoreContext context_;
   const std::shared_ptr<Chore> planning_;
   const std::shared_ptr<Chore> collecting_;
   const std::shared_ptr<FileRegistry> files_;
+  PendingTables pending_{context_.executor()};
+  FlushRights flush_rights_{context_.executor()};
   VersionLog log_;
-  Flusher flusher_;
-  Compactor compactor_;
-  Collector collector_;
-  Scheduler scheduler_;
-  Sequencer sequencer_;
-  StoreBuffers buffers_;
+  const StoreParts parts_{context_, *files_, pending_, flush_rights_, log_};
+  Scheduler workers_{parts_, *planning_, *collecting_};
+  CommitQueue queue_{context_};
+  StoreBuffers buffers_{context_, workers_};
 };
 
 // What a Snapshot holds.
 struct PinnedState {
-  std::shared_ptr<Core> core;  // First, so that it goes last.
+  std::shared_ptr<StoreContext> context;  // First, so that it goes last.
   std::shared_ptr<const StoreState> state;
 };
 

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "base/status.h"
-#include "engine/access.h"
 #include "engine/engine.h"
-#include "engine/table_writer.h"
+#include "engine/runtime/access.h"
+#include "engine/write/table_writer.h"
 #include "read/changes.h"
 
 namespace tidemark {
@@ -13,12 +13,12 @@ namespace internal {
 
 class OpenChanges {
  public:
-  OpenChanges(std::shared_ptr<Core> store, const SnapshotTable& table, VnodeSet vnodes, Epoch from,
-              Epoch to)
-      : core(std::move(store)),
+  OpenChanges(std::shared_ptr<StoreContext> store, const SnapshotTable& table, VnodeSet vnodes,
+              Epoch from, Epoch to)
+      : context(std::move(store)),
         changes(table.view(), table.watermarks(), std::move(vnodes), from, to) {}
 
-  const std::shared_ptr<Core> core;  // First, so that it goes last.
+  const std::shared_ptr<StoreContext> context;  // First, so that it goes last.
   Changes changes;
   absl::Status thrown;  // If so, `changes` is good only for destroying.
 };
@@ -46,12 +46,12 @@ const std::optional<Row>& NoRow() {
 }
 
 void LetGo(std::unique_ptr<internal::OpenScan>& scan) {
-  if (scan && !scan->core().birthplace.is_here()) std::ignore = scan.release();
+  if (scan && !scan->context().life.birthplace().is_here()) std::ignore = scan.release();
   scan.reset();
 }
 
 void LetGo(std::unique_ptr<internal::OpenChanges>& changes) {
-  if (changes && !changes->core->birthplace.is_here()) std::ignore = changes.release();
+  if (changes && !changes->context->life.birthplace().is_here()) std::ignore = changes.release();
   changes.reset();
 }
 
@@ -193,11 +193,11 @@ void Writer::Discard() {
 
 absl::StatusOr<Reader> Snapshot::Read(std::string_view table) const {
   return Through(state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<Reader> {
-    TM_RETURN_IF_ERROR(pinned.core->CheckOpen());
+    TM_RETURN_IF_ERROR(pinned.context->life.CheckOpen());
     TM_ASSIGN_OR_RETURN(const internal::TableVersion* found,
                         pinned.state->version.TableNamed(table));
     return internal::Access::Make<Reader>(internal::ShareInProcess(
-        new internal::SnapshotTable(pinned.core, *pinned.state, *found, epoch_)));
+        new internal::SnapshotTable(pinned.context, *pinned.state, *found, epoch_)));
   });
 }
 
@@ -205,17 +205,17 @@ absl::StatusOr<ChangeIterator> Snapshot::Changes(std::string_view table, Epoch f
                                                  const VnodeSet& vnodes) const {
   return Through(
       state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<ChangeIterator> {
-        TM_RETURN_IF_ERROR(pinned.core->CheckOpen());
+        TM_RETURN_IF_ERROR(pinned.context->life.CheckOpen());
         const internal::Version& version = pinned.state->version;
         TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, version.TableNamed(table));
         if (from > epoch_)
           return internal::InvalidArgument("changes up to epoch ", epoch_,
                                            " cannot begin at the later epoch ", from);
         TM_RETURN_IF_ERROR(version.CheckReadable(from));
-        const internal::SnapshotTable source(pinned.core, *pinned.state, *found, epoch_);
+        const internal::SnapshotTable source(pinned.context, *pinned.state, *found, epoch_);
         TM_ASSIGN_OR_RETURN(VnodeSet resolved, source.Resolve(vnodes));
         return ChangeIterator(std::make_unique<internal::OpenChanges>(
-            pinned.core, source, std::move(resolved), from, epoch_));
+            pinned.context, source, std::move(resolved), from, epoch_));
       });
 }
 
@@ -232,7 +232,7 @@ ChangeIterator& ChangeIterator::operator=(ChangeIterator&& other) noexcept {
 ChangeIterator::~ChangeIterator() { LetGo(changes_); }
 
 bool ChangeIterator::Valid() const {
-  return changes_ && changes_->core->is_open() && changes_->thrown.ok() &&
+  return changes_ && changes_->context->life.is_open() && changes_->thrown.ok() &&
          changes_->changes.Valid();
 }
 
@@ -255,7 +255,7 @@ const std::optional<Row>& ChangeIterator::after() const {
 
 absl::Status ChangeIterator::status() const {
   return Through(changes_, [](const internal::OpenChanges& open) {
-    TM_RETURN_IF_ERROR(open.core->CheckOpen());
+    TM_RETURN_IF_ERROR(open.context->life.CheckOpen());
     TM_RETURN_IF_ERROR(open.thrown);
     return open.changes.status();
   });

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "base/status.h"
-#include "engine/access.h"
-#include "engine/edits.h"
 #include "engine/engine.h"
-#include "engine/table_writer.h"
+#include "engine/runtime/access.h"
+#include "engine/write/edits.h"
+#include "engine/write/table_writer.h"
 
 namespace tidemark {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 template <typename Call>
 auto InProcess(internal::Engine& engine, Call call) noexcept {
   return internal::Catching([&]() -> decltype(call()) {
-    TM_RETURN_IF_ERROR(engine.core().birthplace.Check());
+    TM_RETURN_IF_ERROR(engine.life().birthplace().Check());
     return call();
   });
 }
@@ -47,12 +47,13 @@ absl::Status Store::CreateTable(std::string_view name, const TableOptions& optio
 }
 
 absl::Status Store::DropTable(std::string_view name) {
-  return Edit(*engine_,
-              [&](const auto& turn) { return internal::DropTable(turn, engine_->core(), name); });
+  return Edit(*engine_, [&](const auto& turn) {
+    return internal::DropTable(turn, engine_->pending(), name);
+  });
 }
 
 std::vector<TableInfo> Store::ListTables() const {
-  const auto state = engine_->core().CurrentState();
+  const auto state = engine_->CurrentState();
   std::vector<TableInfo> tables;
   tables.reserve(state->version.tables.size());
   for (const auto& table : state->version.tables) tables.push_back({table->name, table->options});
@@ -60,13 +61,11 @@ std::vector<TableInfo> Store::ListTables() const {
   return tables;
 }
 
-VnodeSet Store::HeldVnodes() const {
-  return engine_->core().CurrentState()->version.HeldEverywhere();
-}
+VnodeSet Store::HeldVnodes() const { return engine_->CurrentState()->version.HeldEverywhere(); }
 
 absl::StatusOr<VnodeSet> Store::VnodesOf(std::string_view table) const {
   return InProcess(*engine_, [&]() -> absl::StatusOr<VnodeSet> {
-    const auto state = engine_->core().CurrentState();
+    const auto state = engine_->CurrentState();
     TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, state->version.TableNamed(table));
     return state->version.VnodesOf(*found);
   });
@@ -98,12 +97,10 @@ void Store::CommitAsync(Epoch epoch, CommitOptions options,
   engine_->CommitAsync(epoch, std::move(options), std::move(done));
 }
 
-CommitInfo Store::LastCommit() const {
-  return engine_->core().CurrentState()->version.commits.back();
-}
+CommitInfo Store::LastCommit() const { return engine_->CurrentState()->version.commits.back(); }
 
 std::vector<CommitInfo> Store::ListCommits() const {
-  const auto state = engine_->core().CurrentState();
+  const auto state = engine_->CurrentState();
   std::vector<CommitInfo> commits;
   commits.reserve(state->version.commits.size());
   for (size_t i = 0; i < state->version.commits.size(); ++i)
@@ -113,9 +110,9 @@ std::vector<CommitInfo> Store::ListCommits() const {
 
 absl::StatusOr<Snapshot> Store::NewSnapshot(std::optional<Epoch> epoch) const {
   return InProcess(*engine_, [&]() -> absl::StatusOr<Snapshot> {
-    TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
+    TM_RETURN_IF_ERROR(engine_->life().CheckOpen());
     auto pinned = internal::ShareInProcess(
-        new internal::PinnedState{engine_->SharedCore(), engine_->core().CurrentState()});
+        new internal::PinnedState{engine_->SharedContext(), engine_->CurrentState()});
     const Epoch at = epoch.value_or(pinned->state->version.committed_epoch());
     TM_RETURN_IF_ERROR(pinned->state->version.CheckReadable(at));
     return internal::Access::Make<Snapshot>(std::move(pinned), at);
@@ -124,8 +121,8 @@ absl::StatusOr<Snapshot> Store::NewSnapshot(std::optional<Epoch> epoch) const {
 
 absl::StatusOr<Epoch> Store::EpochAt(WallTime time) const {
   return InProcess(*engine_, [&]() -> absl::StatusOr<Epoch> {
-    TM_RETURN_IF_ERROR(engine_->core().CheckOpen());
-    return engine_->core().CurrentState()->version.EpochAt(time);
+    TM_RETURN_IF_ERROR(engine_->life().CheckOpen());
+    return engine_->CurrentState()->version.EpochAt(time);
   });
 }
 
@@ -133,17 +130,18 @@ absl::Status Store::SetRetention(const Retention& retention) {
   return Edit(*engine_, [&](const auto& turn) { return internal::SetRetention(turn, retention); });
 }
 
-Retention Store::GetRetention() const { return engine_->core().CurrentState()->version.retention; }
+Retention Store::GetRetention() const { return engine_->CurrentState()->version.retention; }
 
 absl::Status Store::AdvanceSafeEpoch(Epoch epoch) {
   return Edit(*engine_, [&](const auto& turn) { return internal::AdvanceSafeEpoch(turn, epoch); });
 }
 
-Epoch Store::SafeEpoch() const { return engine_->core().CurrentState()->version.safe_epoch; }
+Epoch Store::SafeEpoch() const { return engine_->CurrentState()->version.safe_epoch; }
 
 absl::Status Store::Rollback(Epoch epoch) {
-  return Edit(*engine_,
-              [&](const auto& turn) { return internal::Rollback(turn, engine_->core(), epoch); });
+  return Edit(*engine_, [&](const auto& turn) {
+    return internal::Rollback(turn, engine_->pending(), epoch);
+  });
 }
 
 absl::Status Store::Flush() {
@@ -163,7 +161,7 @@ absl::Status Store::Refresh() {
 }
 
 Stats Store::GetStats() const {
-  return engine_->core().birthplace.is_here() ? engine_->GetStats() : Stats();
+  return engine_->life().birthplace().is_here() ? engine_->GetStats() : Stats();
 }
 
 absl::Status Store::Close() {

@@ -79,32 +79,25 @@ MemoryStats MemoryStatsOf(Resources& resources) {
 
 }  // namespace
 
-Stats GatherStats(Core& core, const FileRegistry& files) {
-  Stats stats = core.io->counters.Sum();
-  stats.memory = MemoryStatsOf(core.resources);
-  stats.journal.manifest_bytes = core.manifest_bytes;
-
-  std::unique_lock lock(core.mutex);
-  const std::shared_ptr<const StoreState> state = core.state;
-  const uint64_t held_bytes = files.HeldBytes();
-  std::vector<uint64_t> sealed_rows;
+Stats GatherStats(StoreParts store) {
+  Stats stats = store.context.io->counters.Sum();
+  stats.memory = MemoryStatsOf(store.context.resources);
+  const std::shared_ptr<const StoreState> state = store.log.Current();
+  const uint64_t held_bytes = store.files.HeldBytes();
+  std::map<TableId, uint64_t> sealed_rows;
   std::set<FileId> spills;
-  for (const auto& [id, table] : core.tables) {
-    uint64_t& rows = sealed_rows.emplace_back();
-    for (const auto& piece : table.pieces) {
-      if (piece->layer.spill) {
-        stats.storage.spill_bytes += FileBytesOf(piece->layer.spill->entries(), spills);
-      } else if (piece->unsealed_by == nullptr) {
-        rows += piece->layer.rows.segment->rows();
-      }
+  for (const std::shared_ptr<PendingRows>& rows : store.pending.List()) {
+    for (const Layer& layer : rows->ListLayers(/*with_unsealed=*/true)) {
+      if (layer.spill) stats.storage.spill_bytes += FileBytesOf(layer.spill->entries(), spills);
     }
+    for (const Layer& layer : rows->ListLayers(/*with_unsealed=*/false))
+      sealed_rows[rows->id()] += layer.spill ? 0 : layer.rows.segment->rows();
   }
-  lock.unlock();
 
   for (size_t i = 0; i < state->views.size(); ++i) {
     TableStats& table = stats.tables.emplace_back(
         StatsOf(*state->version.tables[i], *state->views[i], state->version.safe_epoch));
-    table.buffered_rows += sealed_rows[i];
+    table.buffered_rows += sealed_rows[state->version.tables[i]->id];
     stats.storage.live_bytes += table.bytes;
     stats.storage.dead_bytes += table.dead_bytes;
     stats.storage.damaged_files += table.damaged_files;

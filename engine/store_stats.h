@@ -1,11 +1,10 @@
 #pragma once
 
-#include "engine/core.h"
-#include "engine/file_registry.h"
+#include "engine/state/store_parts.h"
 
 namespace tidemark::internal {
 
 // The counters, and the gauges as they stand. Does no I/O.
-Stats GatherStats(Core& core, const FileRegistry& files);
+Stats GatherStats(StoreParts store);
 
 }  // namespace tidemark::internal

@@ -49,6 +49,8 @@ struct AppendOptions {
   bool sync = true;
   // Lets the record use the room that is set aside, so that a full disk can still be emptied.
   bool use_reserve = false;
+  // Every release reads the record rightly, so it need not wait for room to raise the format.
+  bool suits_any_format = false;
   // Work to do while the record is on its way to the disk. A journal calls it at most once, and the
   // append may still fail afterwards.
   std::function<void()> meanwhile = {};
@@ -82,10 +84,10 @@ class Journal {
   virtual absl::StatusOr<JournalContents> OpenForWriting(
       std::optional<std::string_view> first_manifest) = 0;
 
-  // Opening in two steps, for those who put files in place between them. Claim becomes the only
+  // Opening in two steps, for those who put files in place between them. Reserve becomes the only
   // writer, and gives the store that is there, if any. Until Install, the location holds that store
   // or an unfinished export, whatever files are added to it.
-  virtual absl::StatusOr<std::optional<JournalContents>> Claim() = 0;
+  virtual absl::StatusOr<std::optional<JournalContents>> Reserve() = 0;
   // Atomically makes `first_manifest`, as number 0, all that the store is. After a failure, the
   // store may be the old one or the new one.
   virtual absl::Status Install(std::string_view first_manifest) = 0;

@@ -12,7 +12,7 @@
 namespace tidemark::internal {
 namespace {
 
-using Fill = SegmentWriter::Fill;
+using Fill = VolumeWriter::Fill;
 
 constexpr int kLocalReadAttempts = 100;
 constexpr uint64_t kPageBytes = 4 * kKiB;
@@ -26,10 +26,10 @@ absl::Status CheckPayloadSize(std::string_view what, std::string_view payload) {
                          kMaxPayloadBytes);
 }
 
-template <typename Segments>
-uint64_t SizeOfSegments(const Segments& segments) {
+template <typename Volumes>
+uint64_t SizeOfVolumes(const Volumes& volumes) {
   uint64_t size = 0;
-  for (const SegmentInfo& segment : segments) size += segment.size;
+  for (const VolumeInfo& volume : volumes) size += volume.size;
   return size;
 }
 
@@ -39,10 +39,9 @@ LocalJournal::LocalJournal(LocalFolder folder, std::shared_ptr<Random> random, c
     : folder_(std::move(folder)), random_(std::move(random)), tuning_(tuning) {}
 
 LocalJournal::~LocalJournal() {
-  Attempt([&] {
-    if (spares_.empty() || !lock_.Confirm().ok()) return;
-    for (const SegmentInfo& spare : spares_)
-      folder_.Remove(SegmentName(spare.sequence)).IgnoreError();
+  Attempt([this, &spares = spares_] {
+    if (spares.empty() || !lock_.Confirm().ok()) return;
+    for (const VolumeInfo& spare : spares) folder_.Remove(VolumeName(spare.sequence)).IgnoreError();
   });
 }
 
@@ -74,7 +73,7 @@ absl::StatusOr<JournalContents> LocalJournal::OpenForWriting(
   return contents;
 }
 
-absl::StatusOr<std::optional<JournalContents>> LocalJournal::Claim() {
+absl::StatusOr<std::optional<JournalContents>> LocalJournal::Reserve() {
   TM_ASSIGN_OR_RETURN(std::optional<JournalContents> existing, LockAndRecover(/*may_create=*/true));
   if (existing) return existing;
   creation_mark_ = kExportManifest;
@@ -86,20 +85,21 @@ absl::StatusOr<std::optional<JournalContents>> LocalJournal::Claim() {
 absl::Status LocalJournal::Install(std::string_view first_manifest) {
   TM_RETURN_IF_ERROR(CheckPayloadSize("a manifest", first_manifest));
   TM_RETURN_IF_ERROR(ConfirmOwner());
-  TM_ASSIGN_OR_RETURN(const auto existing, ListSegments(folder_));
-  const SegmentId id{random_->Next(), existing.empty() ? 1 : existing.back() + 1};
+  TM_ASSIGN_OR_RETURN(const auto existing, ListVolumes(folder_));
+  const VolumeId id{random_->Next(), existing.empty() ? 1 : existing.back() + 1};
   next_number_ = 1;
   synced_ = 0;
   repairs_.clear();
-  TM_ASSIGN_OR_RETURN(writer_, PrepareSegment(id));
-  const ManifestHeader header{.store_id = id.store_id, .first_segment = id.sequence};
+  TM_ASSIGN_OR_RETURN(writer_, PrepareVolume(id));
+  const ManifestHeader header{.store_id = id.store_id, .first_volume = id.sequence};
   TM_RETURN_IF_ERROR(
       PutManifest(folder_, EncodeManifestFile(header, first_manifest), creation_mark_));
   creation_mark_ = {};
   has_older_format_ = false;
   store_id_ = id.store_id;
-  segments_ = {{id.sequence, next_number_, writer_->size()}};
-  RemoveLeftovers();
+  RemoveLeftovers(id.sequence, id.sequence);
+  const MutexLock lock(mutex_);
+  volumes_ = {{id.sequence, next_number_, writer_->size()}};
   return absl::OkStatus();
 }
 
@@ -121,23 +121,26 @@ absl::StatusOr<std::optional<JournalContents>> LocalJournal::LockAndRecover(bool
 
 absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
   store_id_ = state.manifest.store_id;
-  segments_.assign(state.segments.begin(), state.segments.end());
+  {
+    const MutexLock lock(mutex_);
+    volumes_.assign(state.volumes.begin(), state.volumes.end());
+  }
   next_number_ = state.next_number;
   synced_ = next_number_ - 1;
-  const SegmentInfo& last = segments_.back();
+  const VolumeInfo& last = state.volumes.back();
   TM_ASSIGN_OR_RETURN(
-      writer_, SegmentWriter::Open(folder_, OpenMode::kWrite, {store_id_, last.sequence}, last.size,
-                                   state.end));
+      writer_, VolumeWriter::Open(folder_, OpenMode::kWrite, {store_id_, last.sequence}, last.size,
+                                  state.end));
   has_older_format_ = state.format < kFormatVersion;
   if (has_older_format_) {
-    const std::lock_guard lock(manifest_mutex_);
+    const MutexLock lock(manifest_mutex_);
     older_manifest_ = {state.manifest, state.contents.manifest.payload};
   }
 
   // The last writer may have been killed between any step and its sync.
   TM_RETURN_IF_ERROR(folder_.SyncFolder(kManifestFolder));
   TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
-  RemoveLeftovers();
+  RemoveLeftovers(state.volumes.front().sequence, last.sequence);
   repairs_ = std::move(state.repairs);
   // Where even overwriting takes room, a full disk must not keep the store from opening.
   if (absl::Status status = repairs_.empty() ? absl::OkStatus() : PrepareToWrite();
@@ -167,10 +170,10 @@ absl::Status LocalJournal::PrepareToWrite() {
 }
 
 absl::Status LocalJournal::Unshare() {
-  TM_RETURN_IF_ERROR(UnshareSegment(folder_, writer_->id().sequence));
+  TM_RETURN_IF_ERROR(UnshareVolume(folder_, writer_->id().sequence));
   TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
-  TM_ASSIGN_OR_RETURN(writer_, SegmentWriter::Open(folder_, OpenMode::kWrite, writer_->id(),
-                                                   writer_->size(), writer_->end()));
+  TM_ASSIGN_OR_RETURN(writer_, VolumeWriter::Open(folder_, OpenMode::kWrite, writer_->id(),
+                                                  writer_->size(), writer_->end()));
   is_unsharing_ = false;
   return absl::OkStatus();
 }
@@ -178,7 +181,7 @@ absl::Status LocalJournal::Unshare() {
 // Not at opening, so that a full disk keeps no store shut.
 absl::Status LocalJournal::RaiseFormat() {
   if (!has_older_format_) return absl::OkStatus();
-  const std::lock_guard lock(manifest_mutex_);
+  const MutexLock lock(manifest_mutex_);
   if (!has_older_format_) return absl::OkStatus();
   TM_RETURN_IF_ERROR(
       PutManifest(folder_, EncodeManifestFile(older_manifest_.header, older_manifest_.payload)));
@@ -190,9 +193,9 @@ absl::Status LocalJournal::RaiseFormat() {
 absl::Status LocalJournal::Repair() {
   for (auto write = repairs_.begin(); write != repairs_.end();) {
     const uint64_t sequence = write->sequence;
-    const std::string name = SegmentName(sequence);
+    const std::string name = VolumeName(sequence);
     if (sequence != writer_->id().sequence) {
-      TM_RETURN_IF_ERROR(UnshareSegment(folder_, sequence));
+      TM_RETURN_IF_ERROR(UnshareVolume(folder_, sequence));
       TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
     }
     TM_ASSIGN_OR_RETURN(const auto file, folder_.Open(name, OpenMode::kWrite));
@@ -207,12 +210,12 @@ absl::Status LocalJournal::Repair() {
 }
 
 // They do no harm, and the next open tries again.
-void LocalJournal::RemoveLeftovers() {
-  for (const std::string_view name : {kNextManifest, kFirstManifest, kSegmentCopy})
+void LocalJournal::RemoveLeftovers(uint64_t first_volume, uint64_t last_volume) {
+  for (const std::string_view name : {kNextManifest, kFirstManifest, kVolumeCopy})
     folder_.Remove(name).IgnoreError();
-  for (const uint64_t sequence : ListSegments(folder_).value_or(std::vector<uint64_t>())) {
-    if (sequence < segments_.front().sequence || sequence > segments_.back().sequence) {
-      folder_.Remove(SegmentName(sequence)).IgnoreError();
+  for (const uint64_t sequence : ListVolumes(folder_).value_or(std::vector<uint64_t>())) {
+    if (sequence < first_volume || sequence > last_volume) {
+      folder_.Remove(VolumeName(sequence)).IgnoreError();
     }
   }
 }
@@ -220,17 +223,15 @@ void LocalJournal::RemoveLeftovers() {
 absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions& options) {
   TM_RETURN_IF_ERROR(CheckPayloadSize("a journal record", payload));
   TM_RETURN_IF_ERROR(PrepareToWrite());
-  // A full disk can be emptied first. Meanwhile an older release refuses the store for the record's
-  // new fields.
+
   if (absl::Status status = RaiseFormat();
-      !status.ok() && !(options.use_reserve && absl::IsResourceExhausted(status))) {
+      !status.ok() && !(options.suits_any_format && absl::IsResourceExhausted(status))) {
     return status;
   }
   const uint64_t record_bytes = RecordBytes(payload.size());
   if (absl::Status status = MakeRoom(record_bytes, tuning_.journal_reserve_bytes); !status.ok()) {
     if (!options.use_reserve || !absl::IsResourceExhausted(status)) return status;
-    TM_RETURN_IF_ERROR(
-        Grow(writer_->end() + record_bytes + SegmentWriter::kLinkRoom, Fill::kZeros));
+    TM_RETURN_IF_ERROR(Grow(writer_->end() + record_bytes + VolumeWriter::kLinkRoom, Fill::kZeros));
   }
   TM_RETURN_IF_ERROR(Write(RecordKind::kPayload, payload));
   ++next_number_;
@@ -240,22 +241,21 @@ absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions&
     writer_->StartWriteBack(record_bytes);
     options.meanwhile();
   }
-  return SyncSegment();
+  return SyncVolume();
 }
 
 absl::Status LocalJournal::Sync() {
   TM_RETURN_IF_ERROR(Failure());
   if (synced_ + 1 == next_number_ && repairs_.empty()) return absl::OkStatus();
   TM_RETURN_IF_ERROR(PrepareToWrite());
-  return SyncSegment();
+  return SyncVolume();
 }
 
 absl::Status LocalJournal::MakeRoom(uint64_t record_bytes, uint64_t reserve) {
-  const uint64_t room = record_bytes + SegmentWriter::kLinkRoom + reserve;
+  const uint64_t room = record_bytes + VolumeWriter::kLinkRoom + reserve;
   if (writer_->end() + room <= writer_->size()) return absl::OkStatus();
-  if (writer_->end() + room > tuning_.journal_segment_bytes &&
-      writer_->end() > kSegmentHeaderBytes) {
-    TM_RETURN_IF_ERROR(MoveToNextSegment());
+  if (writer_->end() + room > tuning_.journal_volume_bytes && writer_->end() > kVolumeHeaderBytes) {
+    TM_RETURN_IF_ERROR(MoveToNextVolume());
   }
   const uint64_t needed = writer_->end() + room;
   if (needed <= writer_->size()) return absl::OkStatus();
@@ -263,7 +263,7 @@ absl::Status LocalJournal::MakeRoom(uint64_t record_bytes, uint64_t reserve) {
   // In step with what has been written, so that a quiet store stays small.
   const uint64_t step = std::min(appended_bytes_, kMaxGrowthBytes);
   const uint64_t ample = std::min<uint64_t>((needed + step + kPageBytes) / kPageBytes * kPageBytes,
-                                            tuning_.journal_segment_bytes);
+                                            tuning_.journal_volume_bytes);
   const Fill fill = record_bytes > kZeroAheadRecordBytes ? Fill::kAllocate : Fill::kZeros;
   if (ample > needed) {
     absl::Status status = Grow(ample, fill);
@@ -275,55 +275,55 @@ absl::Status LocalJournal::MakeRoom(uint64_t record_bytes, uint64_t reserve) {
 absl::Status LocalJournal::Grow(uint64_t size, Fill fill) {
   if (size <= writer_->size()) return absl::OkStatus();
   TM_RETURN_IF_ERROR(writer_->Grow(size, fill));
-  TM_RETURN_IF_ERROR(SyncSegment());
-  const std::lock_guard lock(mutex_);
-  segments_.back().size = writer_->size();
+  TM_RETURN_IF_ERROR(SyncVolume());
+  const MutexLock lock(mutex_);
+  volumes_.back().size = writer_->size();
   return absl::OkStatus();
 }
 
-absl::Status LocalJournal::MoveToNextSegment() {
+absl::Status LocalJournal::MoveToNextVolume() {
   // The file may have been cut within its spare room.
-  TM_RETURN_IF_ERROR(Grow(writer_->end() + SegmentWriter::kLinkRoom, Fill::kZeros));
-  const SegmentId id{store_id_, writer_->id().sequence + 1};
-  TM_ASSIGN_OR_RETURN(SegmentWriter next, PrepareSegment(id));
+  TM_RETURN_IF_ERROR(Grow(writer_->end() + VolumeWriter::kLinkRoom, Fill::kZeros));
+  const VolumeId id{store_id_, writer_->id().sequence + 1};
+  TM_ASSIGN_OR_RETURN(VolumeWriter next, PrepareVolume(id));
   TM_RETURN_IF_ERROR(Write(RecordKind::kLink, {}));
   if (const absl::Status status = writer_->Sync(); !status.ok()) return FailForGood(status);
   NoteSynced();
   writer_ = std::move(next);
-  const std::lock_guard lock(mutex_);
-  segments_.push_back({id.sequence, next_number_, writer_->size()});
+  const MutexLock lock(mutex_);
+  volumes_.push_back({id.sequence, next_number_, writer_->size()});
   return absl::OkStatus();
 }
 
-// Gives a durable segment that holds the reserve, and no record.
-absl::StatusOr<SegmentWriter> LocalJournal::PrepareSegment(SegmentId id) {
-  std::optional<SegmentInfo> spare;
-  if (const std::lock_guard lock(mutex_); !spares_.empty()) {
+// Gives a durable volume that holds the reserve, and no record.
+absl::StatusOr<VolumeWriter> LocalJournal::PrepareVolume(VolumeId id) {
+  std::optional<VolumeInfo> spare;
+  if (const MutexLock lock(mutex_); !spares_.empty()) {
     spare = spares_.back();
     spares_.pop_back();
   }
-  const std::string name = SegmentName(id.sequence);
-  const auto prepare = [&]() -> absl::StatusOr<SegmentWriter> {
-    if (spare && (folder_.Stat(SegmentName(spare->sequence)).value_or(FileStatus()).links != 1 ||
-                  !folder_.Rename(SegmentName(spare->sequence), name).ok())) {
-      folder_.Remove(SegmentName(spare->sequence)).IgnoreError();
+  const std::string name = VolumeName(id.sequence);
+  const auto prepare = [&]() -> absl::StatusOr<VolumeWriter> {
+    if (spare && (folder_.Stat(VolumeName(spare->sequence)).value_or(FileStatus()).links != 1 ||
+                  !folder_.Rename(VolumeName(spare->sequence), name).ok())) {
+      folder_.Remove(VolumeName(spare->sequence)).IgnoreError();
       spare.reset();
     }
     if (!spare) TM_RETURN_IF_ERROR(folder_.Remove(name));
-    TM_ASSIGN_OR_RETURN(SegmentWriter segment,
-                        SegmentWriter::Open(folder_, spare ? OpenMode::kWrite : OpenMode::kCreate,
-                                            id, spare ? spare->size : 0, kSegmentHeaderBytes));
+    TM_ASSIGN_OR_RETURN(VolumeWriter volume,
+                        VolumeWriter::Open(folder_, spare ? OpenMode::kWrite : OpenMode::kCreate,
+                                           id, spare ? spare->size : 0, kVolumeHeaderBytes));
     TM_RETURN_IF_ERROR(
-        segment.Grow(kSegmentHeaderBytes + SegmentWriter::kLinkRoom + tuning_.journal_reserve_bytes,
-                     Fill::kZeros));
-    TM_RETURN_IF_ERROR(segment.WriteHeader(next_number_));
-    TM_RETURN_IF_ERROR(segment.Sync());
+        volume.Grow(kVolumeHeaderBytes + VolumeWriter::kLinkRoom + tuning_.journal_reserve_bytes,
+                    Fill::kZeros));
+    TM_RETURN_IF_ERROR(volume.WriteHeader(next_number_));
+    TM_RETURN_IF_ERROR(volume.Sync());
     TM_RETURN_IF_ERROR(folder_.SyncFolder(kJournalFolder));
-    return segment;
+    return volume;
   };
-  auto segment = prepare();
-  if (!segment.ok()) folder_.Remove(name).IgnoreError();
-  return segment;
+  auto volume = prepare();
+  if (!volume.ok()) folder_.Remove(name).IgnoreError();
+  return volume;
 }
 
 absl::Status LocalJournal::Write(RecordKind kind, std::string_view payload) {
@@ -332,7 +332,7 @@ absl::Status LocalJournal::Write(RecordKind kind, std::string_view payload) {
   return absl::IsUnknown(status) ? FailForGood(status) : status;
 }
 
-absl::Status LocalJournal::SyncSegment() {
+absl::Status LocalJournal::SyncVolume() {
   absl::Status status = writer_->Sync();
   if (status.ok() && synced_ + 1 < next_number_) NoteSynced();
   // The kernel may have dropped records that were waiting, and will not say so again.
@@ -350,37 +350,36 @@ absl::Status LocalJournal::Checkpoint(std::string_view payload, RecordNumber num
   TM_RETURN_IF_ERROR(CheckPayloadSize("a manifest", payload));
   ManifestHeader header{.store_id = store_id_, .number = number, .keep_from = keep_from};
   {
-    const std::lock_guard lock(mutex_);
-    const auto after =
-        std::ranges::upper_bound(segments_, keep_from, {}, &SegmentInfo::first_number);
-    TM_CHECK(after != segments_.begin() && keep_from <= number + 1);
-    header.first_segment = std::prev(after)->sequence;
+    const MutexLock lock(mutex_);
+    const auto after = std::ranges::upper_bound(volumes_, keep_from, {}, &VolumeInfo::first_number);
+    TM_CHECK(after != volumes_.begin() && keep_from <= number + 1);
+    header.first_volume = std::prev(after)->sequence;
   }
   {
-    const std::lock_guard lock(manifest_mutex_);
+    const MutexLock lock(manifest_mutex_);
     TM_RETURN_IF_ERROR(PutManifest(folder_, EncodeManifestFile(header, payload)));
     has_older_format_ = false;
   }
-  for (const SegmentInfo& segment : Cut(header.first_segment)) {
-    folder_.Remove(SegmentName(segment.sequence)).IgnoreError();
+  for (const VolumeInfo& volume : Cut(header.first_volume)) {
+    folder_.Remove(VolumeName(volume.sequence)).IgnoreError();
   }
   return absl::OkStatus();
 }
 
-// Makes spares of the segments before `first_segment`, and gives those that are not worth keeping.
-std::vector<SegmentInfo> LocalJournal::Cut(uint64_t first_segment) {
-  const std::lock_guard lock(mutex_);
-  std::vector<SegmentInfo> unwanted;
+// Makes spares of the volumes before `first_volume`, and gives those that are not worth keeping.
+std::vector<VolumeInfo> LocalJournal::Cut(uint64_t first_volume) {
+  const MutexLock lock(mutex_);
+  std::vector<VolumeInfo> unwanted;
   // A journal that was widened for many tables has larger records, and so keeps larger spares.
   const uint64_t largest =
-      tuning_.journal_segment_bytes * std::max<uint64_t>(max_bytes_ / tuning_.journal_bytes, 1);
-  for (; segments_.front().sequence < first_segment; segments_.pop_front()) {
-    const SegmentInfo& segment = segments_.front();
-    (segment.size > largest ? unwanted : spares_).push_back(segment);
+      tuning_.journal_volume_bytes * std::max<uint64_t>(max_bytes_ / tuning_.journal_bytes, 1);
+  for (; volumes_.front().sequence < first_volume; volumes_.pop_front()) {
+    const VolumeInfo& volume = volumes_.front();
+    (volume.size > largest ? unwanted : spares_).push_back(volume);
   }
-  // Leaves room for the last segment to grow.
-  const uint64_t live = SizeOfSegments(segments_) + tuning_.journal_segment_bytes;
-  while (!spares_.empty() && live + SizeOfSegments(spares_) > max_bytes_) {
+  // Leaves room for the last volume to grow.
+  const uint64_t live = SizeOfVolumes(volumes_) + tuning_.journal_volume_bytes;
+  while (!spares_.empty() && live + SizeOfVolumes(spares_) > max_bytes_) {
     unwanted.push_back(spares_.back());
     spares_.pop_back();
   }
@@ -388,14 +387,14 @@ std::vector<SegmentInfo> LocalJournal::Cut(uint64_t first_segment) {
 }
 
 std::optional<RecordNumber> LocalJournal::WantedCut() const {
-  const std::lock_guard lock(mutex_);
-  uint64_t size = SizeOfSegments(segments_);
-  if (segments_.size() < 2 || size <= max_bytes_ / 4 * 3) return std::nullopt;
+  const MutexLock lock(mutex_);
+  uint64_t size = SizeOfVolumes(volumes_);
+  if (volumes_.size() < 2 || size <= max_bytes_ / 4 * 3) return std::nullopt;
   size_t first = 0;
-  while (first + 1 < segments_.size() && size > max_bytes_ / 2) {
-    size -= segments_[first++].size;
+  while (first + 1 < volumes_.size() && size > max_bytes_ / 2) {
+    size -= volumes_[first++].size;
   }
-  return segments_[first].first_number;
+  return volumes_[first].first_number;
 }
 
 absl::Status LocalJournal::ConfirmOwner() {
@@ -405,12 +404,12 @@ absl::Status LocalJournal::ConfirmOwner() {
 }
 
 absl::Status LocalJournal::Failure() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return failure_;
 }
 
 absl::Status LocalJournal::Stop(const absl::Status& status) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   failure_.Update(status);
   return failure_;
 }

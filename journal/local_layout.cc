@@ -9,16 +9,16 @@
 namespace tidemark::internal {
 namespace {
 
-std::optional<uint64_t> SequenceOfSegment(std::string_view name) {
+std::optional<uint64_t> SequenceOfVolume(std::string_view name) {
   uint64_t sequence = 0;
   std::from_chars(name.data(), name.data() + name.size(), sequence, 16);
-  if (SegmentName(sequence) != Cat(kJournalFolder, "/", name)) return std::nullopt;
+  if (VolumeName(sequence) != Cat(kJournalFolder, "/", name)) return std::nullopt;
   return sequence;
 }
 
 bool IsStoreFile(std::string_view folder, std::string_view name) {
   if (folder == kSstFolder) return name.ends_with(".sst");
-  if (folder == kJournalFolder) return SequenceOfSegment(name).has_value();
+  if (folder == kJournalFolder) return SequenceOfVolume(name).has_value();
   const std::string path = Cat(folder, "/", name);
   return path == kCurrentManifest || path == kNextManifest;
 }
@@ -34,15 +34,15 @@ absl::Status SwapInManifest(const LocalFolder& folder, std::string_view bytes,
 
 }  // namespace
 
-std::string SegmentName(uint64_t sequence) {
+std::string VolumeName(uint64_t sequence) {
   return Cat(kJournalFolder, "/", absl::Hex(sequence, absl::kZeroPad16), ".journal");
 }
 
-absl::StatusOr<std::vector<uint64_t>> ListSegments(const LocalFolder& folder) {
+absl::StatusOr<std::vector<uint64_t>> ListVolumes(const LocalFolder& folder) {
   TM_ASSIGN_OR_RETURN(const auto files, folder.List(kJournalFolder));
   std::vector<uint64_t> sequences;
   for (const StoredFile& file : files) {
-    if (const auto sequence = SequenceOfSegment(file.name)) sequences.push_back(*sequence);
+    if (const auto sequence = SequenceOfVolume(file.name)) sequences.push_back(*sequence);
   }
   return sequences;
 }
@@ -104,14 +104,14 @@ absl::Status BeginCreation(const LocalFolder& folder, std::string_view mark) {
   return folder.SyncParents();
 }
 
-absl::Status UnshareSegment(const LocalFolder& folder, uint64_t sequence) {
-  const std::string name = SegmentName(sequence);
+absl::Status UnshareVolume(const LocalFolder& folder, uint64_t sequence) {
+  const std::string name = VolumeName(sequence);
   TM_ASSIGN_OR_RETURN(const FileStatus found, folder.Stat(name));
   if (found.links <= 1) return absl::OkStatus();
   TM_ASSIGN_OR_RETURN(const std::string bytes, folder.ReadAll(name, kMaxJournalFileBytes));
-  absl::Status status = folder.WriteAll(kSegmentCopy, bytes);
-  if (status.ok()) status = folder.Rename(kSegmentCopy, name);
-  if (!status.ok()) folder.Remove(kSegmentCopy).IgnoreError();
+  absl::Status status = folder.WriteAll(kVolumeCopy, bytes);
+  if (status.ok()) status = folder.Rename(kVolumeCopy, name);
+  if (!status.ok()) folder.Remove(kVolumeCopy).IgnoreError();
   return status;
 }
 

@@ -4,8 +4,8 @@
 //   manifest/next.tmp           a manifest that is being written
 //   manifest/first.tmp          there from the first step of creation; the last renames it
 //   manifest/export.tmp         the same, where files are put in place before the last step
-//   journal/<sequence>.journal  segments
-//   journal/copy.tmp            a segment that is being copied, as it has another hard link
+//   journal/<sequence>.journal  volumes
+//   journal/copy.tmp            a volume that is being copied, as it has another hard link
 //   lock                        empty; see folder_lock.h
 //   synced                      see sync_mark.h
 //
@@ -30,16 +30,16 @@ inline constexpr std::string_view kNextManifest = "manifest/next.tmp";
 inline constexpr std::string_view kFirstManifest = "manifest/first.tmp";
 
 inline constexpr std::string_view kExportManifest = "manifest/export.tmp";
-inline constexpr std::string_view kSegmentCopy = "journal/copy.tmp";
+inline constexpr std::string_view kVolumeCopy = "journal/copy.tmp";
 inline constexpr std::string_view kLockFile = "lock";
 inline constexpr std::string_view kSyncMarkFile = "synced";
 
 // The largest payload, and ample room around it.
 inline constexpr uint64_t kMaxJournalFileBytes = 2 * kMaxPayloadBytes;
 
-std::string SegmentName(uint64_t sequence);
-// The sequences of the segments that are there, rising.
-absl::StatusOr<std::vector<uint64_t>> ListSegments(const LocalFolder& folder);
+std::string VolumeName(uint64_t sequence);
+// The sequences of the volumes that are there, rising.
+absl::StatusOr<std::vector<uint64_t>> ListVolumes(const LocalFolder& folder);
 
 // For a directory whose manifest is missing. NOT_FOUND if a store can be made there,
 // FAILED_PRECONDITION if it holds other things, DATA_LOSS if it holds the rest of a store.
@@ -57,9 +57,9 @@ absl::Status BeginCreation(const LocalFolder& folder, std::string_view mark);
 absl::Status PutManifest(const LocalFolder& folder, std::string_view bytes,
                          std::string_view mark = {});
 
-// Makes sure that no other name leads to the segment, by putting a copy in its place if one does.
+// Makes sure that no other name leads to the volume, by putting a copy in its place if one does.
 // So writing it changes no copy of the store that was made with hard links. The caller syncs the
 // folder.
-absl::Status UnshareSegment(const LocalFolder& folder, uint64_t sequence);
+absl::Status UnshareVolume(const LocalFolder& folder, uint64_t sequence);
 
 }  // namespace tidemark::internal

@@ -7,8 +7,8 @@
 
 #include "base/status.h"
 #include "journal/local_layout.h"
-#include "journal/segment_format.h"
 #include "journal/sync_mark.h"
+#include "journal/volume_format.h"
 
 namespace tidemark::internal {
 namespace {
@@ -21,9 +21,9 @@ class LocalJournalReader {
     // First, or a live writer's mark could be ahead of what is read.
     TM_ASSIGN_OR_RETURN(mark_, ReadSyncMark(folder_));
     TM_RETURN_IF_ERROR(ReadManifest());
-    SegmentId id{state_.manifest.store_id, state_.manifest.first_segment};
+    VolumeId id{state_.manifest.store_id, state_.manifest.first_volume};
     for (;; ++id.sequence) {
-      TM_ASSIGN_OR_RETURN(const SegmentScan scan, ReadSegment(id));
+      TM_ASSIGN_OR_RETURN(const VolumeScan scan, ReadVolume(id));
       Take(id, scan);
       if (!scan.link) break;
     }
@@ -54,14 +54,14 @@ class LocalJournalReader {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<SegmentScan> ReadSegment(SegmentId id) {
-    const std::string name = SegmentName(id.sequence);
+  absl::StatusOr<VolumeScan> ReadVolume(VolumeId id) {
+    const std::string name = VolumeName(id.sequence);
     const std::string file = folder_.Describe(name);
     absl::Status status = Load(name);
     if (absl::IsNotFound(status)) return DataLoss(file, " is missing");
     TM_RETURN_IF_ERROR(status);
-    TM_ASSIGN_OR_RETURN(SegmentScan scan, ScanSegment(bytes_, id, file));
-    const bool first = state_.segments.empty();
+    TM_ASSIGN_OR_RETURN(VolumeScan scan, ScanVolume(bytes_, id, file));
+    const bool first = state_.volumes.empty();
     const RecordNumber wanted = first ? state_.manifest.keep_from : state_.next_number;
     if (first ? scan.first_number > wanted : scan.first_number != wanted) {
       return DataLoss(file, " begins at record ", scan.first_number, " in place of ", wanted);
@@ -69,23 +69,22 @@ class LocalJournalReader {
     return scan;
   }
 
-  void Take(SegmentId id, const SegmentScan& scan) {
-    const std::string file = folder_.Describe(SegmentName(id.sequence));
-    state_.segments.push_back({id.sequence, scan.first_number, bytes_.size()});
+  void Take(VolumeId id, const VolumeScan& scan) {
+    const std::string file = folder_.Describe(VolumeName(id.sequence));
+    state_.volumes.push_back({id.sequence, scan.first_number, bytes_.size()});
     state_.next_number = scan.first_number + scan.records.size();
     state_.end = scan.end;
-    for (const SegmentRecord& record : scan.records) {
+    for (const VolumeRecord& record : scan.records) {
       state_.contents.records.push_back({record.number, std::string(record.payload), file});
     }
 
-    // A segment gets its first record only when the one before it is synced to its end.
+    // A volume gets its first record only when the one before it is synced to its end.
     RecordNumber synced = state_.manifest.number;
     if (!scan.records.empty()) {
       state_.repairs.clear();
       synced = std::max(synced, scan.records.back().synced);
     }
-    const auto unsynced =
-        std::ranges::upper_bound(scan.records, synced, {}, &SegmentRecord::number);
+    const auto unsynced = std::ranges::upper_bound(scan.records, synced, {}, &VolumeRecord::number);
     const uint64_t from = unsynced == scan.records.end() ? scan.end : unsynced->offset;
     const uint64_t to = scan.link ? scan.end + RecordBytes(0) : scan.end;
     if (from < to) state_.repairs.push_back({id.sequence, from, bytes_.substr(from, to - from)});
@@ -99,9 +98,9 @@ class LocalJournalReader {
     }
   }
 
-  // Whether the journal may end where it seems to, in the segment that was loaded last.
-  absl::Status CheckEnd(SegmentId id) {
-    const std::string name = SegmentName(id.sequence);
+  // Whether the journal may end where it seems to, in the volume that was loaded last.
+  absl::Status CheckEnd(VolumeId id) {
+    const std::string name = VolumeName(id.sequence);
     const auto damaged = [&](std::string_view evidence) {
       return DataLoss(folder_.Describe(name), " is damaged: it has no valid record ",
                       state_.next_number, " at byte ", state_.end, ", but ", evidence);
@@ -114,19 +113,19 @@ class LocalJournalReader {
       return damaged(Cat(folder_.Describe(kSyncMarkFile), " says that record ", mark_->number,
                          " was synced; `tidemark salvage` saves what is left"));
     }
-    // A writer that uses a segment again begins with the header. If that still stands, no record
+    // A writer that uses a volume again begins with the header. If that still stands, no record
     // was overwritten while we read.
-    std::string header(kSegmentHeaderBytes, '\0');
+    std::string header(kVolumeHeaderBytes, '\0');
     TM_RETURN_IF_ERROR(FileError(ReadFully(*file_, 0, header).error, "read", folder_.Path(name)));
     if (!bytes_.starts_with(header)) {
       return DataLoss(folder_.Describe(name), " changed while it was read");
     }
 
     ++id.sequence;
-    absl::Status status = Load(SegmentName(id.sequence));
+    absl::Status status = Load(VolumeName(id.sequence));
     if (absl::IsNotFound(status)) return absl::OkStatus();
     TM_RETURN_IF_ERROR(status);
-    return HoldsAnyRecord(bytes_, id) ? damaged("the next segment is in use") : absl::OkStatus();
+    return HoldsAnyRecord(bytes_, id) ? damaged("the next volume is in use") : absl::OkStatus();
   }
 
   const LocalFolder& folder_;
@@ -150,26 +149,26 @@ absl::StatusOr<JournalRemains> ReadLocalRemains(const LocalFolder& folder) {
   JournalRemains remains;
   const std::optional<SyncMark> mark = ReadSyncMark(folder).value_or(std::nullopt);
   uint64_t store_id = mark.value_or(SyncMark()).store_id;  // 0 while it is not known.
-  uint64_t first_segment = 0;
+  uint64_t first_volume = 0;
   const std::string manifest_file = folder.Describe(kCurrentManifest);
   TM_ASSIGN_OR_RETURN(const std::string manifest_bytes, load(kCurrentManifest));
   if (auto manifest = DecodeManifestFile(manifest_bytes, manifest_file); manifest.ok()) {
     remains.manifest = {manifest->header.number, std::move(manifest->payload), manifest_file};
     remains.keep_from = manifest->header.keep_from;
     store_id = manifest->header.store_id;
-    first_segment = manifest->header.first_segment;
+    first_volume = manifest->header.first_volume;
   }
   if (mark && mark->store_id == store_id) remains.last = mark->number;
 
   std::map<RecordNumber, JournalEntry> records;
-  TM_ASSIGN_OR_RETURN(const std::vector<uint64_t> sequences, ListSegments(folder));
+  TM_ASSIGN_OR_RETURN(const std::vector<uint64_t> sequences, ListVolumes(folder));
   for (const uint64_t sequence : sequences) {
-    if (sequence < first_segment) continue;
-    TM_ASSIGN_OR_RETURN(const std::string bytes, load(SegmentName(sequence)));
-    if (store_id == 0) store_id = StoreOfSegment(bytes).value_or(0);
-    for (const SegmentRecord& record : FindRecords(bytes, {store_id, sequence})) {
+    if (sequence < first_volume) continue;
+    TM_ASSIGN_OR_RETURN(const std::string bytes, load(VolumeName(sequence)));
+    if (store_id == 0) store_id = StoreOfVolume(bytes).value_or(0);
+    for (const VolumeRecord& record : FindRecords(bytes, {store_id, sequence})) {
       records.try_emplace(record.number, record.number, std::string(record.payload),
-                          folder.Describe(SegmentName(sequence)));
+                          folder.Describe(VolumeName(sequence)));
     }
   }
   for (auto& [number, record] : records) remains.records.push_back(std::move(record));

@@ -12,13 +12,13 @@
 
 namespace tidemark::internal {
 
-struct SegmentInfo {
+struct VolumeInfo {
   uint64_t sequence = 0;
   RecordNumber first_number = 0;
   uint64_t size = 0;
 };
 
-struct SegmentWrite {
+struct VolumeWrite {
   uint64_t sequence = 0;
   uint64_t offset = 0;
   std::string bytes;
@@ -27,14 +27,14 @@ struct SegmentWrite {
 struct LocalJournalState {
   JournalContents contents;
   ManifestHeader manifest;
-  uint32_t format = 0;                // The manifest's.
-  std::vector<SegmentInfo> segments;  // Never empty.
+  uint32_t format = 0;              // The manifest's.
+  std::vector<VolumeInfo> volumes;  // Never empty.
   RecordNumber next_number = 0;
-  uint64_t end = 0;  // In the last segment.
+  uint64_t end = 0;  // In the last volume.
   // What a writer must write and sync before anything else. It erases torn records, which could
   // otherwise come back, and repeats those not known to be synced: after a failed sync the kernel
   // may still show bytes that it will never write.
-  std::vector<SegmentWrite> repairs;
+  std::vector<VolumeWrite> repairs;
 };
 
 // Fails as Journal::OpenForWriting does. Beside a writer it may see damage where there is none, but

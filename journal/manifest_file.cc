@@ -21,7 +21,7 @@ std::string EncodeManifestFile(const ManifestHeader& header, std::string_view pa
   AppendFixed(bytes, header.store_id);
   AppendFixed(bytes, header.number);
   AppendFixed(bytes, header.keep_from);
-  AppendFixed(bytes, header.first_segment);
+  AppendFixed(bytes, header.first_volume);
   bytes.append(payload);
   AppendFixed(bytes, Hash(bytes));
   return bytes;
@@ -41,7 +41,7 @@ absl::StatusOr<ManifestFile> DecodeManifestFile(std::string_view bytes, std::str
   const ManifestHeader header{.store_id = LoadFixed<uint64_t>(&bytes[16]),
                               .number = LoadFixed<uint64_t>(&bytes[24]),
                               .keep_from = LoadFixed<uint64_t>(&bytes[32]),
-                              .first_segment = LoadFixed<uint64_t>(&bytes[40])};
+                              .first_volume = LoadFixed<uint64_t>(&bytes[40])};
   if (header.keep_from > header.number + 1) {
     return DataLoss(file, " is damaged: it ends at record ", header.number,
                     " but keeps the journal from ", header.keep_from);

@@ -1,7 +1,7 @@
 // The bytes of a manifest, around its opaque payload.
 //
 //   0        8        12       16         24       32          40              48
-//   | magic  | format | 0      | store id | number | keep from | first segment | payload | XXH3 |
+//   | magic  | format | 0      | store id | number | keep from | first volume | payload | XXH3 |
 //
 // The checksum covers all that is before it. Magic, format and checksum keep their places in every
 // format, which is what tells a newer file from a damaged one.
@@ -20,7 +20,7 @@ struct ManifestHeader {
   uint64_t store_id = 0;  // Random. Ties the journal to this store.
   RecordNumber number = 0;
   RecordNumber keep_from = 1;
-  uint64_t first_segment = 0;  // Where reading begins, in a journal that has segments.
+  uint64_t first_volume = 0;  // Where reading begins, in a journal that has volumes.
 
   bool operator==(const ManifestHeader&) const = default;
 };

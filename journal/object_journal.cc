@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <mutex>
 #include <utility>
 
+#include "base/mutex.h"
 #include "base/status.h"
 #include "journal/manifest_file.h"
 #include "journal/object_layout.h"
@@ -50,12 +50,13 @@ class ObjectJournal final : public Journal {
     const absl::Status installed = Install(*first_manifest);
     TM_RETURN_IF_ERROR(absl::IsUnknown(installed) ? Unavailable(installed.message()) : installed);
     JournalContents contents;
+    const MutexLock lock(mutex_);
     contents.manifest = {0, std::string(*first_manifest),
                          storage_->Describe(RecordName{origin_}.Path())};
     return contents;
   }
 
-  absl::StatusOr<std::optional<JournalContents>> Claim() override {
+  absl::StatusOr<std::optional<JournalContents>> Reserve() override {
     return TakeOver(Purpose::kExport);
   }
 
@@ -63,7 +64,7 @@ class ObjectJournal final : public Journal {
   absl::Status Install(std::string_view first_manifest) override {
     TM_ASSIGN_OR_RETURN(const RecordNumber number, PutRecord(ObjectKind::kInstall, first_manifest));
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       origin_ = number;
     }
     Checkpoint(first_manifest, 0, 1).IgnoreError();  // It only tidies up.
@@ -90,25 +91,26 @@ class ObjectJournal final : public Journal {
 
   absl::Status Checkpoint(std::string_view payload, RecordNumber number,
                           RecordNumber keep_from) override {
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     TM_RETURN_IF_ERROR(failure_);
     // What is below `keep_from_` may be gone.
     const ManifestName name = {origin_ + number, std::max(origin_ + keep_from, keep_from_)};
     TM_CHECK(name.number <= last_ && name.keep_from <= name.number + 1);
     const ManifestHeader header = {store_id_, name.number, name.keep_from, origin_};
-    lock.unlock();
-    TM_RETURN_IF_ERROR(
-        storage_->PutHarmless(name.Path(), EncodeManifestFile(header, payload)).status());
-    lock.lock();
+    {
+      const MutexUnlock unlock(mutex_);
+      TM_RETURN_IF_ERROR(
+          storage_->PutHarmless(name.Path(), EncodeManifestFile(header, payload)).status());
+    }
     for (; keep_from_ < name.keep_from; ++keep_from_) sizes_.pop_front();
-    lock.unlock();
+    const MutexUnlock unlock(mutex_);
     return RemoveWhatPrecedes(name);
   }
 
   void SetMaxBytes(uint64_t bytes) override { max_bytes_ = bytes; }
 
   std::optional<RecordNumber> WantedCut() const override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (RecordsWithin(max_records_, max_bytes_) == sizes_.size()) return std::nullopt;
     return std::max(last_ - RecordsWithin(max_records_ / 2, max_bytes_ / 2), origin_) + 1 - origin_;
   }
@@ -128,15 +130,20 @@ class ObjectJournal final : public Journal {
   }
 
   absl::Status Failure() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return failure_;
+  }
+
+  RecordNumber Last() const {
+    const MutexLock lock(mutex_);
+    return last_;
   }
 
   absl::Status NoStore() const { return NotFound("there is no store at ", storage_->Describe("")); }
 
   // Makes every later write fail too.
   absl::Status Stop(const absl::Status& status) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     failure_.Update(status);
     return failure_;
   }
@@ -162,7 +169,7 @@ class ObjectJournal final : public Journal {
     TM_RETURN_IF_ERROR(PutOpeningRecord(reader, purpose));
     if (reader.last() > 1) TM_RETURN_IF_ERROR(check_finished());  // One may have begun meanwhile.
 
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     origin_ = reader.Origin();
     last_ = reader.last();
     keep_from_ = reader.records().begin()->first;
@@ -223,10 +230,8 @@ class ObjectJournal final : public Journal {
       return InvalidArgument("a record has at most ", kMaxPayloadBytes, " bytes, not ",
                              payload.size());
     }
-    std::unique_lock lock(mutex_);
-    TM_RETURN_IF_ERROR(failure_);
-    const RecordNumber number = last_ + 1;
-    lock.unlock();
+    TM_RETURN_IF_ERROR(Failure());
+    const RecordNumber number = Last() + 1;
 
     const std::string path = RecordName{number}.Path();
     const std::string bytes = EncodeObject({kind, store_id_, number, owner_.token}, payload);
@@ -248,7 +253,7 @@ class ObjectJournal final : public Journal {
       return Stop(
           Unknown("cannot tell whether ", storage_->Describe(path), " counts: ", status.message()));
     }
-    lock.lock();
+    const MutexLock lock(mutex_);
     last_ = number;
     sizes_.push_back(payload.size());
     return number;
@@ -296,7 +301,7 @@ class ObjectJournal final : public Journal {
   }
 
   // How many of the newest records fit both limits.
-  size_t RecordsWithin(size_t max_count, uint64_t max_bytes) const {
+  size_t RecordsWithin(size_t max_count, uint64_t max_bytes) const TM_REQUIRES(mutex_) {
     size_t count = 0;
     uint64_t bytes = 0;
     for (auto size = sizes_.rbegin(); size != sizes_.rend() && count < max_count; ++size) {
@@ -316,12 +321,14 @@ class ObjectJournal final : public Journal {
   uint64_t store_id_ = 0;
   std::optional<RecordName> refused_;  // And not yet seen to be absent. For Append and Sync.
 
-  mutable std::mutex mutex_;
-  absl::Status failure_;
-  RecordNumber origin_ = 0;  // The object that callers know as number 0. These three count objects.
-  RecordNumber last_ = 0;
-  RecordNumber keep_from_ = 1;
-  std::deque<uint64_t> sizes_;  // Of the payloads from `keep_from_` to `last_`.
+  mutable Mutex mutex_;
+  absl::Status failure_ TM_GUARDED_BY(mutex_);
+  // These three count objects. The first is the one that callers know as number 0.
+  RecordNumber origin_ TM_GUARDED_BY(mutex_) = 0;
+  RecordNumber last_ TM_GUARDED_BY(mutex_) = 0;
+  RecordNumber keep_from_ TM_GUARDED_BY(mutex_) = 1;
+  std::deque<uint64_t> sizes_
+      TM_GUARDED_BY(mutex_);  // Of the payloads from `keep_from_` to `last_`.
 };
 
 }  // namespace

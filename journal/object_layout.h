@@ -6,7 +6,7 @@
 //
 // A store begins with a record that installs its first manifest. Objects are numbered on across
 // installs, while callers count from the last one: the origin, which a manifest holds in place of a
-// first segment.
+// first volume.
 //
 // A record or a claim:
 //

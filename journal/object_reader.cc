@@ -55,7 +55,7 @@ absl::StatusOr<bool> ObjectReader::CatchUp() {
 }
 
 RecordNumber ObjectReader::Origin() const {
-  RecordNumber origin = manifest().first_segment;
+  RecordNumber origin = manifest().first_volume;
   for (const auto& [number, record] : records_) {
     if (record.header.kind == ObjectKind::kInstall) origin = std::max(origin, number);
   }
@@ -202,7 +202,7 @@ absl::Status ObjectReader::FetchManifest(const ManifestName& name) {
   TM_ASSIGN_OR_RETURN(const std::string bytes, storage_.Get(name.Path()));
   TM_ASSIGN_OR_RETURN(ManifestFile decoded, DecodeManifestFile(bytes, file));
   if (name != ManifestName{decoded.header.number, decoded.header.keep_from} ||
-      decoded.header.first_segment > name.number) {
+      decoded.header.first_volume > name.number) {
     return DataLoss(file, " holds another manifest than its name says");
   }
   manifest_ = std::move(decoded);

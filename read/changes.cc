@@ -16,21 +16,21 @@ Changes::Changes(std::shared_ptr<const TableView> view,
       plan_{.vnodes = vnodes_.intervals(),
             .selection = {.after_epoch = from, .max_epoch = to},
             .watermarks = watermarks_.get()},
-      merge_(*view_, plan_) {
+      rows_(*view_, plan_) {
   if (vnodes_.empty() || from == to) return;
   vnode_ = vnodes_.front();
-  merge_.Start(vnode_);
+  rows_.Start(vnode_);
   status_ = Settle();
 }
 
 void Changes::Next() {
   if (!Valid()) return;
-  merge_.tree().Next();
+  rows_.tree().Next();
   status_ = Settle();
 }
 
 absl::Status Changes::Settle() {
-  LoserTree& tree = merge_.tree();
+  LoserTree& tree = rows_.tree();
   while (true) {
     for (; tree.Valid(); tree.Next()) {
       if (tree.repeats_key()) continue;
@@ -40,15 +40,15 @@ absl::Status Changes::Settle() {
     const std::optional<Vnode> next = plan_.VnodeAfter(vnode_);
     if (!tree.status().ok() || !next) return tree.status();
     vnode_ = *next;
-    merge_.Start(vnode_);
+    rows_.Start(vnode_);
   }
 }
 
 absl::StatusOr<bool> Changes::Compare() {
-  const RowView& row = merge_.tree().row();
-  DeliverTo(after_, row, merge_.min_time());
+  const RowView& row = rows_.tree().row();
+  DeliverTo(after_, row, rows_.min_time());
   const GetRequest request{vnode_, row.key, HashKey(vnode_, row.key), plan_.selection.after_epoch,
-                           merge_.min_time()};
+                           rows_.min_time()};
   TM_RETURN_IF_ERROR(GetInto(*view_, request, Blocking::kAllowed, before_));
   return before_ != after_;
 }

@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "read/vnode_merge.h"
+#include "read/vnode_rows.h"
 
 namespace tidemark::internal {
 
@@ -18,10 +18,10 @@ class Changes {
   Changes(std::shared_ptr<const TableView> view, std::shared_ptr<const VnodeWatermarks> watermarks,
           VnodeSet vnodes, Epoch from, Epoch to);
 
-  bool Valid() const { return status_.ok() && merge_.tree().Valid(); }
+  bool Valid() const { return status_.ok() && rows_.tree().Valid(); }
   void Next();
   Vnode vnode() const { return vnode_; }
-  std::string_view key() const { return merge_.tree().row().key; }
+  std::string_view key() const { return rows_.tree().row().key; }
   const std::optional<Row>& before() const { return before_; }
   const std::optional<Row>& after() const { return after_; }
   const absl::Status& status() const { return status_; }
@@ -35,7 +35,7 @@ class Changes {
   const std::shared_ptr<const VnodeWatermarks> watermarks_;
   const VnodeSet vnodes_;
   const ReadPlan plan_;
-  VnodeMerge merge_;
+  VnodeRows rows_;
   Vnode vnode_ = 0;
   std::optional<Row> before_;
   std::optional<Row> after_;

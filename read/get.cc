@@ -81,7 +81,7 @@ void FetchFilters(const TableView& view, std::span<const GetRequest> requests,
       }
     }
   }
-  view.io->executor.ForEach(Lane::kRead, probes.size(), [&](size_t i) {
+  view.io->executor->ForEach(Lane::kRead, probes.size(), [&](size_t i) {
     prepare(probes[i], Blocking::kAllowed).IgnoreError();
   });
 }
@@ -162,8 +162,8 @@ absl::Status MultiGet(const TableView& view, std::span<const GetRequest> request
   if (waiting.empty()) return absl::OkStatus();
   FetchFilters(view, requests, waiting);
   std::vector<absl::Status> statuses(waiting.size());
-  view.io->executor.ForEach(Lane::kRead, waiting.size(),
-                            [&](size_t i) { statuses[i] = get(waiting[i], Blocking::kAllowed); });
+  view.io->executor->ForEach(Lane::kRead, waiting.size(),
+                             [&](size_t i) { statuses[i] = get(waiting[i], Blocking::kAllowed); });
   for (const absl::Status& status : statuses) TM_RETURN_IF_ERROR(status);
   return absl::OkStatus();
 }

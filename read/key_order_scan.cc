@@ -20,9 +20,9 @@ class KeyOrderScan::Stretch final : public Cursor {
   absl::Status Next(Batch& batch) override {
     const size_t before = memory_bytes();
     rows_.clear();
-    pieces_.clear();
+    chunks_.clear();
     room_ = {};
-    piece_bytes_ = 0;
+    chunk_bytes_ = 0;
     const absl::Status status = has_ended_ ? absl::OkStatus() : Fill();
     owner_.charge_.Set(owner_.charge_.bytes() - before + memory_bytes());
     batch = {rows_, owner_.reverse_ ? vnode_ : ~uint64_t{vnode_}};
@@ -31,17 +31,17 @@ class KeyOrderScan::Stretch final : public Cursor {
 
  private:
   static constexpr uint64_t kFirstRows = 8;
-  static constexpr size_t kLeastPieceBytes = 256;
-  static constexpr size_t kMostPieceBytes = 4 * kKiB;  // Fits the gap that an evicted block leaves.
+  static constexpr size_t kLeastChunkBytes = 256;
+  static constexpr size_t kMostChunkBytes = 4 * kKiB;  // Fits the gap that an evicted block leaves.
 
-  size_t memory_bytes() const { return piece_bytes_ + rows_.capacity() * sizeof(RowView); }
+  size_t memory_bytes() const { return chunk_bytes_ + rows_.capacity() * sizeof(RowView); }
 
   std::string_view Copy(std::string_view bytes) {
-    if (pieces_.empty() || bytes.size() > room_.size()) {
+    if (chunks_.empty() || bytes.size() > room_.size()) {
       const size_t size =
-          std::max(bytes.size(), std::clamp(piece_bytes_, kLeastPieceBytes, kMostPieceBytes));
-      room_ = {pieces_.emplace_back(owner_.heap_.Allocate(size)).get(), size};
-      piece_bytes_ += size;
+          std::max(bytes.size(), std::clamp(chunk_bytes_, kLeastChunkBytes, kMostChunkBytes));
+      room_ = {chunks_.emplace_back(owner_.heap_.Allocate(size)).get(), size};
+      chunk_bytes_ += size;
     }
     const std::string_view copy(room_.data(), bytes.size());
     CopyBytes(room_.data(), bytes);
@@ -62,7 +62,7 @@ class KeyOrderScan::Stretch final : public Cursor {
       row.key = Copy(row.key);
       row.value = Copy(row.value);
       if (rows_.size() >= wanted_rows_ ||
-          piece_bytes_ - room_.size() + rows_.size() * sizeof(RowView) >= owner_.stretch_bytes_)
+          chunk_bytes_ - room_.size() + rows_.size() * sizeof(RowView) >= owner_.stretch_bytes_)
         break;
     }
     has_ended_ = !scan.Valid();
@@ -78,9 +78,9 @@ class KeyOrderScan::Stretch final : public Cursor {
   bool has_ended_ = false;
   uint64_t wanted_rows_ = 0;
   HeapVector<RowView> rows_;
-  std::vector<BlockHeap::Bytes> pieces_;  // Hold the rows' keys and values.
-  std::span<char> room_;                  // What is left of the last piece.
-  size_t piece_bytes_ = 0;
+  std::vector<BlockHeap::Bytes> chunks_;  // Hold the rows' keys and values.
+  std::span<char> room_;                  // What is left of the last chunk.
+  size_t chunk_bytes_ = 0;
 };
 
 KeyOrderScan::KeyOrderScan(Scan& scan, MemoryBudget& budget)
@@ -94,7 +94,8 @@ KeyOrderScan::KeyOrderScan(Scan& scan, MemoryBudget& budget)
        vnode = plan.VnodeAfter(*vnode)) {
     vnodes_.push_back(*vnode);
   }
-  stretch_bytes_ = std::min(budget.limit() / 8 / std::max<size_t>(vnodes_.size(), 1), 256 * kKiB);
+  stretch_bytes_ =
+      std::min(budget.shares().scan_by_key / std::max<size_t>(vnodes_.size(), 1), 256 * kKiB);
 }
 
 KeyOrderScan::~KeyOrderScan() = default;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "iterator/visibility.h"
-#include "read/vnode_merge.h"
+#include "read/vnode_rows.h"
 
 namespace tidemark::internal {
 namespace {
@@ -13,7 +13,6 @@ constexpr size_t kStepsPerScan = 4;
 constexpr size_t kMaxSteps = 96;  // Over versions, be they present or not.
 constexpr size_t kMaxRowBytes = 8 * kKiB;
 constexpr size_t kMaxEntries = 8192;
-constexpr size_t kBudgetDivisor = 32;  // None is made while prefetching has this part.
 
 std::shared_ptr<const QueueFront> ReadFront(const QueueFronts::Queue& queue, const TableView& view,
                                             const VnodeWatermarks& watermarks, size_t steps) {
@@ -24,7 +23,7 @@ std::shared_ptr<const QueueFront> ReadFront(const QueueFronts::Queue& queue, con
                       .watermarks = &watermarks,
                       .beneath = view.files.get(),
                       .limit = steps};
-  VnodeMerge merge(view, plan);
+  VnodeRows merge(view, plan);
   merge.Start(queue.vnode);
   const auto front = std::make_shared<QueueFront>(view.io->budget, kMaxRowBytes, steps);
   front->begin = queue.head;
@@ -63,7 +62,7 @@ std::shared_ptr<const QueueFront> QueueFronts::FrontOf(const Queue& queue,
   }
   const MemoryBudget& budget = view->io->budget;
   if (!front && scans >= kScansBeforeFirst &&
-      budget.used(MemoryUse::kPrefetch) < budget.limit() / kBudgetDivisor) {
+      budget.used(MemoryUse::kPrefetch) < budget.shares().queue_fronts) {
     front = ReadFront(queue, *view, watermarks, std::min(scans * kStepsPerScan, kMaxSteps));
     if (!front) scans = 0;
   }

@@ -7,8 +7,6 @@ namespace {
 
 // Until a reader has loaded so many blocks it may be a short one, and gets them one by one.
 constexpr uint64_t kBlocksBeforePlanning = 16;
-// Once it has loaded this part of the budget, or twice that into free room, it caches no more.
-constexpr uint64_t kCacheDivisor = 16;
 
 }  // namespace
 
@@ -28,10 +26,9 @@ FilePrefetcher& ReadAhead::Plan(const CursorFile& file) {
 absl::StatusOr<BlockRef> ReadAhead::Load(const CursorFile& file, const BlockWalker& walker,
                                          bool is_first, Blocking blocking) {
   const Extent extent = walker.handle().extent;
-  const size_t limit = io_.budget.limit();
-  const bool is_cache_full = io_.budget.used() > io_.budget.usable() - limit / kCacheDivisor;
-  const bool is_long =
-      loaded_blocks_ * io_.tuning.block_bytes > (is_cache_full ? 1 : 2) * limit / kCacheDivisor;
+  const size_t fill = io_.budget.shares().scan_fill;
+  const bool is_cache_full = io_.budget.used() > io_.budget.usable() - fill;
+  const bool is_long = loaded_blocks_ * io_.tuning.block_bytes > (is_cache_full ? 1 : 2) * fill;
   const CacheUse use = is_long ? CacheUse::kBypass : plan_.cache_use;
   SstReader& reader = *file.reader;
 

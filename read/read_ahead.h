@@ -32,7 +32,8 @@ class ReadAhead {
   void Warm(const CursorFile& file, const BlockQuery& query);
   // Whether storage is slow enough that files to come are worth a look.
   bool WarmsAhead() const {
-    return plan_.warmup != Warmup::kNone && (has_waited_ || io_.storage->is_remote());
+    return plan_.warmup != Warmup::kNone &&
+           (has_waited_ || io_.storage->habits().always_warms_ahead);
   }
   void WarmAhead(const CursorFile& file, const BlockQuery& query);
   // The cursor has read all that it wants of the file in this vnode.

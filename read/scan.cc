@@ -18,7 +18,7 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
       from_(options.from),
       to_(options.to),
       prefix_(options.prefix),
-      merge_(*source.view, plan_) {
+      rows_(*source.view, plan_) {
   if (const std::optional<std::string> end = PrefixEnd(prefix_)) prefix_end_ = *end;
   bounds_ = {prefix_, prefix_end_};
   bounds_.Intersect({from_ ? from_->view() : std::string_view(), to_});
@@ -47,7 +47,7 @@ void Scan::Begin() {
   if (const QueueFront* front = source_.queue_front.get()) {
     vnode_ = static_cast<Vnode>(source_.vnodes[0].begin);
     is_in_front_ = front->end.has_value();
-    merge_.Start(vnode_, {"", front->end}, &source_.own, &front->refs);
+    rows_.Start(vnode_, {"", front->end}, &source_.own, &front->refs);
     Settle();
   } else if (const std::optional<Vnode> first =
                  plan_.VnodeFrom(plan_.selection.reverse ? UINT16_MAX : 0)) {
@@ -59,10 +59,10 @@ void Scan::Begin() {
 void Scan::Seek(Vnode vnode, std::string_view key) {
   const bool reverse = plan_.selection.reverse;
   seek_key_ = reverse ? KeyAfter(key) : std::string(key);
-  merge_.ForgetPrefetch();
+  rows_.ForgetPrefetch();
   const std::optional<Vnode> first = plan_.VnodeFrom(vnode);
   if (!first) {
-    merge_.tree().Start({}, reverse);
+    rows_.tree().Start({}, reverse);
     return;
   }
   const KeyRange rest = reverse ? KeyRange{"", seek_key_} : KeyRange{seek_key_};
@@ -74,7 +74,7 @@ void Scan::SeekWithin(Vnode vnode, const KeyRange& keys, std::optional<uint64_t>
                       bool goes_on) {
   ends_with_vnode_ = true;
   only_vnode_ = {vnode, vnode + 1U};
-  if (!goes_on || plan_.vnodes.data() == &only_vnode_) merge_.ForgetPrefetch();
+  if (!goes_on || plan_.vnodes.data() == &only_vnode_) rows_.ForgetPrefetch();
   plan_.vnodes = goes_on ? std::span(source_.vnodes.data(), source_.vnodes.size())
                          : std::span(&std::as_const(only_vnode_), 1);
   plan_.limit = limit;
@@ -85,11 +85,11 @@ void Scan::SeekWithin(Vnode vnode, const KeyRange& keys, std::optional<uint64_t>
 void Scan::StartVnode(Vnode vnode, const KeyRange& keys) {
   vnode_ = vnode;
   is_in_front_ = false;
-  merge_.Start(vnode, keys, &source_.own);
+  rows_.Start(vnode, keys, &source_.own);
 }
 
 void Scan::Settle() {
-  LoserTree& tree = merge_.tree();
+  LoserTree& tree = rows_.tree();
   const EmptyRange* gap =
       source_.queue_head && source_.queue_head->gap ? &*source_.queue_head->gap : nullptr;
   uint64_t skipped = 0;
@@ -100,7 +100,7 @@ void Scan::Settle() {
       const std::optional<Vnode> next = plan_.VnodeAfter(vnode_);
       if (!tree.status().ok() || !next || ends_with_vnode_) break;
       StartVnode(*next, {});
-    } else if (!tree.repeats_key() && IsPresent(tree.row(), merge_.min_time())) {
+    } else if (!tree.repeats_key() && IsPresent(tree.row(), rows_.min_time())) {
       break;
     } else if (++skipped; gap != nullptr && gap->keys().Contains(tree.row().key)) {
       StartVnode(vnode_, gap->end ? KeyRange{*gap->end} : KeyRange{"", ""});

@@ -8,7 +8,7 @@
 #include "buffer/queue_heads.h"
 #include "iterator/visibility.h"
 #include "read/queue_fronts.h"
-#include "read/vnode_merge.h"
+#include "read/vnode_rows.h"
 
 namespace tidemark::internal {
 
@@ -45,16 +45,16 @@ class Scan {
   // vnode. `goes_on` says that the caller will take the scan's next vnode next.
   void SeekWithin(Vnode vnode, const KeyRange& keys, std::optional<uint64_t> limit, bool goes_on);
 
-  void ForgetPrefetch() { merge_.ForgetPrefetch(); }
+  void ForgetPrefetch() { rows_.ForgetPrefetch(); }
 
-  bool Valid() const { return merge_.tree().Valid(); }
+  bool Valid() const { return rows_.tree().Valid(); }
   Vnode vnode() const { return vnode_; }
-  const RowView& row() const { return merge_.tree().row(); }
-  const absl::Status& status() const { return merge_.tree().status(); }
+  const RowView& row() const { return rows_.tree().row(); }
+  const absl::Status& status() const { return rows_.tree().status(); }
   void Next() {
-    LoserTree& tree = merge_.tree();
+    LoserTree& tree = rows_.tree();
     tree.Next();
-    if (!tree.Valid() || tree.repeats_key() || !IsPresent(tree.row(), merge_.min_time()))
+    if (!tree.Valid() || tree.repeats_key() || !IsPresent(tree.row(), rows_.min_time()))
         [[unlikely]]
       Settle();
   }
@@ -75,7 +75,7 @@ class Scan {
   std::optional<Key> prefix_end_;
   KeyRange bounds_;
   ReadPlan plan_;
-  VnodeMerge merge_;
+  VnodeRows rows_;
   std::string seek_key_;
   VnodeSet::Interval only_vnode_{};
   bool ends_with_vnode_ = false;

@@ -45,11 +45,11 @@ void WarmNow(SstReader& reader, const BlockQuery& query, Warmup level) {
 
 void StartWarmup(const std::shared_ptr<SstReader>& reader, const BlockQuery& query, Warmup level) {
   Count(reader->io().stats().read.warmups);
-  reader->io().executor.Post(Lane::kRead,
-                             [weak = std::weak_ptr(reader), owned = OwnedQuery(query), level] {
-                               if (const auto file = weak.lock())
-                                 WarmNow(*file, owned.Borrow(), level);
-                             });
+  reader->io().executor->Post(Lane::kRead,
+                              [weak = std::weak_ptr(reader), owned = OwnedQuery(query), level] {
+                                if (const auto file = weak.lock())
+                                  WarmNow(*file, owned.Borrow(), level);
+                              });
 }
 
 bool IsWarm(SstReader& reader, const BlockQuery& query) {

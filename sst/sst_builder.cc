@@ -45,7 +45,7 @@ void Extend(FileEntry& entry, const BlockHandle& block) {
 SstBuilder::SstBuilder(IoContext& io, std::unique_ptr<WritableFile> file, const SstOptions& options)
     : io_(io),
       file_(std::move(file)),
-      early_sync_(io.executor, *file_),
+      early_sync_(*io.executor, *file_),
       options_(options),
       block_bytes_(io.tuning.block_bytes),
       charge_(io.budget, MemoryUse::kCompaction) {}
@@ -93,6 +93,13 @@ void SstBuilder::Add(Vnode vnode, const RowView& row, bool repeats_key) {
   raw_bytes_ += row.raw_bytes();
 }
 
+bool SstBuilder::FollowsInOrder(const BlockHandle& block) const {
+  if (KeyLess(block.last_key, block.first_key)) return false;
+  if (usage_.empty()) return true;
+  if (usage_.back().vnode != block.first_vnode) return usage_.back().vnode < block.first_vnode;
+  return !KeyLess(block.first_key, last_vnode_.max_key);
+}
+
 void SstBuilder::FinishBlock() {
   BlockHandle handle = std::exchange(block_handle_, {});
   handle.rows = block_.size();
@@ -101,6 +108,8 @@ void SstBuilder::FinishBlock() {
   // The builder keeps its bytes until its next row, so these views last through this function.
   handle.first_key = block_.FirstString(DataBlock::kKey);
   handle.last_key = block_.LastString(DataBlock::kKey);
+  // No assertion, since a merge's rows come from stored bytes.
+  if (!FollowsInOrder(handle)) status_.Update(DataLoss("rows for a new SST are out of order"));
   block_.Finish(scratch_);
   WriteFrame(scratch_.view(), options_.codec);
   handle.extent.size = offset() - handle.extent.offset;
@@ -150,7 +159,7 @@ void SstBuilder::WriteFrame(std::string_view decoded, Codec codec) {
   content_hash_ = Mix(content_hash_ + AppendFrame(decoded, codec, options_.id, offset(), out_));
   if (out_.size() < io_.tuning.write_bytes) return;
   WriteOut();
-  if (status_.ok() && !io_.storage->is_remote()) early_sync_.Start();
+  if (status_.ok() && io_.storage->habits().syncs_early) early_sync_.Start();
 }
 
 void SstBuilder::WriteOut() {

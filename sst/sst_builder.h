@@ -38,6 +38,7 @@ class SstBuilder {
 
  private:
   bool MustCutBefore(Vnode vnode, bool repeats_key) const;
+  bool FollowsInOrder(const BlockHandle& block) const;
   void FinishBlock();
   void FinishPartition();
   void WriteFrame(std::string_view decoded, Codec codec);

@@ -67,18 +67,20 @@ absl::StatusOr<std::shared_ptr<SstReader>> SstReader::OpenLoose(std::shared_ptr<
 }
 
 absl::Status SstReader::OpenSlowly(Blocking blocking) {
-  std::unique_lock lock(mutex_);
-  if (opening_ && blocking == Blocking::kNever) return WouldBlock();
-  io().executor.WaitUntil(lock, opened_, [&] { return !opening_; });
-  if (open_) return absl::OkStatus();
-  opening_ = true;
-  lock.unlock();
+  {
+    const MutexLock lock(mutex_);
+    if (opening_ && blocking == Blocking::kNever) return WouldBlock();
+    while (opening_) io().executor->Wait(mutex_, opened_);
+    if (open_) return absl::OkStatus();
+    opening_ = true;
+  }
   const absl::Status status = Catching([&] { return ReadTail(blocking); });
-  lock.lock();
-  opening_ = false;
-  open_.store(status.ok(), std::memory_order_release);
-  opened_.notify_all();
-  lock.unlock();
+  {
+    const MutexLock lock(mutex_);
+    opening_ = false;
+    open_.store(status.ok(), std::memory_order_release);
+    opened_.notify_all();
+  }
   return Explain(status);
 }
 
@@ -86,7 +88,7 @@ absl::Status SstReader::ReadTail(Blocking blocking) {
   const uint64_t size = info_->bytes;
   if (size < Footer::kBytes) return DataLoss("it is too short for an SST");
   // A small budget could not keep many partitions, so it does not read them ahead either.
-  const uint64_t most = std::min(io().tuning.tail_read_bytes, io().budget.limit() / 64);
+  const uint64_t most = std::min(io().tuning.tail_read_bytes, io().budget.shares().file_tail);
   const uint64_t tail_bytes = std::max<uint64_t>(std::min(info_->tail_bytes, most), Footer::kBytes);
   const Extent tail{size - tail_bytes, tail_bytes};
   return file_->ReadAlone(tail, blocking, [&](std::string_view bytes) {
@@ -154,7 +156,7 @@ absl::StatusOr<Partition> SstReader::ReadPartition(size_t index, Blocking blocki
     return Partition(std::move(block));
   }
   absl::StatusOr<BlockRef> block = io().cache.FindOrLoad(
-      key, Admission::kProtected, blocking, io().executor, [&]() -> absl::StatusOr<BlockRef> {
+      key, Admission::kProtected, blocking, *io().executor, [&]() -> absl::StatusOr<BlockRef> {
         BlockRef decoded;
         TM_RETURN_IF_ERROR(file_->Read(extent, blocking, nullptr, [&](std::string_view frame) {
           TM_ASSIGN_OR_RETURN(decoded, DecodePartition(frame, extent.offset));
@@ -191,7 +193,7 @@ absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Block
       use == CacheUse::kBypass
           ? load()
           : io().cache.FindOrLoad({file_->cache_id(), extent.offset}, Admission::kProbation,
-                                  blocking, io().executor, load);
+                                  blocking, *io().executor, load);
   if (!block.ok()) return Explain(block.status());
   return block;
 }

@@ -7,10 +7,10 @@
 #include <atomic>
 #include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "cache/prefetch_ranges.h"
 #include "sst/data_block.h"
 #include "sst/format.h"
@@ -77,9 +77,9 @@ class SstReader {
   std::string top_bytes_;  // The guide, and then the index.
   MemoryCharge charge_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable opened_;
-  bool opening_ = false;
+  bool opening_ TM_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace tidemark::internal

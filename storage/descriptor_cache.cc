@@ -6,13 +6,14 @@
 namespace tidemark::internal {
 
 DescriptorCache::Slot::~Slot() {
-  const std::lock_guard lock(cache_->mutex_);
+  const MutexLock cache_lock(cache_->mutex_);
+  const MutexLock lock(mutex_);
   if (file_ != nullptr) cache_->open_.erase(place_);
 }
 
 SystemResult<std::shared_ptr<File>> DescriptorCache::Slot::Get() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     used_ = true;
     if (file_ != nullptr) return {.value = file_};
   }
@@ -20,11 +21,11 @@ SystemResult<std::shared_ptr<File>> DescriptorCache::Slot::Get() {
   if (!opened.ok()) return {.error = opened.error};
 
   std::shared_ptr<File> evicted;
-  const std::lock_guard cache_lock(cache_->mutex_);
-  if (file_ != nullptr) return {.value = file_};
+  const MutexLock cache_lock(cache_->mutex_);
   if (cache_->open_.size() >= cache_->limit_) evicted = cache_->EvictOne();
+  const MutexLock lock(mutex_);
+  if (file_ != nullptr) return {.value = file_};
   place_ = cache_->open_.insert(cache_->open_.end(), this);
-  const std::lock_guard lock(mutex_);
   file_ = std::move(opened.value);
   used_ = false;
   return {.value = file_};
@@ -53,7 +54,7 @@ bool DescriptorCache::MakeRoomAfter(Errno error) {
   }
   // Half of them, so that the host has some to work with too.
   std::vector<std::shared_ptr<File>> evicted;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   while (evicted.size() < open_.size()) evicted.push_back(EvictOne());
   return !evicted.empty();
 }
@@ -62,7 +63,7 @@ std::shared_ptr<File> DescriptorCache::EvictOne() {
   // A file that was used gets a second chance, but busy readers cannot keep us here for ever.
   for (size_t chances = open_.size();; --chances) {
     Slot& slot = *open_.front();
-    const std::lock_guard lock(slot.mutex_);
+    const MutexLock lock(slot.mutex_);
     if (!std::exchange(slot.used_, false) || chances == 0) {
       open_.pop_front();
       return std::move(slot.file_);

@@ -7,10 +7,10 @@
 #include <cstddef>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 
+#include "base/mutex.h"
 #include "storage/file_system.h"
 
 namespace tidemark::internal {
@@ -34,10 +34,10 @@ class DescriptorCache {
 
     const std::shared_ptr<DescriptorCache> cache_;
     const FilePath path_;
-    std::mutex mutex_;                  // Taken after the cache's.
-    std::shared_ptr<File> file_;        // Changed under both mutexes, so read under either.
-    bool used_ = false;                 // Since eviction last came by.
-    std::list<Slot*>::iterator place_;  // Valid while there is a file.
+    Mutex mutex_;  // Taken after the cache's.
+    std::shared_ptr<File> file_ TM_GUARDED_BY(mutex_);
+    bool used_ TM_GUARDED_BY(mutex_) = false;                 // Since eviction last came by.
+    std::list<Slot*>::iterator place_ TM_GUARDED_BY(mutex_);  // Valid while there is a file.
   };
 
   DescriptorCache(std::shared_ptr<FileSystem> file_system, size_t limit);
@@ -51,13 +51,14 @@ class DescriptorCache {
  private:
   // Whether a call that failed with `error` should be repeated.
   bool MakeRoomAfter(Errno error);
-  // The caller holds the mutex, and lets the result go after releasing it.
-  std::shared_ptr<File> EvictOne();
+  // The caller lets the result go after releasing the mutex.
+  std::shared_ptr<File> EvictOne() TM_REQUIRES(mutex_);
 
   const std::shared_ptr<FileSystem> file_system_;
   const size_t limit_;
-  std::mutex mutex_;
-  std::list<Slot*> open_;  // The next to be considered for eviction comes first.
+  Mutex mutex_;
+  std::list<Slot*> open_
+      TM_GUARDED_BY(mutex_);  // The next to be considered for eviction comes first.
 };
 
 }  // namespace tidemark::internal

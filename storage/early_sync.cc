@@ -7,26 +7,28 @@ struct EarlySync::Shared {
 
   // A task that finds nothing queued has come too late, and `file` may be gone.
   void Run(WritableFile& file) {
-    std::unique_lock lock(mutex);
+    const MutexLock lock(mutex);
     if (state != State::kQueued) return;
     state = State::kRunning;
-    lock.unlock();
-    const absl::Status outcome = Catching([&] { return file.SyncSoFar(); });
-    lock.lock();
+    absl::Status outcome;
+    {
+      const MutexUnlock unlock(mutex);
+      outcome = Catching([&] { return file.SyncSoFar(); });
+    }
     status.Update(outcome);
     state = State::kIdle;
     ended.notify_all();
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable ended;
-  State state = State::kIdle;
-  absl::Status status;
+  State state TM_GUARDED_BY(mutex) = State::kIdle;
+  absl::Status status TM_GUARDED_BY(mutex);
 };
 
 void EarlySync::Start() {
   if (!shared_) shared_ = std::make_shared<Shared>();
-  const std::lock_guard lock(shared_->mutex);
+  const MutexLock lock(shared_->mutex);
   if (shared_->state != Shared::State::kIdle) return;
   shared_->state = Shared::State::kQueued;
   // It is all waiting, like a read.
@@ -35,9 +37,8 @@ void EarlySync::Start() {
 
 absl::Status EarlySync::Stop() {
   if (!shared_) return absl::OkStatus();
-  std::unique_lock lock(shared_->mutex);
-  executor_.WaitUntil(lock, shared_->ended,
-                      [&] { return shared_->state != Shared::State::kRunning; });
+  const MutexLock lock(shared_->mutex);
+  while (shared_->state == Shared::State::kRunning) executor_.Wait(shared_->mutex, shared_->ended);
   shared_->state = Shared::State::kIdle;
   return shared_->status;
 }

@@ -57,6 +57,20 @@ struct StoredPath {
   uint64_t size = 0;
 };
 
+// All that depends on whether a request costs milliseconds, whatever its size.
+struct Habits {
+  bool is_remote;
+  bool prefetches_widely = is_remote;
+  bool always_warms_ahead = is_remote;  // A run's next file, before the scan has had to wait.
+  bool prefers_zstd = is_remote;
+  bool syncs_early = !is_remote;  // While a file is being written.
+  size_t copy_bytes = is_remote ? size_t{4} << 20 : size_t{512} << 10;  // Read at a time.
+  // Without a lock, an earlier owner may still delete what it took for garbage, so no name may come
+  // back; and a later one collects what it needs no more, pinned here or not.
+  bool has_lock = !is_remote;
+  bool fails_slowly = is_remote;  // After retries, so a closing store tries no more after one.
+};
+
 // Thread-safe.
 class Storage {
  public:
@@ -64,8 +78,8 @@ class Storage {
 
   // For messages: the location and `name` together, as safe text.
   virtual std::string Describe(std::string_view name) const = 0;
-  // Whether a request costs milliseconds, whatever its size.
   virtual bool is_remote() const = 0;
+  Habits habits() const { return {is_remote()}; }
 
   // Does no I/O: the first read finds out whether the file is there.
   virtual std::unique_ptr<ReadableFile> NewReader(std::string_view name) = 0;

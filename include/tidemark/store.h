@@ -76,7 +76,8 @@ class Store {
   // Makes all that is sealed at or below `epoch` durable and visible, in all tables or in none.
   // `epoch` is above the last commit, done or under way, and no open writer can still seal it.
   absl::Status Commit(Epoch epoch, const CommitOptions& options = {});
-  // Dropping the future neither waits nor cancels. Close waits for commits under way.
+  // Dropping the future neither waits nor cancels. Close waits for commits under way. With 64
+  // of them, the call waits for the oldest, unless it is made from a `done`.
   [[nodiscard]] std::future<absl::Status> CommitAsync(Epoch epoch, CommitOptions options = {});
   // Calls `done` once, on this thread or another. It must not wait for the store, or destroy it.
   void CommitAsync(Epoch epoch, CommitOptions options, std::function<void(absl::Status)> done);

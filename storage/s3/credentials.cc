@@ -39,15 +39,18 @@ CredentialCache::CredentialCache(const S3Options& options, const Surroundings& s
 
 absl::StatusOr<CredentialCache::Credentials> CredentialCache::Get() {
   const WallTime now = clock_->Now();
-  Lease lease = Current();
-  if (lease.ValidAt(now) && now < lease.renew_at) return lease.credentials;
-
-  std::unique_lock renewing(renewing_, std::try_to_lock);
-  if (!renewing) {
-    if (lease.ValidAt(now)) return lease.credentials;
-    renewing.lock();
+  const Lease lease = Current();
+  if (!lease.ValidAt(now)) {
+    const MutexLock lock(renewing_);
+    return Renew(now);
   }
-  lease = Current();
+  if (now < lease.renew_at || !renewing_.TryLock()) return lease.credentials;
+  const MutexLock lock(renewing_, std::adopt_lock);
+  return Renew(now);
+}
+
+absl::StatusOr<CredentialCache::Credentials> CredentialCache::Renew(WallTime now) {
+  Lease lease = Current();
   if (lease.ValidAt(now) && now < lease.renew_at) return lease.credentials;
 
   if (absl::StatusOr<Credentials> fetched = Fetch(); fetched.ok()) {
@@ -56,18 +59,18 @@ absl::StatusOr<CredentialCache::Credentials> CredentialCache::Get() {
     return fetched.status();
   }
   lease.renew_at = RenewalTime(*lease.credentials, now);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   lease_ = lease;
   return lease.credentials;
 }
 
 void CredentialCache::Expire(const Credentials& credentials) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (lease_.credentials == credentials) lease_ = {};
 }
 
 CredentialCache::Lease CredentialCache::Current() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return lease_;
 }
 

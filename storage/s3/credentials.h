@@ -3,11 +3,11 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "absl/status/statusor.h"
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "storage/s3/settings.h"
 #include "tidemark/options.h"
 
@@ -36,14 +36,15 @@ class CredentialCache {
   };
 
   Lease Current();
-  absl::StatusOr<Credentials> Fetch();
+  absl::StatusOr<Credentials> Renew(WallTime now) TM_REQUIRES(renewing_);
+  absl::StatusOr<Credentials> Fetch() TM_REQUIRES(renewing_);
 
   const std::shared_ptr<Clock> clock_;
   std::function<absl::StatusOr<S3Credentials>()> source_;
-  std::mutex renewing_;                 // Taken before `mutex_`.
-  std::optional<S3Credentials> first_;  // Under `renewing_`. Used before the source is asked.
-  std::mutex mutex_;
-  Lease lease_;
+  Mutex renewing_;                                               // Taken before `mutex_`.
+  std::optional<S3Credentials> first_ TM_GUARDED_BY(renewing_);  // Used before the source is asked.
+  Mutex mutex_;
+  Lease lease_ TM_GUARDED_BY(mutex_);
 };
 
 }  // namespace tidemark::internal

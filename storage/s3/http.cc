@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "base/catching.h"
+#include "base/mutex.h"
 #include "base/process.h"
 #include "base/status.h"
 
@@ -190,15 +190,15 @@ class CurlClient final : public HttpClient {
     Handle handle = Take();
     if (!handle) return {.failure = HttpFailure::kNotSent, .failure_text = "libcurl did not start"};
     HttpResponse response = Transfer(handle.get(), request).Run(patience_);
-    const std::lock_guard lock(mutex_);
-    Attempt([&] { idle_.push_back(std::move(handle)); });
+    const MutexLock lock(mutex_);
+    Attempt([&idle = idle_, &handle] { idle.push_back(std::move(handle)); });
     return response;
   }
 
  private:
   Handle Take() {
     static const bool kStarted = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (idle_.empty()) return {kStarted ? curl_easy_init() : nullptr, &curl_easy_cleanup};
     Handle handle = std::move(idle_.back());  // The one least likely to have been closed.
     idle_.pop_back();
@@ -206,8 +206,8 @@ class CurlClient final : public HttpClient {
   }
 
   const std::chrono::seconds patience_;
-  std::mutex mutex_;
-  std::vector<Handle> idle_;
+  Mutex mutex_;
+  std::vector<Handle> idle_ TM_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -4,11 +4,11 @@
 #include <fstream>
 #include <random>
 
-#include "admin/explain.h"
-#include "admin/verify.h"
-#include "engine/access.h"
-#include "engine/backend.h"
-#include "engine/resources.h"
+#include "admin/inspect/explain.h"
+#include "admin/inspect/verify.h"
+#include "engine/runtime/access.h"
+#include "engine/runtime/backend.h"
+#include "engine/runtime/resources.h"
 #include "sst/sst_builder.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
@@ -54,9 +54,8 @@ class InspectionTest : public testing::Test {
   void AddFile(const std::string& location, FileId id, const std::vector<ForgedRow>& rows,
                const std::function<void(FileEntry&, FileInfo&)>& edit = {}) const {
     Resources& resources = Access::ResourcesOf(*options_.runtime);
-    const Backend backend =
-        Must(NewBackend(location, {}, resources.environment(), resources.descriptors()));
-    const auto io = resources.NewIoContext(backend.storage);
+    const Backend backend = Must(NewBackend(location, {}, resources));
+    const auto io = backend.io;
     SstBuilder builder(*io, Must(backend.storage->Create(id.Path())), {.id = id});
     for (const auto& [vnode, key, epoch, repeats_key] : rows) {
       builder.Add(vnode, {key, "twenty bytes of value", epoch, 0, false, false}, repeats_key);
@@ -102,8 +101,10 @@ TEST_F(InspectionTest, VerifyFindsAFlipInAnyByteOfAFile) {
 }
 
 TEST_F(InspectionTest, VerifyFindsRowsThatReadsWouldMiss) {
-  EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "c", 1}, {0, "b", 1}, {1, "z", 1}})), kDataLoss,
-              "order");
+  // The builder notices disorder at the ends of blocks. Versions keep these in one.
+  EXPECT_THROW(Forge({{0, "a", 1}, {0, "c", 1}, {0, "b", 1}}), std::exception);
+  EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "c", 1}, {0, "b", 1, true}, {1, "z", 1}})),
+              kDataLoss, "order");
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "a", 2, true}})), kDataLoss, "order");
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 2}, {0, "b", 1, true}})), kDataLoss, "filter");
   // The third version starts a block that does not say it goes on from the one before.

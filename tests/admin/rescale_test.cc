@@ -6,7 +6,7 @@
 #include <fstream>
 #include <set>
 
-#include "engine/environment.h"
+#include "engine/runtime/environment.h"
 #include "tests/admin/stores.h"
 #include "tests/support/simulated_file_system.h"
 #include "tests/support/temp_dir.h"

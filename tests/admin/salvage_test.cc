@@ -1,5 +1,5 @@
 // What salvage makes of each kind of loss. tests/durability holds it against damage at every byte.
-#include "admin/salvage.h"
+#include "admin/transfer/salvage.h"
 
 #include <gmock/gmock.h>
 
@@ -129,7 +129,8 @@ TEST_F(SalvageTest, FilesOfOpeningsThatAnOlderCopyKnowsNothingOfAreSetApart) {
   const auto later = Must(Store::Open(dir / "s"));
   ASSERT_OK(CommitKeys(*later, 2, 1, 1, "second"));
   ASSERT_OK(later->Flush());
-  fs::copy(dir / "s/sst", dir / "damaged/sst", fs::copy_options::skip_existing);
+  fs::copy(dir / "s/sst", dir / "damaged/sst",
+           fs::copy_options::recursive | fs::copy_options::skip_existing);
   EXPECT_FALSE(Salvage().is_whole());
   EXPECT_THAT(RowsAt(dir / "saved"), HasSubstr(" 1 k100001=second"));
 }

@@ -222,7 +222,7 @@ internal::Tuning SmallSizes() {
   tuning.buffer_block_bytes = 1024;
   tuning.large_commit_bytes = 2048;
   tuning.small_file_bytes = 512;
-  tuning.journal_segment_bytes = 16384;
+  tuning.journal_volume_bytes = 16384;
   tuning.journal_reserve_bytes = 1024;
   tuning.journal_objects = 6;
   tuning.max_depth = 4;

@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "cache/prefetch_ranges.h"
-#include "engine/access.h"
 #include "engine/engine.h"
+#include "engine/runtime/access.h"
 #include "tests/support/store_rig.h"
 
 namespace tidemark::test {
@@ -53,7 +53,7 @@ class CachedFileTest : public testing::Test {
   Gate gate;
   StoreRig rig{{.is_remote = true}};
   const std::shared_ptr<internal::IoContext> io =
-      internal::Access::StateOf(rig.store->NewSnapshot().value()).core->io;
+      internal::Access::StateOf(rig.store->NewSnapshot().value()).context->io;
   const std::string bytes = Noise(1, kSize);
   std::shared_ptr<internal::CachedFile> file;
 };

@@ -154,8 +154,8 @@ class StoreTest(LibraryTest):
         store = self.open(self.location)
         call("store_create_table", store, Slice(b"the last record"), None)
         crashed = pathlib.Path(shutil.copytree(self.location, self.location + b"-crashed").decode())
-        segment = max((crashed / "journal").glob("[0-9]*"))
-        segment.write_bytes(segment.read_bytes().replace(b"the last record", b"the torn record"))
+        volume = max((crashed / "journal").glob("[0-9]*"))
+        volume.write_bytes(volume.read_bytes().replace(b"the last record", b"the torn record"))
         (crashed / "synced").unlink()  # As if the power had failed before the sync.
 
         lines = []
@@ -163,7 +163,7 @@ class StoreTest(LibraryTest):
         call("store_close", self.open(bytes(crashed), log=log, log_context=17))
         [(context, line, size)] = lines
         self.assertEqual((context, size), (17, len(line)))
-        self.assertIn(segment.name, line)
+        self.assertIn(volume.name, line)
 
 
 @unittest.skipUnless(os.environ["TIDEMARK_WITH_S3"] == "1", "built without S3")

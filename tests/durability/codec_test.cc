@@ -13,7 +13,7 @@
 #include "buffer/row_codec.h"
 #include "journal/manifest_file.h"
 #include "journal/object_layout.h"
-#include "journal/segment_format.h"
+#include "journal/volume_format.h"
 #include "sst/columns.h"
 #include "sst/filter.h"
 #include "sst/format.h"
@@ -101,34 +101,34 @@ TEST(Codec, RecordObjectsAndTheirNames) {
   });
 }
 
-TEST(Codec, JournalSegmentOverAnOlderOne) {
+TEST(Codec, JournalVolumeOverAnOlderOne) {
   ExpectProperty([] {
     std::string bytes;
-    const auto write = [&](SegmentId id, const std::vector<std::string>& payloads) {
-      bytes.replace(0, kSegmentHeaderBytes + kRecordHeadBytes, EncodeSegmentHeader(id, 1));
-      SegmentRecord record{.offset = kSegmentHeaderBytes};
+    const auto write = [&](VolumeId id, const std::vector<std::string>& payloads) {
+      bytes.replace(0, kVolumeHeaderBytes + kRecordHeadBytes, EncodeVolumeHeader(id, 1));
+      VolumeRecord record{.offset = kVolumeHeaderBytes};
       for (const std::string& payload : payloads) {
         record.synced = record.number++;
         record.payload = payload;
         std::string encoded;
-        EncodeSegmentRecord(id, record, encoded);
+        EncodeVolumeRecord(id, record, encoded);
         bytes.replace(record.offset, encoded.size(), encoded);
         record.offset += RecordBytes(payload.size());
       }
     };
-    const SegmentId id{Any<uint64_t>(), 2};
+    const VolumeId id{Any<uint64_t>(), 2};
     const auto payloads = Any<std::vector<std::string>>();
     write({id.store_id, 1}, Any<std::vector<std::string>>());
     write(id, payloads);
-    const auto scan = ScanSegment(bytes, id, "file");
+    const auto scan = ScanVolume(bytes, id, "file");
     Require(scan.ok() && scan->torn.empty());
-    Require(std::ranges::equal(scan->records, payloads, {}, &SegmentRecord::payload));
+    Require(std::ranges::equal(scan->records, payloads, {}, &VolumeRecord::payload));
 
     const std::string damaged = WithAnyByteChanged(bytes);
-    const auto rest = ScanSegment(damaged, id, "file");
+    const auto rest = ScanVolume(damaged, id, "file");
     if (absl::IsDataLoss(rest.status())) return;
     Require(rest.ok() && rest->records.size() + rest->torn.size() >= payloads.size());
-    for (const SegmentRecord& record : rest->records) {
+    for (const VolumeRecord& record : rest->records) {
       Require(record.payload == payloads.at(record.number - 1));
     }
   });

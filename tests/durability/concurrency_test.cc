@@ -13,8 +13,8 @@
 #include <iostream>
 #include <thread>
 
-#include "admin/verify.h"
-#include "engine/environment.h"
+#include "admin/inspect/verify.h"
+#include "engine/runtime/environment.h"
 #include "tests/durability/machine.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "admin/salvage.h"
-#include "admin/verify.h"
+#include "admin/inspect/verify.h"
+#include "admin/transfer/salvage.h"
 #include "tests/durability/ledger.h"
 #include "tests/durability/sample_store.h"
 #include "tests/support/model.h"

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "admin/verify.h"
+#include "admin/inspect/verify.h"
 #include "base/coding.h"
 #include "tests/durability/ledger.h"
 #include "tests/durability/sample_store.h"

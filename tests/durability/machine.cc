@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/status.h"
-#include "engine/environment.h"
+#include "engine/runtime/environment.h"
 
 namespace tidemark::test {
 
@@ -24,8 +24,8 @@ internal::Tuning SmallTuning(uint64_t seed) {
   tuning.parallel_flush_bytes = around(2 * kKiB);
   tuning.large_commit_bytes = around(4 * kKiB);
   tuning.record_row_bytes = 2 * tuning.large_commit_bytes;
-  tuning.journal_segment_bytes = around(12 * kKiB);
-  tuning.journal_bytes = 4 * tuning.journal_segment_bytes;
+  tuning.journal_volume_bytes = around(12 * kKiB);
+  tuning.journal_bytes = 4 * tuning.journal_volume_bytes;
   tuning.journal_reserve_bytes = 2 * kKiB;
   tuning.replayed_files = 16;
   tuning.max_depth = 3;

@@ -22,7 +22,7 @@ internal::Tuning SampleTuning() {
   tuning.large_commit_bytes = 1024;
   tuning.small_file_bytes = 1;
   tuning.max_depth = tuning.max_patient_depth = 6;
-  tuning.journal_segment_bytes = 1536;
+  tuning.journal_volume_bytes = 1536;
   tuning.journal_bytes = 65536;
   tuning.journal_reserve_bytes = 64;
   return tuning;

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "admin/verify.h"
+#include "admin/inspect/verify.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "tests/durability/fault_injector.h"

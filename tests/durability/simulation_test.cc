@@ -100,7 +100,7 @@ class ForgottenSync : public testing::TestWithParam<Omission> {};
 
 INSTANTIATE_TEST_SUITE_P(, ForgottenSync,
                          testing::Values(Omission{"Sst", Call::kSync, ".sst"},
-                                         Omission{"Segment", Call::kSync, ".journal"},
+                                         Omission{"Volume", Call::kSync, ".journal"},
                                          Omission{"Manifest", Call::kSync, ".tmp"},
                                          Omission{"SstFolder", Call::kSyncFolder, "/sst"},
                                          Omission{"JournalFolder", Call::kSyncFolder, "/journal"},

@@ -1,8 +1,8 @@
 // What must not grow with the age of a store, counted in bytes, reads and rows.
 #include <gtest/gtest.h>
 
-#include "engine/access.h"
 #include "engine/engine.h"
+#include "engine/runtime/access.h"
 #include "tests/support/stepping_executor.h"
 #include "tests/support/store_rig.h"
 #include "tests/support/tiny.h"
@@ -351,8 +351,7 @@ TEST(GrowthTest, JournalIsCutByFlushingIdleTables) {
     rig.Commit();
   }
   EXPECT_EQ(rig.Settle().tables[0].buffered_rows, 0);
-  EXPECT_LE(rig.BytesIn("journal"),
-            TinyTuning().journal_bytes + TinyTuning().journal_segment_bytes);
+  EXPECT_LE(rig.BytesIn("journal"), TinyTuning().journal_bytes + TinyTuning().journal_volume_bytes);
   rig.Reopen();
   EXPECT_EQ(ValueOf(Must(Must(rig.store->NewSnapshot()).Read("idle")), 0, "k"), "v");
 

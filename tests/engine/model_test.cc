@@ -1,7 +1,7 @@
 // The store against the model, under each kind of surroundings.
 #include <gtest/gtest.h>
 
-#include "engine/environment.h"
+#include "engine/runtime/environment.h"
 #include "tests/support/simulated_file_system.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
@@ -39,9 +39,9 @@ class SpeculationSpy final : public internal::Executor {
     inner_->PostAfter(delay, lane, std::move(task));
   }
   size_t Width(internal::Lane lane) const override { return inner_->Width(lane); }
-  void Wait(std::unique_lock<std::mutex>& lock, std::condition_variable& changed) override {
+  void Wait(internal::Mutex& mutex, std::condition_variable& changed) override TM_REQUIRES(mutex) {
     is_speculating = false;
-    inner_->Wait(lock, changed);
+    inner_->Wait(mutex, changed);
   }
   void Shutdown() override { inner_->Shutdown(); }
 

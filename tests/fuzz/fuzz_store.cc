@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "admin/verify.h"
+#include "admin/inspect/verify.h"
 
 namespace tidemark::test {
 namespace {

@@ -1,21 +1,21 @@
 #include <vector>
 
 #include "base/coding.h"
-#include "journal/segment_format.h"
+#include "journal/volume_format.h"
 #include "tests/fuzz/fuzz_store.h"
 
 namespace tidemark::internal {
 namespace {
 
-// Changes one record's payload or its head, and writes the segment anew around it.
-void EditRecord(FuzzedDataProvider& input, std::string& segment) {
-  const std::string original = segment;
-  const SegmentId id{LoadFixed<uint64_t>(&original[16]), LoadFixed<uint64_t>(&original[24])};
-  SegmentScan scan = ScanSegment(original, id, "").value();
+// Changes one record's payload or its head, and writes the volume anew around it.
+void EditRecord(FuzzedDataProvider& input, std::string& volume) {
+  const std::string original = volume;
+  const VolumeId id{LoadFixed<uint64_t>(&original[16]), LoadFixed<uint64_t>(&original[24])};
+  VolumeScan scan = ScanVolume(original, id, "").value();
   if (scan.link) scan.records.push_back(*scan.link);
   if (scan.records.empty()) return;
 
-  SegmentRecord& victim =
+  VolumeRecord& victim =
       scan.records[input.ConsumeIntegralInRange<size_t>(0, scan.records.size() - 1)];
   std::string payload(victim.payload);
   if (input.ConsumeIntegralInRange(0, 15) < 15) {
@@ -27,24 +27,24 @@ void EditRecord(FuzzedDataProvider& input, std::string& segment) {
   }
   victim.payload = payload;
 
-  segment = EncodeSegmentHeader(id, scan.first_number);
+  volume = EncodeVolumeHeader(id, scan.first_number);
   std::string encoded;
-  for (SegmentRecord& record : scan.records) {
-    record.offset = segment.size() - kRecordHeadBytes;
-    EncodeSegmentRecord(id, record, encoded);
-    segment.replace(record.offset, kRecordHeadBytes, encoded);
+  for (VolumeRecord& record : scan.records) {
+    record.offset = volume.size() - kRecordHeadBytes;
+    EncodeVolumeRecord(id, record, encoded);
+    volume.replace(record.offset, kRecordHeadBytes, encoded);
   }
 }
 
 void FuzzJournal(FuzzedDataProvider& input) {
   test::FileImages files = test::Sample().killed;
-  std::vector<std::string*> segments;
+  std::vector<std::string*> volumes;
   for (auto& [path, bytes] : files) {
-    if (path.ends_with(".journal")) segments.push_back(&bytes);
+    if (path.ends_with(".journal")) volumes.push_back(&bytes);
   }
-  std::string& segment = *segments[input.ConsumeIntegralInRange<size_t>(0, segments.size() - 1)];
-  EditRecord(input, segment);
-  if (input.ConsumeIntegralInRange(0, 15) == 15) test::Edit(input, segment);
+  std::string& volume = *volumes[input.ConsumeIntegralInRange<size_t>(0, volumes.size() - 1)];
+  EditRecord(input, volume);
+  if (input.ConsumeIntegralInRange(0, 15) == 15) test::Edit(input, volume);
   test::Exercise(files);
 }
 

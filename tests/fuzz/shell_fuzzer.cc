@@ -4,7 +4,7 @@
 #include <sstream>
 #include <string>
 
-#include "admin/verify.h"
+#include "admin/inspect/verify.h"
 #include "base/status.h"
 #include "tests/durability/machine.h"
 #include "tools/shell/shell.h"

@@ -7,8 +7,8 @@
 #include <iostream>
 #include <map>
 
-#include "admin/verify.h"
-#include "engine/environment.h"
+#include "admin/inspect/verify.h"
+#include "engine/runtime/environment.h"
 #include "tests/support/failing_allocations.h"
 #include "tests/support/model.h"
 #include "tests/support/simulated_file_system.h"
@@ -256,7 +256,7 @@ internal::Tuning HungryTuning() {
   tuning.block_bytes = 400;
   tuning.file_bytes = tuning.slice_bytes = tuning.parallel_flush_bytes = 2000;
   tuning.spill_bytes = 2500;
-  tuning.journal_segment_bytes = 2048;
+  tuning.journal_volume_bytes = 2048;
   tuning.journal_reserve_bytes = 256;
   tuning.check_versions = false;
   return tuning;
@@ -315,8 +315,9 @@ TEST(FailingAllocation, OnRealThreadsAndFilesToo) {
       inner_->PostAfter(delay, lane, [task = std::move(task)] { InStore(std::cref(task)); });
     }
     size_t Width(internal::Lane lane) const override { return inner_->Width(lane); }
-    void Wait(std::unique_lock<std::mutex>& lock, std::condition_variable& changed) override {
-      inner_->Wait(lock, changed);
+    void Wait(internal::Mutex& mutex, std::condition_variable& changed) override
+        TM_REQUIRES(mutex) {
+      inner_->Wait(mutex, changed);
     }
     void Shutdown() override { inner_->Shutdown(); }
 

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "admin/verify.h"
+#include "admin/inspect/verify.h"
 #include "tests/host/child.h"
 #include "tests/host/files.h"
 
@@ -22,7 +22,7 @@ class Folder : public testing::Test {
     ASSERT_OK(CommitValue(*backup, "restored"));
     ASSERT_OK(Must(backup->NewSnapshot()).Export(dir / to));
   }
-  // Changes the journal's one segment, up to where it has been written.
+  // Changes the journal's one volume, up to where it has been written.
   void DamageJournal(std::string_view name, const std::function<void(std::span<char>)>& damage) {
     auto [file, bytes] = *FilesUnder(dir / name + "/journal").begin();
     damage({bytes.data(), bytes.find_last_not_of('\0') + 1});

@@ -177,7 +177,8 @@ TEST(OurThreads, HaveNamesAndAllProcessorsWhoeverStartedThem) {
       std::ifstream(internal::Cat("/proc/self/task/", thread, "/comm")) >> name;
       names.insert(name);
     }
-    EXPECT_EQ(names, (std::set<std::string>{"tidemark-flush", "tidemark-merge", "tidemark-read"}));
+    EXPECT_EQ(names, (std::set<std::string>{"tidemark-commit", "tidemark-flush", "tidemark-merge",
+                                            "tidemark-read"}));
   }).join();
 }
 

@@ -26,7 +26,7 @@ std::string InStore(std::string_view name) { return Cat(kJournalRoot, "/", name)
 
 std::unique_ptr<LocalJournal> JournalOn(const Disk& disk, uint64_t seed = 1) {
   Tuning tuning;
-  tuning.journal_segment_bytes = 16 * kKiB;
+  tuning.journal_volume_bytes = 16 * kKiB;
   tuning.journal_bytes = 128 * kKiB;
   tuning.journal_reserve_bytes = 1 * kKiB;
   return std::make_unique<LocalJournal>(
@@ -128,7 +128,7 @@ void RecoverJournal(const JournalDriver& before, const Disk& image, uint64_t see
   driver.Check(Must(JournalOn(image)->Read()));
 }
 
-// The manifest and the segments.
+// The manifest and the volumes.
 std::map<std::string, std::string> VitalFiles(const Disk& disk) {
   auto files = disk->Files();
   for (const char* name : {"lock", "synced"}) files.erase(InStore(name));
@@ -211,7 +211,7 @@ TEST(LocalJournal, AReaderBesideAWriterSeesNoDamageAndNeverGoesBack) {
   disk->SetHook(nullptr);
 }
 
-TEST(LocalJournal, ASmallSyncedRecordIsOneWriteAndOneSyncOnceSegmentsGoRound) {
+TEST(LocalJournal, ASmallSyncedRecordIsOneWriteAndOneSyncOnceVolumesGoRound) {
   const Disk disk = NewDisk();
   const auto journal = OpenedJournalOn(disk);
   std::map<Call, int> calls;
@@ -227,12 +227,12 @@ TEST(LocalJournal, ASmallSyncedRecordIsOneWriteAndOneSyncOnceSegmentsGoRound) {
     }
     ASSERT_LE(disk->used_bytes(), 128 * kKiB);
   }
-  const int segments = calls[Call::kRename];
-  EXPECT_LT(segments, 20);
+  const int volumes = calls[Call::kRename];
+  EXPECT_LT(volumes, 20);
   EXPECT_EQ(calls[Call::kCreate], 0);
-  // Each segment adds its header and its link.
-  EXPECT_EQ(calls[Call::kWrite], 1000 + 2 * segments);
-  EXPECT_EQ(calls[Call::kSync], 1000 + 2 * segments);
+  // Each volume adds its header and its link.
+  EXPECT_EQ(calls[Call::kWrite], 1000 + 2 * volumes);
+  EXPECT_EQ(calls[Call::kSync], 1000 + 2 * volumes);
   disk->SetHook(nullptr);
 }
 
@@ -251,7 +251,7 @@ TEST(LocalJournal, OtherWorkIsDoneBetweenARecordsWriteAndItsSync) {
   EXPECT_TRUE(order.ends_with("write work sync mark")) << order;
 }
 
-TEST(LocalJournal, AWidenedJournalWritesOverItsLargeSegments) {
+TEST(LocalJournal, AWidenedJournalWritesOverItsLargeVolumes) {
   const Disk disk = NewDisk();
   const auto journal = OpenedJournalOn(disk);
   journal->SetMaxBytes(512 * kKiB);
@@ -330,7 +330,7 @@ TEST(LocalJournal, SyncMakesTheRepairsThatAnOpeningHadNoRoomFor) {
   }
 }
 
-// Three segments, and no checkpoint: what a crash leaves.
+// Three volumes, and no checkpoint: what a crash leaves.
 class DamagedLocalJournal : public testing::Test {
  protected:
   static constexpr RecordNumber kRecords = 40;
@@ -349,13 +349,13 @@ class DamagedLocalJournal : public testing::Test {
 
   Disk disk = NewDisk();
   std::unique_ptr<LocalJournal> journal = OpenedJournalOn(disk);
-  const std::string last_segment = InStore(SegmentName(3));
+  const std::string last_volume = InStore(VolumeName(3));
 };
 
 TEST_F(DamagedLocalJournal, OnlyTheLastWriteCanPassForATornTailAndOnlyWithoutTheMark) {
-  std::string cut = disk->Files().at(last_segment);
+  std::string cut = disk->Files().at(last_volume);
   cut[cut.rfind("........")] ^= 1;
-  EXPECT_CODE(ReadWith(last_segment, cut), kDataLoss, "was synced");
+  EXPECT_CODE(ReadWith(last_volume, cut), kDataLoss, "was synced");
 
   disk->EraseFile(InStore("synced"));
   std::set<RecordNumber> ends;
@@ -371,7 +371,7 @@ TEST_F(DamagedLocalJournal, OnlyTheLastWriteCanPassForATornTailAndOnlyWithoutThe
       }
       ends.insert(LastNumber(*contents));
       if (LastNumber(*contents) < kRecords) {
-        ASSERT_NE(contents->torn_tail.find(last_segment), std::string::npos) << offset;
+        ASSERT_NE(contents->torn_tail.find(last_volume), std::string::npos) << offset;
       }
     }
   }
@@ -380,9 +380,9 @@ TEST_F(DamagedLocalJournal, OnlyTheLastWriteCanPassForATornTailAndOnlyWithoutThe
 
 TEST_F(DamagedLocalJournal, AfterACheckpointTheLastWriteIsNoException) {
   ASSERT_OK(journal->Checkpoint("", kRecords, 1));
-  std::string bytes = disk->Files().at(last_segment);
+  std::string bytes = disk->Files().at(last_volume);
   bytes[bytes.find("record 40")] ^= 1;
-  EXPECT_CODE(ReadWith(last_segment, bytes), kDataLoss, "the manifest reaches record 40");
+  EXPECT_CODE(ReadWith(last_volume, bytes), kDataLoss, "the manifest reaches record 40");
 }
 
 TEST_F(DamagedLocalJournal, ACutFileNeverPassesForAShorterJournal) {
@@ -419,10 +419,10 @@ TEST_F(DamagedLocalJournal, AStoreThatLostAllItsFilesIsNotANewOne) {
   EXPECT_CODE(JournalOn(disk)->OpenForWriting("new"), kDataLoss, "manifest/current is missing");
 }
 
-TEST_F(DamagedLocalJournal, ASegmentOfAnotherStoreIsRefused) {
+TEST_F(DamagedLocalJournal, AVolumeOfAnotherStoreIsRefused) {
   const Disk other = NewDisk();
   ASSERT_OK(JournalOn(other, 99)->OpenForWriting(""));
-  const std::string path = InStore(SegmentName(1));
+  const std::string path = InStore(VolumeName(1));
   EXPECT_CODE(ReadWith(path, other->Files().at(path)), kDataLoss, "different stores");
 }
 
@@ -438,7 +438,7 @@ TEST_F(DamagedLocalJournal, ANewerFormatIsRefusedByName) {
 
 TEST(LocalJournal, ARecordBehindATornOneNeverComesBack) {
   const Disk disk = NewDisk();
-  const std::string path = InStore(SegmentName(1));
+  const std::string path = InStore(VolumeName(1));
   auto journal = OpenedJournalOn(disk);
   ASSERT_OK(journal->Append("torn", {.sync = false}));
   ASSERT_OK(journal->Append("stale", {.sync = false}));
@@ -502,7 +502,7 @@ TEST(LocalJournal, InstallReplacesAStoreAtomically) {
     return Outcome();
   });
   const auto journal = JournalOn(disk, 2);
-  EXPECT_EQ(Must(journal->Claim())->records.size(), 1);
+  EXPECT_EQ(Must(journal->Reserve())->records.size(), 1);
   ASSERT_OK(journal->Install("new"));
   disk->SetHook(nullptr);
   EXPECT_EQ(seen, (std::set<std::string>{"manifest 0 and 1", "new and 0"}));

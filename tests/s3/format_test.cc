@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "admin/verify.h"
+#include "admin/inspect/verify.h"
 #include "base/coding.h"
 #include "tests/s3/world.h"
 

@@ -181,19 +181,19 @@ TEST_F(ObjectJournalTest, ReaderIsNotFooledByAStrayRecordUnderACutNumber) {
   EXPECT_EQ(Summary(Through(wire)->Read()), "cut@2");
 }
 
-TEST_F(ObjectJournalTest, ClaimedLocationHoldsNoStoreUntilOneIsInstalled) {
-  EXPECT_FALSE(Must(Through(server)->Claim()));
+TEST_F(ObjectJournalTest, ReservedLocationHoldsNoStoreUntilOneIsInstalled) {
+  EXPECT_FALSE(Must(Through(server)->Reserve()));
   ASSERT_OK(WriteObject(*StorageThrough(server), "sst/a.sst", "x"));
   EXPECT_CODE(Through(server)->Read(), kNotFound);
 
   const auto journal = Through(server);
-  EXPECT_FALSE(Must(journal->Claim()));
+  EXPECT_FALSE(Must(journal->Reserve()));
   ASSERT_OK(journal->Install("one"));
   ASSERT_OK(journal->Append("a", {}));
   EXPECT_EQ(Stored(), "one@0 1:a");
 
   const auto next = Through(wire);
-  EXPECT_EQ(Summary(*Must(next->Claim())), "one@0 1:a 2:");
+  EXPECT_EQ(Summary(*Must(next->Reserve())), "one@0 1:a 2:");
   wire->SetHandler([](const HttpRequest& request, HttpClient& real) {
     return SubjectOf(request).ends_with(".manifest") ? NotSent() : real.Send(request);
   });

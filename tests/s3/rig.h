@@ -54,7 +54,7 @@ class CallerExecutor final : public internal::Executor {
   void Post(internal::Lane, internal::Task) override { TM_CHECK(false); }
   void PostAfter(Duration, internal::Lane, internal::Task) override { TM_CHECK(false); }
   size_t Width(internal::Lane) const override { return 1; }
-  void Wait(std::unique_lock<std::mutex>&, std::condition_variable&) override { TM_CHECK(false); }
+  void Wait(internal::Mutex&, std::condition_variable&) override { TM_CHECK(false); }
   void Shutdown() override {}
 };
 

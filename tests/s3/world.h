@@ -1,7 +1,7 @@
 // Whole stores on a FakeS3, on one thread and in simulated time.
 #pragma once
 
-#include "engine/environment.h"
+#include "engine/runtime/environment.h"
 #include "tests/admin/stores.h"
 #include "tests/s3/rig.h"
 #include "tests/support/simulated_file_system.h"
@@ -35,15 +35,7 @@ struct SimulatedHost {
     return Must(Store::Open(location, read_only));
   }
 
-  // Holds up the caller alone: other tasks go on.
-  void Pause(Duration duration) const {
-    std::mutex mutex;
-    std::condition_variable unused;
-    std::unique_lock lock(mutex);
-    const Duration end = clock->Steady() + duration;
-    executor->PostAfter(duration, internal::Lane::kCompaction, [] {});
-    executor->WaitUntil(lock, unused, [&] { return clock->Steady() >= end; });
-  }
+  void Pause(Duration duration) const { executor->Pause(duration); }
 
   // How many requests `work` has to wait for, one after the other.
   int64_t RoundTripsOf(const std::function<void()>& work) const {

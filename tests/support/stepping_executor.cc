@@ -23,21 +23,28 @@ SteppingExecutor::~SteppingExecutor() { Shutdown(); }
 
 void SteppingExecutor::Post(Lane lane, Task task) { PostAfter({}, lane, std::move(task)); }
 
-void SteppingExecutor::PostAfter(Duration delay, Lane lane, Task task) {
-  if (!stopping_) queue_.emplace(clock_->Steady() + delay, Queued{lane, std::move(task)});
+void SteppingExecutor::PostAfter(Duration delay, Lane /*lane*/, Task task) {
+  if (!stopping_) queue_.emplace(clock_->Steady() + delay, std::move(task));
 }
 
-void SteppingExecutor::Wait(std::unique_lock<std::mutex>& lock,
-                            std::condition_variable& /*changed*/) {
+void SteppingExecutor::Wait(internal::Mutex& mutex, std::condition_variable& /*changed*/) {
   const AllocationScope scope(/*may_fail=*/false);
-  lock.unlock();
+  const internal::MutexUnlock unlock(mutex);
   if (current_ == nullptr) {
     StepOrSleep();
   } else {
     current_->waiting = true;
     current_->fiber->Suspend();
   }
-  lock.lock();
+}
+
+void SteppingExecutor::Pause(Duration duration) {
+  internal::Mutex mutex;
+  std::condition_variable unused;
+  const internal::MutexLock lock(mutex);
+  const Duration end = clock_->Steady() + duration;
+  PostAfter(duration, Lane::kRead, [] {});
+  while (clock_->Steady() < end) Wait(mutex, unused);
 }
 
 void SteppingExecutor::Yield() {
@@ -64,9 +71,8 @@ bool SteppingExecutor::Step() {
   // go by before we believe that none can get on.
   for (int round = 0; round < 4; ++round) {
     std::vector<decltype(queue_)::iterator> due;
-    for (auto it = queue_.begin(); it != queue_.upper_bound(clock_->Steady()); ++it) {
-      if (HasRoom(it->second.lane)) due.push_back(it);
-    }
+    for (auto it = queue_.begin(); it != queue_.upper_bound(clock_->Steady()); ++it)
+      due.push_back(it);
     const size_t choices = due.size() + running_.size();
     const uint64_t first = choices == 0 ? 0 : random_.Below(choices);
     for (size_t i = 0; i < choices; ++i) {
@@ -99,11 +105,11 @@ void SteppingExecutor::StepOrSleep() {
   }
 }
 
-void SteppingExecutor::Start(Queued queued) {
+void SteppingExecutor::Start(Task task) {
   if (idle_.empty()) idle_.push_back(std::make_unique<Fiber>());
-  running_.push_back({queued.lane, std::move(idle_.back())});
+  running_.push_back({std::move(idle_.back())});
   idle_.pop_back();
-  running_.back().fiber->Assign([task = std::move(queued.task)]() mutable {
+  running_.back().fiber->Assign([task = std::move(task)]() mutable {
     const AllocationScope scope(/*may_fail=*/true);
     internal::Attempt(task);
     task = nullptr;
@@ -121,10 +127,6 @@ bool SteppingExecutor::Resume(size_t index) {
   idle_.push_back(std::move(task.fiber));
   running_.erase(running_.begin() + static_cast<ptrdiff_t>(index));
   return true;
-}
-
-bool SteppingExecutor::HasRoom(Lane lane) const {
-  return std::cmp_less(std::ranges::count(running_, lane, &Running::lane), width_);
 }
 
 }  // namespace tidemark::test

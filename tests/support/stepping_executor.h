@@ -55,7 +55,7 @@ class SteppingExecutor final : public internal::Executor {
   void Post(internal::Lane lane, internal::Task task) override;
   void PostAfter(internal::Duration delay, internal::Lane lane, internal::Task task) override;
   size_t Width(internal::Lane /*lane*/) const override { return width_; }
-  void Wait(std::unique_lock<std::mutex>& lock, std::condition_variable& changed) override;
+  void Wait(internal::Mutex& mutex, std::condition_variable& changed) override TM_REQUIRES(mutex);
   void Shutdown() override;
 
   // Runs one task until it ends, waits or yields. False if none can get on at the present time.
@@ -67,29 +67,26 @@ class SteppingExecutor final : public internal::Executor {
   // held.
   void Yield();
 
+  // Holds up the caller alone: other tasks go on.
+  void Pause(internal::Duration duration);
+
   size_t pending() const { return queue_.size() + running_.size(); }  // Delayed ones included.
 
  private:
-  struct Queued {
-    internal::Lane lane;
-    internal::Task task;
-  };
   struct Running {
-    internal::Lane lane;
     std::unique_ptr<Fiber> fiber;
     bool waiting = false;
   };
 
-  void Start(Queued queued);
+  void Start(internal::Task task);
   // Whether the task is known to have got on: not so if it went from one wait to another.
   bool Resume(size_t index);
-  bool HasRoom(internal::Lane lane) const;
 
   const uint64_t seed_;
   const std::shared_ptr<FakeClock> clock_;
   const size_t width_;
   SeededRandom random_;
-  std::multimap<internal::Duration, Queued> queue_;
+  std::multimap<internal::Duration, internal::Task> queue_;
   std::vector<Running> running_;
   std::vector<std::unique_ptr<Fiber>> idle_;
   Running* current_ = nullptr;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/environment.h"
+#include "engine/runtime/environment.h"
 #include "tests/support/model.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"

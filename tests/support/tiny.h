@@ -21,7 +21,7 @@ inline internal::Tuning TinyTuning() {
   tuning.parallel_flush_bytes = 200;
   tuning.large_commit_bytes = 400;
   tuning.record_row_bytes = 600;
-  tuning.journal_segment_bytes = 16 << 10;
+  tuning.journal_volume_bytes = 16 << 10;
   tuning.journal_bytes = 64 << 10;
   tuning.journal_reserve_bytes = 4 << 10;
   tuning.journal_objects = 12;

@@ -146,8 +146,8 @@ class DumpTest(ProgramTest):
         self.assertIn("2 k30 d epoch=1", text)
         self.assertIn("unknown", self.tidemark("explain", "s", "w", 0, "k20", status=1))
 
-        for segment in (self.dir / "s/journal").iterdir():
-            segment.unlink()
+        for volume in (self.dir / "s/journal").iterdir():
+            volume.unlink()
         self.assertRegex(self.tidemark("version-dump", "s", status=1), "(?s)DAMAGED.*table w:")
         flip(self.dir / "s/manifest/current", 60)
         self.assertIn(sound.name, self.tidemark("version-dump", "s", status=1))

@@ -3,10 +3,10 @@
 #include <fstream>
 #include <iostream>
 
-#include "admin/explain.h"
-#include "admin/inspector.h"
-#include "admin/loose_sst.h"
-#include "admin/verify.h"
+#include "admin/inspect/explain.h"
+#include "admin/inspect/inspector.h"
+#include "admin/inspect/loose_sst.h"
+#include "admin/inspect/verify.h"
 #include "tools/cli/commands.h"
 #include "tools/common/errors.h"
 #include "tools/common/format.h"

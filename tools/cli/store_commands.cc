@@ -4,7 +4,7 @@
 #include <future>
 #include <iostream>
 
-#include "admin/salvage.h"
+#include "admin/transfer/salvage.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open_store.h"
 #include "tools/common/process.h"

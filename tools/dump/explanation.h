@@ -3,7 +3,7 @@
 
 #include <ostream>
 
-#include "admin/explain.h"
+#include "admin/inspect/explain.h"
 
 namespace tidemark::tools {
 

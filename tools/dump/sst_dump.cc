@@ -1,7 +1,7 @@
 #include "tools/dump/sst_dump.h"
 
 #include "absl/strings/str_format.h"
-#include "admin/sst_walk.h"
+#include "admin/inspect/sst_walk.h"
 #include "base/coding.h"
 #include "tools/common/format.h"
 #include "tools/common/json_writer.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "admin/inspector.h"
-#include "admin/table_report.h"
+#include "admin/inspect/inspector.h"
+#include "admin/inspect/table_report.h"
 
 namespace tidemark::tools {
 

@@ -1,0 +1,120 @@
+#include "admin/inspect/table_report.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "version/codec.h"
+#include "version/dead_bytes.h"
+#include "version/runs.h"
+
+namespace tidemark::internal {
+namespace {
+
+void AddFiles(const Version& version, TableReport& report) {
+  const TableVersion& table = *report.table;
+  // The table as it would be with just the last commit retained.
+  TableVersion latest = table;
+  latest.watermarks.Fold(version.committed_epoch());
+
+  std::set<FileId> seen;
+  uint64_t entry_bytes = 0;
+  for (const FileList& run : PackRuns(*table.files)) {
+    report.runs.emplace_back();
+    for (const FileEntryPtr& entry : run) {
+      const uint64_t dead = DeadBytes(*entry, table, version.safe_epoch);
+      const uint64_t history =
+          std::max(DeadBytes(*entry, latest, version.committed_epoch()), dead) - dead;
+      const bool expired = IsExpired(*entry, *table.watermarks.folded());
+      report.runs.back().push_back({entry, dead, history, expired});
+      if (seen.insert(entry->file->id).second) report.bytes += entry->file->bytes;
+      entry_bytes += entry->usage.bytes + 1;  // Shares are rounded down.
+      report.rows += entry->usage.rows;
+      report.dead_bytes += dead;
+      report.expired_file_bytes += expired ? dead : 0;
+      report.history_bytes += history;
+    }
+  }
+  report.files = seen.size();
+  report.cut_off_bytes = report.bytes - std::min(entry_bytes, report.bytes);
+  report.depth = RunIndex(*table.files).depth();
+}
+
+void AddFreedFiles(const StoreSurvey& survey, TableReport& report) {
+  std::map<FileId, uint64_t> sizes;
+  for (const JournalDelta& record : survey.deltas) {
+    for (const TableDelta& delta : record.delta.tables) {
+      if (delta.table != report.table->id) continue;
+      for (const FileEntryPtr& entry : delta.added) sizes[entry->file->id] = entry->file->bytes;
+      if (!delta.added.empty()) continue;
+      report.freed_files += delta.removed.size();
+      for (const FileId id : delta.removed) report.freed_bytes += sizes[id];
+    }
+  }
+}
+
+std::vector<VnodeStats> UsageByVnode(const Version& version, const TableVersion& table) {
+  std::vector<VnodeStats> all(table.options.vnode_count);
+  for (const FileEntryPtr& entry : *table.files) {
+    double raw_bytes = 1;
+    for (const VnodeUsage& usage : entry->file->vnodes) {
+      if (entry->vnodes.Contains(usage.vnode)) raw_bytes += static_cast<double>(usage.raw_bytes);
+    }
+    const double scale = static_cast<double>(entry->usage.bytes) / raw_bytes;
+    for (const VnodeUsage& usage : entry->file->vnodes) {
+      if (usage.vnode >= all.size() || !entry->vnodes.Contains(usage.vnode)) continue;
+      all[usage.vnode].rows += usage.rows;
+      all[usage.vnode].bytes += static_cast<uint64_t>(static_cast<double>(usage.raw_bytes) * scale);
+    }
+  }
+  std::vector<VnodeStats> held;
+  for (const Vnode vnode : version.VnodesOf(table)) {
+    held.push_back({vnode, all[vnode].bytes, all[vnode].rows});
+  }
+  return held;
+}
+
+bool HidesMore(const Alive& a, const Alive& b) {
+  if (a.keys.upper != b.keys.upper)
+    return a.keys.upper && (!b.keys.upper || *a.keys.upper < *b.keys.upper);
+  return std::tie(a.keys.lower, a.min_time) > std::tie(b.keys.lower, b.min_time);
+}
+
+std::vector<WatermarkGroup> GroupByWatermark(const Version& version, const TableVersion& table) {
+  const VnodeWatermarks& latest = *table.watermarks.latest();
+  std::map<Bound, Epoch> last_set;
+  for (const EpochWatermarks& step : table.watermarks.Epochs()) {
+    for (const Watermark& group : step.groups) last_set[group.bound] = step.epoch;
+  }
+  std::vector<WatermarkGroup> groups;
+  VnodeSet unmarked = version.VnodesOf(table);
+  for (const Watermark& group : latest.Groups()) {
+    groups.push_back({group.vnodes, group.bound, last_set[group.bound]});
+    unmarked = unmarked - group.vnodes;
+  }
+  std::ranges::stable_sort(groups, HidesMore, [&](const WatermarkGroup& group) -> const Alive& {
+    return latest.AliveIn(group.vnodes.front());
+  });
+  if (!unmarked.empty()) groups.push_back({unmarked, std::nullopt, 0});
+  return groups;
+}
+
+}  // namespace
+
+TableReport ReportTable(const StoreSurvey& survey, std::shared_ptr<const TableVersion> table) {
+  const Version& version = *survey.version;
+  TableReport report;
+  for (const auto [record, rows] : survey.UnflushedRows(*table)) {
+    report.journal_bytes += rows->encoded.size();
+  }
+  report.watermark_bytes = EncodedSize(table->watermarks);
+  report.watermarks = GroupByWatermark(version, *table);
+  report.vnodes = UsageByVnode(version, *table);
+  report.table = std::move(table);
+  AddFiles(version, report);
+  AddFreedFiles(survey, report);
+  return report;
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,56 @@
+// What an operator asks of a table, worked out from the version alone.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "admin/inspect/inspector.h"
+#include "tidemark/stats.h"
+#include "version/version.h"
+
+namespace tidemark::internal {
+
+struct EntryReport {
+  FileEntryPtr entry;
+  uint64_t dead_bytes = 0;     // That no retained epoch needs.
+  uint64_t history_bytes = 0;  // That an epoch before the last commit needs, and that does not.
+  bool is_expired = false;     // The watermarks at the safe epoch have passed all of it.
+};
+
+// Vnodes whose watermarks are equal at the last commit.
+struct WatermarkGroup {
+  VnodeSet vnodes;
+  std::optional<Bound> bound;
+  Epoch last_moved = 0;  // At most the safe epoch if it has not moved since then.
+};
+
+// Bytes are those of SSTs. Those that are dead, history or cut off are estimated from samples.
+struct TableReport {
+  std::shared_ptr<const TableVersion> table;
+  std::vector<std::vector<EntryReport>> runs;  // Newest first.
+  uint64_t files = 0;
+  uint64_t rows = 0;
+  uint64_t depth = 0;
+
+  uint64_t bytes = 0;
+  uint64_t dead_bytes = 0;
+  uint64_t expired_file_bytes = 0;  // The part of `dead_bytes` in entries that are dead whole.
+  uint64_t history_bytes = 0;
+  uint64_t cut_off_bytes = 0;  // Outside every entry: other vnodes, or merged away.
+  uint64_t journal_bytes = 0;  // Of committed rows that are in no SST yet.
+
+  // Files that went with nothing written in their place, as far back as the journal tells. The
+  // bytes are of those that it also saw come.
+  uint64_t freed_files = 0;
+  uint64_t freed_bytes = 0;
+
+  uint64_t watermark_bytes = 0;
+  std::vector<WatermarkGroup> watermarks;  // The furthest first. They cover the table's vnodes.
+  std::vector<VnodeStats> vnodes;          // Every vnode, rising.
+};
+
+// `table` is one of the survey's version.
+TableReport ReportTable(const StoreSurvey& survey, std::shared_ptr<const TableVersion> table);
+
+}  // namespace tidemark::internal

@@ -1,0 +1,133 @@
+#include "admin/transfer/extract.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "admin/transfer/scratch_storage.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "compaction/runner.h"
+#include "engine/engine.h"
+#include "engine/runtime/access.h"
+#include "version/dead_bytes.h"
+
+namespace tidemark::internal {
+namespace {
+
+// An id is part of a file's bytes, so these follow from the table alone.
+class RepeatableIds final : public FileKeeper {
+ public:
+  explicit RepeatableIds(std::string_view table) : last_{Hash(table), 0} {}
+
+  FileId NewFileId() override { return {last_.session, ++last_.number}; }
+  std::shared_ptr<SstReader> Keep(std::shared_ptr<const FileInfo> /*info*/,
+                                  CacheFileId /*cache_id*/) override {
+    return nullptr;
+  }
+  void Abandon(FileId /*id*/, CacheFileId /*cache_id*/) override {}
+
+ private:
+  FileId last_;
+};
+
+// What is left of the entry in `vnodes`, unless that is nothing a reader could see.
+std::optional<FileEntry> NarrowEntry(FileEntry entry, const VnodeSet& vnodes, WatermarkKind kind,
+                                     const VnodeWatermarks& watermarks) {
+  entry.vnodes = entry.vnodes & vnodes;
+  const auto is_left = [&](const VnodeUsage& usage) { return entry.vnodes.Contains(usage.vnode); };
+  if (std::ranges::none_of(entry.file->vnodes, is_left)) return std::nullopt;
+  // In a time table, expired rows still hide older ones.
+  if (kind != WatermarkKind::kTime && IsExpired(entry, watermarks)) return std::nullopt;
+  return entry;
+}
+
+// A file for each layer: older layers seldom change, and so their files are sent once. For the same
+// reason, rows that a watermark has passed are left in.
+absl::Status AddJournalRows(const TableVersion& table, const TableView& view, Epoch epoch,
+                            const VnodeSet& vnodes, Codec codec, TableExtract& out) {
+  const VnodeWatermarks no_watermarks(table.options.watermark);
+  const RewriteRules rules = {.safe_epoch = epoch, .watermarks = &no_watermarks, .codec = codec};
+  uint64_t sequence = table.next_sequence;
+  for (Layer layer : view.layers) {
+    if (layer.rows.min_epoch > epoch) break;
+    layer.rows.max_epoch = std::min(layer.rows.max_epoch, epoch);
+    const IoContext& io = *view.io;
+    const auto scratch = std::make_shared<IoContext>(io.budget, io.cache, io.executor, io.clock,
+                                                     io.tuning, NewScratchStorage(io.budget));
+    RepeatableIds ids(table.name);
+    TM_ASSIGN_OR_RETURN(Rewritten written, Rewrite({view.io, view.options, nullptr, {layer}},
+                                                   vnodes, rules, *scratch, ids));
+    for (FileEntry& entry : written.files.entries) {
+      entry.sequence = sequence;
+      out.files.push_back({std::move(entry), {scratch, nullptr}});
+    }
+    ++sequence;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Holding> HoldingOf(const Version& version, const VnodeSet& numbers) {
+  if (numbers.is_all()) return version.holding;
+  if (numbers.empty()) return InvalidArgument("no vnodes were given");
+  VnodeSet known = version.holding.Numbers().value_or(VnodeSet());
+  if (known.is_all()) known = VnodeSet::Range(0, version.tables.empty() ? kMaxVnodeCount : 0);
+  std::map<uint32_t, std::string_view> names_by_count;
+  bool is_partial = false;
+  for (const auto& table : version.tables) {
+    const VnodeSet held = version.VnodesOf(*table);
+    known = known | held;
+    is_partial = is_partial || !numbers.Contains(held);
+    names_by_count.emplace(table->options.vnode_count, table->name);
+  }
+  if (is_partial && names_by_count.size() > 1) {
+    std::string tables;
+    for (const auto& [count, name] : names_by_count)
+      tables += Cat(tables.empty() ? "" : ", ", Quote(name), " has ", count);
+    return InvalidArgument("vnodes cannot be picked by number where the tables' counts differ (",
+                           tables, "); use rescale, which takes the same share of each");
+  }
+  if (!known.Contains(numbers)) {
+    return InvalidArgument("the store holds vnodes ", known.ToString(), ", and not ",
+                           (numbers - known).ToString());
+  }
+  return version.holding.Narrowed(numbers);
+}
+
+TableExtract ExtractTable(const TableVersion& table, Epoch epoch, const VnodeSet& vnodes,
+                          const FileSource& source) {
+  TableExtract out{{table.name, table.options}, {}, {}};
+  const std::shared_ptr<const VnodeWatermarks> watermarks = table.watermarks.At(epoch);
+  for (Watermark& group : watermarks->Groups()) {
+    group.vnodes = group.vnodes & vnodes;
+    if (!group.vnodes.empty()) out.watermarks.push_back(std::move(group));
+  }
+  for (const FileEntryPtr& entry : FilesUpTo(*table.files, epoch)) {
+    if (auto narrowed = NarrowEntry(*entry, vnodes, table.options.watermark, *watermarks))
+      out.files.push_back({*std::move(narrowed), source});
+  }
+  return out;
+}
+
+absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const Holding& holding,
+                                    const Storage& destination) {
+  const auto& [context, state] = Access::StateOf(snapshot);
+  const Version& version = state->version;
+  const Epoch epoch = snapshot.epoch();
+  TM_ASSIGN_OR_RETURN(const CommitInfo* commit, version.CommitAt(epoch));
+  Extract extract = {snapshot, *commit, holding, version.retention, {}};
+  for (const auto& table : version.tables) {
+    const VnodeSet wanted = version.VnodesOf(*table) & holding.In(table->options.vnode_count);
+    TableExtract& out = extract.tables.emplace_back(
+        ExtractTable(*table, epoch, wanted, {context->io, context->storage}));
+    if (wanted.empty()) continue;
+    TM_RETURN_IF_ERROR(AddJournalRows(*table, *state->ViewOf(table->id), epoch, wanted,
+                                      CodecFor(table->options.compression, destination), out));
+  }
+  return extract;
+}
+
+}  // namespace tidemark::internal

@@ -1,0 +1,287 @@
+#include "admin/transfer/salvage.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "admin/inspect/sst_walk.h"
+#include "admin/transfer/destination.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "buffer/row_codec.h"
+#include "compaction/runner.h"
+#include "engine/runtime/access.h"
+#include "sst/checked_read.h"
+
+namespace tidemark::internal {
+namespace {
+
+class DestinationKeeper final : public FileKeeper {
+ public:
+  explicit DestinationKeeper(Destination& destination) : destination_(destination) {}
+
+  FileId NewFileId() override { return destination_.NewFileId(); }
+  std::shared_ptr<SstReader> Keep(std::shared_ptr<const FileInfo> /*info*/,
+                                  CacheFileId /*cache_id*/) override {
+    return nullptr;
+  }
+  void Abandon(FileId /*id*/, CacheFileId /*cache_id*/) override {}
+
+ private:
+  Destination& destination_;
+};
+
+// Lost records can leave entries of one sequence that overlap. Their order by age is kept.
+void Renumber(std::vector<LocatedEntry>& files) {
+  std::ranges::stable_sort(files, {}, [](const LocatedEntry& file) { return file.entry.sequence; });
+  uint64_t sequence = 0;
+  uint64_t tier = 0;
+  size_t begin = 0;
+  for (size_t i = 0; i < files.size(); ++i) {
+    FileEntry& entry = files[i].entry;
+    const auto overlaps = [&](const LocatedEntry& other) { return other.entry.Overlaps(entry); };
+    if (i == 0 || entry.sequence != tier ||
+        std::ranges::any_of(std::span(files).subspan(begin, i - begin), overlaps)) {
+      ++sequence;
+      begin = i;
+    }
+    tier = std::exchange(entry.sequence, sequence);
+  }
+}
+
+class Salvager {
+ public:
+  Salvager(Inspector& inspector, Destination& destination, const SalvagedJournal& journal)
+      : inspector_(inspector),
+        io_(inspector.io()),
+        destination_(destination),
+        keeper_(destination),
+        survey_(journal.survey),
+        version_(*survey_.version) {
+    report_.commit = version_.commits.back();
+    report_.journal_damage = survey_.journal_damage;
+    report_.has_manifest = journal.has_manifest;
+    report_.records = journal.lost;
+  }
+
+  absl::StatusOr<SalvageReport> Run() && {
+    for (const auto& table : version_.tables) TM_RETURN_IF_ERROR(SaveTable(*table));
+    TM_RETURN_IF_ERROR(SaveUnnamedFiles());
+
+    // In a sound journal, tables of such names are an earlier salvage's.
+    for (size_t i = survey_.journal_damage.ok() ? version_.tables.size() : 0; i < tables_.size();
+         ++i) {
+      if (tables_[i].info.name.starts_with(kLostAndFound))
+        report_.found_tables.push_back(tables_[i].info.name);
+    }
+    report_.tables = tables_.size();
+    Version version;
+    version.commits.PushBack(report_.commit);
+    version.retention = version_.retention;
+    version.holding = version_.holding;
+    TM_RETURN_IF_ERROR(destination_.Publish(std::move(version), tables_));
+    return std::move(report_);
+  }
+
+ private:
+  absl::Status SaveTable(const TableVersion& table) {
+    TableExtract named =
+        ExtractTable(table, report_.commit.epoch, version_.VnodesOf(table), {io_, nullptr});
+    TableExtract& out =
+        tables_.emplace_back(TableExtract{named.info, std::move(named.watermarks), {}});
+    for (LocatedEntry& located : named.files) {
+      SstReader reader(io_, located.entry.file, io_->cache.NewFileId());
+      const absl::Status checked =
+          ReadChecked(reader, kMiB, [](std::string_view) { return absl::OkStatus(); });
+      if (checked.ok()) {
+        out.files.push_back(std::move(located));
+        continue;
+      }
+      if (!absl::IsDataLoss(checked)) return checked;
+      if (survey_.journal_damage.ok() && inspector_.WasCollected(reader.info().id))
+        return OutOfRange("a writer is changing the store; stop it, and salvage again");
+      TM_RETURN_IF_ERROR(SaveBlocks(reader, located.entry, out));
+    }
+    TM_RETURN_IF_ERROR(SaveJournalRows(table, out));
+    Renumber(out.files);
+    return absl::OkStatus();
+  }
+
+  // Writes anew what the entry stands for, as far as the file's blocks are sound.
+  absl::Status SaveBlocks(SstReader& reader, const FileEntry& entry, TableExtract& out) {
+    const auto lose = [&](const VnodeSet& vnodes, std::string_view first, std::string_view last,
+                          std::string cause) {
+      first = std::max<std::string_view>(first, entry.min_key);
+      if (!vnodes.Intersects(entry.vnodes) || last < first) return;
+      LostKeys& lost = report_.keys.emplace_back(
+          LostKeys{out.info.name, vnodes & entry.vnodes, std::nullopt, std::move(cause)});
+      if (last != last_key_) lost.keys.emplace(first, last);
+    };
+    const auto lose_part = [&](const BlockHandle& part, std::string_view what) {
+      const bool in_one_vnode = part.first_vnode == part.last_vnode;
+      lose(VnodeSet::Range(part.first_vnode, part.last_vnode + 1U),
+           in_one_vnode ? part.first_key : entry.min_key,
+           in_one_vnode ? part.last_key : entry.max_key,
+           Cat(io_->storage->Describe(reader.file()->name()), ": the ", what, " at byte ",
+               part.extent.offset, " is damaged"));
+    };
+    if (const absl::Status opened = reader.Open(Blocking::kAllowed); !opened.ok()) {
+      if (!absl::IsDataLoss(opened)) return opened;
+      has_lost_a_file_ = true;
+      lose(entry.vnodes, entry.min_key, entry.max_key, std::string(opened.message()));
+      return absl::OkStatus();
+    }
+
+    const TableOptions& options = out.info.options;
+    FileCutter cutter(destination_.io(), keeper_,
+                      CodecFor(options.compression, destination_.storage()), options.prefix_length);
+    std::optional<std::pair<Vnode, std::string>> last;
+    std::set<size_t> partitions;
+    TM_RETURN_IF_ERROR(
+        WalkSst(reader, [&](const WalkedBlock& block) {
+          partitions.insert(block.partition);
+          if (block.rows == nullptr) lose_part(block.handle, "block");
+          const Vnode vnode = block.handle.first_vnode;
+          for (size_t i = 0; block.rows != nullptr && i < block.rows->size(); ++i) {
+            RowView row = block.rows->row(i);
+            if (entry.is_spill) row.epoch = entry.min_epoch;
+            const bool repeats_key = last && last->first == vnode && last->second == row.key;
+            // Only the last commit is kept, so only a key's newest version counts.
+            if (repeats_key || !entry.Covers(vnode, row.key) || row.epoch > entry.max_epoch)
+              continue;
+            if (!cutter.Add(vnode, row, /*repeats_key=*/false)) return cutter.Finish().status();
+            last.emplace(vnode, row.key);
+          }
+          return absl::OkStatus();
+        }).status());
+    for (size_t i = 0; i < reader.top().size(); ++i) {
+      if (!partitions.contains(i)) lose_part(reader.top()[i], "index");
+    }
+    TM_ASSIGN_OR_RETURN(WrittenFiles written, cutter.Finish());
+    Take(std::move(written), entry.sequence, out);
+    return absl::OkStatus();
+  }
+
+  absl::Status SaveJournalRows(const TableVersion& table, TableExtract& out) {
+    const VnodeSet vnodes = version_.VnodesOf(table);
+    TableView view{io_, table.options, nullptr};
+    const std::vector<JournalRows> found = survey_.UnflushedRows(table);
+    for (const auto& [record, rows] : std::views::reverse(found)) {
+      if (auto segment = DecodeRows(rows->encoded, table.options, io_->budget); segment.ok()) {
+        view.layers.push_back({{*std::move(segment), rows->epoch, rows->epoch}});
+      } else {
+        report_.keys.push_back(
+            {table.name, vnodes, std::nullopt,
+             Cat(record->file, ", record ", record->number, ": ", segment.status().message())});
+      }
+    }
+    if (view.layers.empty()) return absl::OkStatus();
+    const VnodeWatermarks no_watermarks(table.options.watermark);
+    const RewriteRules rules{.safe_epoch = report_.commit.epoch,
+                             .watermarks = &no_watermarks,
+                             .codec = CodecFor(table.options.compression, destination_.storage())};
+    TM_ASSIGN_OR_RETURN(Rewritten written,
+                        Rewrite(view, vnodes, rules, destination_.io(), keeper_));
+    Take(std::move(written.files), table.next_sequence, out);
+    return absl::OkStatus();
+  }
+
+  absl::Status SaveUnnamedFiles() {
+    std::set<FileId> known;
+    for (const auto& table : version_.tables) {
+      // Rows past the last commit that is left are not in the table.
+      for (const FileEntryPtr& entry : *table->files) {
+        if (entry->max_epoch <= report_.commit.epoch) known.insert(entry->file->id);
+      }
+    }
+    for (const JournalDelta& record : survey_.deltas) {
+      for (const TableDelta& table : record.delta.tables)
+        known.insert(table.removed.begin(), table.removed.end());
+    }
+    TM_ASSIGN_OR_RETURN(const std::vector<StoredFile> listed, io_->storage->List(kSstFolder));
+    const bool is_journal_whole = report_.has_manifest && report_.records.empty();
+    for (const StoredFile& file : listed) {
+      const std::optional<FileId> id = FileId::FromFileName(file.name);
+      if (!id || known.contains(*id)) continue;
+      // Garbage, as the collector would find.
+      if (is_journal_whole && !has_lost_a_file_ && version_.HasSession(id->session)) continue;
+      const absl::Status status = SaveUnnamedFile(*id, file.size);
+      if (!absl::IsDataLoss(status)) TM_RETURN_IF_ERROR(status);
+      if (!status.ok()) {
+        report_.keys.push_back({Cat(kLostAndFound, id->ToString()), VnodeSet::All(), std::nullopt,
+                                std::string(status.message())});
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status SaveUnnamedFile(FileId id, uint64_t size) {
+    TM_ASSIGN_OR_RETURN(const auto reader, SstReader::OpenLoose(io_, id.Path(), size));
+    const Index& top = reader->top();
+    if (top.size() == 0) return absl::OkStatus();
+    bool has_times = false;
+    for (size_t i = 0; i < top.size(); ++i) has_times |= top[i].min_time < 0 || top[i].max_time > 0;
+    const VnodeSet vnodes =
+        VnodeSet::Range(top[0].first_vnode, top[top.size() - 1].last_vnode + 1U);
+    const TableOptions options{
+        .vnode_count = LikeliestCount(vnodes),
+        .watermark = has_times ? WatermarkKind::kTime : WatermarkKind::kAscending};
+
+    // Whatever their epochs were, the rows count as of the new store's commit.
+    report_.commit.epoch = std::max<Epoch>(report_.commit.epoch, 1);
+    FileEntry entry;
+    entry.vnodes = version_.holding.In(options.vnode_count);
+    entry.max_key = last_key_;
+    entry.min_epoch = entry.max_epoch = report_.commit.epoch;
+    entry.sequence = 1;
+    entry.is_spill = true;
+    return SaveBlocks(
+        *reader, entry,
+        tables_.emplace_back(TableExtract{{Cat(kLostAndFound, id.ToString()), options}, {}, {}}));
+  }
+
+  // The vnode count under which the store holds most of these vnodes.
+  uint32_t LikeliestCount(const VnodeSet& vnodes) const {
+    std::vector<uint32_t> counts;
+    counts.reserve(version_.tables.size() + 1);
+    for (const auto& table : version_.tables) counts.push_back(table->options.vnode_count);
+    counts.push_back(std::min(vnodes.back() + 1U, kMaxVnodeCount));
+    return std::ranges::max(
+        counts, {}, [&](uint32_t count) { return (version_.holding.In(count) & vnodes).size(); });
+  }
+
+  static void Take(WrittenFiles written, uint64_t sequence, TableExtract& out) {
+    for (FileEntry& entry : written.entries) {
+      entry.sequence = sequence;
+      out.files.push_back({std::move(entry), {}});
+    }
+  }
+
+  const std::string last_key_ = std::string(kMaxKeyBytes, '\xff');
+  Inspector& inspector_;
+  const std::shared_ptr<IoContext> io_;
+  Destination& destination_;
+  DestinationKeeper keeper_;
+  const StoreSurvey& survey_;
+  const Version& version_;
+  std::vector<TableExtract> tables_;
+  bool has_lost_a_file_ = false;
+  SalvageReport report_;
+};
+
+}  // namespace
+
+absl::StatusOr<SalvageReport> SalvageStore(std::string_view location, std::string_view destination,
+                                           const Options& options) {
+  Options shared = options;
+  TM_ASSIGN_OR_RETURN(shared.runtime, RuntimeOf(options));
+  TM_ASSIGN_OR_RETURN(const auto inspector, Inspector::Open(location, shared));
+  TM_ASSIGN_OR_RETURN(const SalvagedJournal journal, SalvageJournal(*inspector));
+  TM_ASSIGN_OR_RETURN(Destination target, Destination::At(destination, options.s3,
+                                                          Access::ResourcesOf(*shared.runtime)));
+  TM_RETURN_IF_ERROR(WithContext(target.ReserveNew(), "the destination"));
+  return Salvager(*inspector, target, journal).Run();
+}
+
+}  // namespace tidemark::internal

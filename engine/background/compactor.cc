@@ -1,0 +1,373 @@
+#include "engine/background/compactor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "compaction/replace.h"
+#include "compaction/runner.h"
+#include "compaction/slices.h"
+
+namespace tidemark::internal {
+
+namespace {
+
+bool MayNeedCompaction(const TableVersion* before, Epoch safe_before, const TableVersion& after,
+                       Epoch safe_after) {
+  if (after.files->empty()) return false;
+  if (before == nullptr || before->files != after.files ||
+      before->watermarks.folded() != after.watermarks.folded())
+    return true;
+  return safe_before != safe_after &&
+         std::ranges::any_of(*after.files, [&](const FileEntryPtr& entry) {
+           return entry->min_epoch <= safe_after && safe_before < entry->max_epoch;
+         });
+}
+
+}  // namespace
+
+bool Compactor::Notice(const StoreState& before, const Delta& delta,
+                       const StoreState& after) noexcept {
+  const MutexLock lock(mutex_);
+  bool is_due = false;
+  try {
+    for (const TableDelta& table : delta.tables) {
+      if (delta.commit && table.flushed_through)
+        tables_[table.table].last_large_commit = store_.context.resources.clock().Steady();
+    }
+    for (const auto& table : after.version.tables) {
+      if (MayNeedCompaction(before.version.FindTable(table->id), before.version.safe_epoch, *table,
+                            after.version.safe_epoch)) {
+        tables_[table->id].is_due = is_due = true;
+      }
+    }
+  } catch (const std::bad_alloc&) {
+    are_all_due_ = is_due = true;
+  }
+  if (is_due) changed_.notify_all();
+  return is_due;
+}
+
+void Compactor::MarkAllDue() {
+  const MutexLock lock(mutex_);
+  are_all_due_ = true;
+}
+
+void Compactor::Wake() {
+  const MutexLock lock(mutex_);
+  changed_.notify_all();
+}
+
+void Compactor::Plan() {
+  std::vector<TableId> due;
+  {
+    const MutexLock lock(mutex_);
+    const std::shared_ptr<const StoreState> state = store_.log.Current();
+    std::erase_if(tables_, [&](const auto& table) {
+      return table.second.merges + table.second.awaited_by == 0 &&
+             state->version.FindTable(table.first) == nullptr;
+    });
+    for (size_t i = 0; i < state->views.size(); ++i) {
+      const TableId id = state->version.tables[i]->id;
+      const bool readers_ask = state->views[i]->depth_cost->TakeDue();
+      if (std::exchange(tables_[id].is_due, false) || are_all_due_ || readers_ask)
+        due.push_back(id);
+    }
+    are_all_due_ = false;
+  }
+  for (const TableId table : due) Plan(table);
+}
+
+std::vector<SequenceRange> Compactor::BusyIn(TableId table) const {
+  std::vector<SequenceRange> busy;
+  for (const auto& job : jobs_) {
+    if (job->table == table) busy.push_back(job->sequences);
+  }
+  return busy;
+}
+
+std::vector<SequenceRange> Compactor::FailingIn(TableId table, const FileSet& files) {
+  std::vector<Failure>& failures = tables_[table].failures;
+  std::erase_if(failures, [&](const Failure& failure) {
+    return !store_.context.background->IsPaused(failure.round);
+  });
+  std::vector<SequenceRange> failing(failures.size());
+  std::ranges::transform(failures, failing.begin(), &Failure::sequences);
+  for (FileIndex i = 0; i < files.entries().size(); ++i) {
+    if (files.reader(i)->is_damaged())
+      failing.push_back({files.entry(i).sequence, files.entry(i).sequence});
+  }
+  return failing;
+}
+
+bool Compactor::IsInBurst(TableId table, const FileSet& files) {
+  constexpr Duration kLull = std::chrono::seconds(1);
+  Table& own = tables_[table];
+  if (!own.last_large_commit ||
+      store_.context.resources.clock().Steady() >= *own.last_large_commit + kLull ||
+      files.runs().depth() <= store_.context.tuning().max_depth)
+    return false;
+  if (own.awaits_lull) return true;
+  store_.context.background->PostAfter(kLull, Lane::kFlush, [this, table] {
+    const MutexLock lock(mutex_);
+    if (const auto later = tables_.find(table); later != tables_.end()) {
+      later->second.awaits_lull = false;
+      later->second.is_due = true;
+    }
+    planning_.Request();
+  });
+  return own.awaits_lull = true;
+}
+
+bool Compactor::EndBursts() {
+  const MutexLock lock(mutex_);
+  bool has_ended_one = false;
+  for (auto& [id, table] : tables_) {
+    if (std::exchange(table.last_large_commit, std::nullopt) && table.awaits_lull)
+      table.is_due = has_ended_one = true;
+  }
+  if (has_ended_one) planning_.Request();
+  return has_ended_one;
+}
+
+void Compactor::Plan(TableId table) {
+  if (const absl::Status status = DropDeadFiles(table); !status.ok()) {
+    store_.context.NoteOutcome("dropping dead files", status);
+    return;
+  }
+  const MutexLock lock(mutex_);
+  while (tables_[table].awaited_by == 0 && !store_.context.life.refuses_writes()) {
+    const std::shared_ptr<const StoreState> state = store_.log.Current();
+    const TableVersion* version = state->version.FindTable(table);
+    if (version == nullptr) return;
+    const TableView& view = *state->ViewOf(table);
+    const std::vector<SequenceRange> busy = BusyIn(table);
+    const std::vector<SequenceRange> failing = FailingIn(table, *view.files);
+    const bool is_in_burst = IsInBurst(table, *view.files);
+    std::optional<MergePick> pick;
+    {
+      const MutexUnlock unlock(mutex_);
+      pick = PickMerge({*version, view.files->runs(), state->version.safe_epoch, busy,
+                        store_.context.tuning(), view.depth_cost->bytes(), is_in_burst, failing});
+    }
+    // Whatever happened meanwhile added newer files, or changed busy ones, or calls for a new plan.
+    const std::shared_ptr<const StoreState> now = store_.log.Current();
+    const TableVersion* current = now->version.FindTable(table);
+    if (!pick || current == nullptr || tables_[table].awaited_by > 0) return;
+    const bool is_intact = std::ranges::all_of(pick->inputs, [&](const FileEntryPtr& input) {
+      return current->files == version->files ||
+             std::ranges::find(*current->files, input) != current->files->end();
+    });
+    const auto is_taken = [&](const SequenceRange& range) {
+      return range.Overlaps(pick->sequences);
+    };
+    if (!is_intact || std::ranges::any_of(BusyIn(table), is_taken)) continue;
+    if (pick->reason == MergeReason::kDepth) view.depth_cost->Clear();
+    Start(*state, table, *pick);
+  }
+}
+
+absl::Status Compactor::DropDeadFiles(TableId table) {
+  const auto pick = [&](const StoreState& state) -> FileList {
+    const TableVersion* version = state.version.FindTable(table);
+    if (version == nullptr) return {};
+    std::vector<SequenceRange> busy;
+    {
+      const MutexLock lock(mutex_);
+      busy = BusyIn(table);
+    }
+    return PickDeadFiles({*version, state.ViewOf(table)->files->runs(), state.version.safe_epoch,
+                          busy, store_.context.tuning()});
+  };
+  // Mostly there are none, and then no commit has to wait for the look.
+  if (pick(*store_.log.Current()).empty()) return absl::OkStatus();
+  const VersionLog::Turn turn(store_.log);
+  const FileList dead = pick(turn.state());
+  if (dead.empty()) return absl::OkStatus();
+  TableDelta change{.table = table};
+  RemoveEntries(*turn.state().version.FindTable(table), dead, change);
+  // Deleting the files will sync the record, if no commit has done so by then.
+  TM_RETURN_IF_ERROR(turn.Write({.delta = {.tables = {std::move(change)}}, .sync = false}));
+  CompactionStats& stats = store_.context.io->stats().compaction;
+  Count(stats.files_dropped, dead.size());
+  for (const FileEntryPtr& entry : dead) Count(stats.bytes_dropped, entry->usage.bytes);
+  return absl::OkStatus();
+}
+
+std::shared_ptr<Compactor::Job> Compactor::Start(const StoreState& state, TableId table,
+                                                 const MergePick& pick) {
+  for (const SequenceRange& busy : BusyIn(table)) TM_CHECK(!busy.Overlaps(pick.sequences));
+  const auto job = std::make_shared<Job>();
+  job->table = table;
+  job->sequences = pick.sequences;
+  job->rollbacks = state.rollbacks;
+  job->is_requested = pick.reason == MergeReason::kRequested;
+  std::map<Vnode, uint64_t> bytes;
+  for (const FileEntryPtr& entry : pick.inputs) {
+    TM_CHECK(pick.sequences.Contains(entry->sequence));
+    job->files.insert(entry->file->id);
+    job->raw_bytes += entry->usage.raw_bytes;
+    auto usage = entry->file->vnodes.begin();
+    for (const Vnode vnode : entry->vnodes) {
+      while (usage != entry->file->vnodes.end() && usage->vnode < vnode) ++usage;
+      bytes[vnode] +=
+          usage != entry->file->vnodes.end() && usage->vnode == vnode ? usage->raw_bytes : 0;
+    }
+  }
+  const StoreContext& context = store_.context;
+  job->is_large_and_oldest =
+      job->raw_bytes >= context.tuning().zstd_merge_bytes &&
+      pick.sequences.Contains(state.version.FindTable(table)->files->back()->sequence);
+  for (VnodeSet& slice :
+       CutSlices(bytes, context.executor().Width(Lane::kCompaction), context.tuning())) {
+    job->slices.push_back(std::move(slice));
+    context.background->Post(Lane::kCompaction, [this] { RunNextSlice(); });
+  }
+  size_t& merges = tables_[table].merges;
+  jobs_.push_back(job);
+  ++merges;
+  return job;
+}
+
+// There is a task for each slice, but it takes that of the smallest job: those keep the depth down
+// while a large merge runs.
+void Compactor::RunNextSlice() {
+  const MutexLock lock(mutex_);
+  std::shared_ptr<Job> job;
+  for (const auto& other : jobs_) {
+    if (!other->slices.empty() && (!job || other->raw_bytes < job->raw_bytes)) job = other;
+  }
+  if (!job) return;
+  VnodeSet vnodes = std::move(job->slices.front());
+  job->slices.pop_front();
+  ++job->running;
+  absl::StatusOr<bool> is_done;
+  FailedIn failed;
+  {
+    const MutexUnlock unlock(mutex_);
+    is_done = Catching([&] { return RunSlice(*job, vnodes); });
+    if (!job->is_requested) failed = store_.context.NoteOutcome("a merge", is_done.status());
+  }
+
+  Table& table = tables_.at(job->table);
+  if (failed) table.failures.push_back({job->sequences, failed});
+  job->status.Update(is_done.status());
+  if (!job->status.ok()) {
+    job->slices.clear();
+  } else if (!*is_done) {
+    job->slices.push_front(std::move(vnodes));
+    store_.context.background->Post(Lane::kCompaction, [this] { RunNextSlice(); });
+  }
+  if (--job->running > 0 || !job->slices.empty()) return;
+  std::erase(jobs_, job);
+  if (job->status.ok()) Count(store_.context.io->stats().compaction.merges);
+  --table.merges;
+  table.has_failed = !job->status.ok() && !absl::IsCancelled(job->status);
+  table.is_due = true;
+  changed_.notify_all();
+  planning_.Request();
+}
+
+absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes) {
+  const StoreContext& context = store_.context;
+  const auto table_in = [&](const StoreState& state) {
+    return state.rollbacks == job.rollbacks ? state.version.FindTable(job.table) : nullptr;
+  };
+  std::shared_ptr<const StoreState> state = store_.log.Current();
+  const TableVersion* table = table_in(*state);
+  if (table == nullptr || context.life.refuses_writes()) return absl::CancelledError();
+  const TableOptions options = table->options;
+  const auto watermarks = table->watermarks.folded();
+  const auto table_files = state->ViewOf(job.table)->files;
+  RewriteRules rules{
+      .safe_epoch = state->version.safe_epoch,
+      .watermarks = watermarks.get(),
+      .table_files = table_files.get(),
+      .first_sequence = job.sequences.first,
+      .codec = CodecFor(options.compression, *context.io->storage, job.is_large_and_oldest),
+      .cancelled = &context.life.closed()};
+  state.reset();
+  if (vnodes.size() == 1) rules.stop_after_bytes = context.tuning().slice_bytes;
+
+  Cutout cutout{job.files, job.sequences, vnodes};
+  FileList inputs;
+  std::ranges::copy_if(table_files->entries(), std::back_inserter(inputs),
+                       [&](const FileEntryPtr& entry) { return cutout.Takes(*entry); });
+  const TableView view{context.io, options,
+                       std::make_shared<const FileSet>(std::move(inputs), [&](const auto& info) {
+                         return store_.files.ReaderOf(info);
+                       })};
+  TM_RETURN_IF_ERROR(store_.log.PrepareToCreate());
+  TM_ASSIGN_OR_RETURN(const Rewritten output,
+                      Rewrite(view, vnodes, rules, *context.io, store_.files));
+  if (!output.files.entries.empty())
+    TM_RETURN_IF_ERROR(context.io->storage->SyncFolder(kSstFolder));
+
+  const VersionLog::Turn turn(store_.log);
+  table = table_in(turn.state());
+  if (table == nullptr) return absl::CancelledError();
+  TableDelta change{.table = job.table, .added = output.files.WithSequence(job.sequences.last)};
+  cutout.below_key = output.stopped_at;
+  TakeOut(*table, cutout, change);
+  TM_RETURN_IF_ERROR(turn.Write({.delta = {.tables = {std::move(change)}}, .sync = false}));
+  for (const auto& reader : output.files.readers)
+    Count(context.io->stats().compaction.bytes_written, reader->info().bytes);
+  return !output.stopped_at;
+}
+
+absl::Status Compactor::CompactAll(TableId table) {
+  const Lifecycle& life = store_.context.life;
+  Executor& executor = store_.context.executor();
+  const MutexLock lock(mutex_);
+  absl::Status status;
+  do {  // Again if a rollback came between.
+    Table& own = tables_[table];
+    ++own.awaited_by;
+    while (own.merges > 0 && !life.refuses_writes()) executor.Wait(mutex_, changed_);
+    // Files that come from now on are merged as usual, or writers would stall until the end.
+    --own.awaited_by;
+    TM_RETURN_IF_ERROR(life.CheckWritable());
+    std::shared_ptr<const Job> job;
+    if (const auto state = store_.log.Current(); state->version.FindTable(table) != nullptr) {
+      if (const auto pick = PickEverything(*state->version.FindTable(table)))
+        job = Start(*state, table, *pick);
+    }
+    if (!job) return absl::OkStatus();
+    while (std::ranges::find(jobs_, job) != jobs_.end()) {
+      TM_RETURN_IF_ERROR(life.CheckWritable());
+      executor.Wait(mutex_, changed_);
+    }
+    status = job->status;
+  } while (absl::IsCancelled(status));
+  return status;
+}
+
+size_t Compactor::DepthBehind(TableId table) {
+  const auto own = tables_.find(table);
+  if (own == tables_.end() || (own->second.merges == 0 && !own->second.has_failed) ||
+      store_.context.life.refuses_writes())
+    return 0;
+  return store_.log.Current()->ViewOf(table)->files->runs().depth();
+}
+
+void Compactor::PaceWriter(TableId table) {
+  constexpr Duration kDelayPerRun = std::chrono::microseconds(20);
+  const StoreContext& context = store_.context;
+  const Tuning& tuning = context.tuning();
+  Clock& clock = context.resources.clock();
+  Duration start{};
+  size_t depth = 0;
+  {
+    const MutexLock lock(mutex_);
+    if (DepthBehind(table) <= tuning.slowdown_depth) return;
+    start = clock.Steady();
+    while ((depth = DepthBehind(table)) > tuning.stall_depth && tables_.at(table).merges > 0)
+      context.executor().Wait(mutex_, changed_);
+  }
+  clock.Sleep(kDelayPerRun * (std::max(depth, tuning.slowdown_depth) - tuning.slowdown_depth));
+  WriteStats& stats = context.io->stats().write;
+  Count(stats.depth_stalls);
+  Count(stats.depth_stall_micros, static_cast<uint64_t>((clock.Steady() - start).count()) / 1000);
+}
+
+}  // namespace tidemark::internal

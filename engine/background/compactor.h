@@ -1,0 +1,94 @@
+// Carries out what the picker chooses, and slows the writers of a table that it cannot keep up
+// with. A merge runs as slices, side by side, and each is installed as soon as it is written.
+// Thread-safe.
+//
+// Invariant: a table's jobs have disjoint sequences. A job is listed from before its first slice
+// begins until its last is installed, so the state and the jobs, read under the mutex, agree.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "compaction/picker.h"
+#include "engine/state/store_parts.h"
+
+namespace tidemark::internal {
+
+class Compactor {
+ public:
+  Compactor(StoreParts store, Chore& planning) : store_(store), planning_(planning) {}
+
+  // Of each change. Gives whether the picker might now choose something that it did not before.
+  bool Notice(const StoreState& before, const Delta& delta, const StoreState& after) noexcept;
+  void MarkAllDue();
+  // For the tables that are due: drops dead files, and starts merges. One call at a time.
+  void Plan();
+  // Has the merges start that were put off while large commits came fast. False if there are none.
+  bool EndBursts();
+  // Merges all of the table's files into one run, and waits for that.
+  absl::Status CompactAll(TableId table);
+
+  // For a writer that is about to take more memory, with no lock held. It slows down as the table
+  // gets deeper, while merges run or fail. It stops where reads would suffer too much, but only
+  // while there is a merge to wait for.
+  void PaceWriter(TableId table);
+  // Makes those who wait look again at whether the store takes writes.
+  void Wake();
+
+ private:
+  struct Job {
+    TableId table;
+    SequenceRange sequences;
+    std::set<FileId> files;
+    uint64_t raw_bytes = 0;
+    uint64_t rollbacks = 0;
+    bool is_requested = false;
+    bool is_large_and_oldest = false;
+    // The compactor's mutex guards the rest.
+    std::deque<VnodeSet> slices;  // Not yet begun.
+    size_t running = 0;
+    absl::Status status;
+  };
+  struct Failure {
+    SequenceRange sequences;
+    FailedIn round;
+  };
+  struct Table {
+    bool is_due = false;
+    std::optional<Duration> last_large_commit;
+    bool awaits_lull = false;  // Merges are put off, and it will be looked at again.
+    size_t merges = 0;         // Its jobs.
+    size_t awaited_by = 0;     // Calls of CompactAll. No other merge starts meanwhile.
+    bool has_failed = false;   // Its last merge.
+    std::vector<Failure> failures;
+  };
+
+  void Plan(TableId table);
+  absl::Status DropDeadFiles(TableId table);
+  std::vector<SequenceRange> BusyIn(TableId table) const TM_REQUIRES(mutex_);
+  // The tiers of damaged files, and of merges that failed in this round. Others go on without them.
+  std::vector<SequenceRange> FailingIn(TableId table, const FileSet& files) TM_REQUIRES(mutex_);
+  // If so, it sees to another plan after a lull.
+  bool IsInBurst(TableId table, const FileSet& files) TM_REQUIRES(mutex_);
+  size_t DepthBehind(TableId table) TM_REQUIRES(mutex_);  // 0 unless merges run or fail.
+  std::shared_ptr<Job> Start(const StoreState& state, TableId table, const MergePick& pick)
+      TM_REQUIRES(mutex_);
+  void RunNextSlice();
+  // Whether the slice is done. A vnode that is too large for one goes on in another.
+  absl::StatusOr<bool> RunSlice(const Job& job, const VnodeSet& vnodes);
+
+  const StoreParts store_;
+  Chore& planning_;
+
+  Mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::shared_ptr<Job>> jobs_ TM_GUARDED_BY(mutex_);
+  std::map<TableId, Table> tables_ TM_GUARDED_BY(mutex_);  // Entries are made on demand.
+  bool are_all_due_ TM_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace tidemark::internal

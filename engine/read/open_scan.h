@@ -1,0 +1,66 @@
+// What stands behind an Iterator: a scan in either order, with its limit. For one thread at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "engine/state/store_context.h"
+#include "read/key_order_scan.h"
+
+namespace tidemark::internal {
+
+class OpenScan {
+ public:
+  OpenScan(std::shared_ptr<StoreContext> context, ScanSource&& source, const ScanOptions& options)
+      : context_(std::move(context)),
+        source_(std::move(source)),
+        scan_(source_, options),
+        limit_(options.limit.value_or(UINT64_MAX)),
+        left_(limit_) {
+    if (options.by_key && !source_.has_one_vnode())
+      by_key_ = std::make_unique<KeyOrderScan>(scan_, context_->resources.budget());
+    orders_by_key_ = options.by_key;
+    if (left_ == 0) return;
+    by_key_ ? by_key_->Begin() : scan_.Begin();
+  }
+
+  // Null at the end, or after an error.
+  const RowView* row() const {
+    if (left_ == 0 || !context_->life.is_open()) return nullptr;
+    if (by_key_) return by_key_->Valid() ? &by_key_->row() : nullptr;
+    return scan_.Valid() ? &scan_.row() : nullptr;
+  }
+  Vnode vnode() const { return by_key_ ? by_key_->vnode() : scan_.vnode(); }
+  absl::Status status() const {
+    TM_RETURN_IF_ERROR(context_->life.CheckOpen());
+    return by_key_ ? by_key_->status() : scan_.status();
+  }
+
+  // There is a row. The last one within the limit is not moved past, so nothing more is read.
+  void Next() {
+    if (--left_ == 0 || !context_->life.is_open()) return;
+    by_key_ ? by_key_->Next() : scan_.Next();
+  }
+
+  void Seek(Vnode vnode, std::string_view key) {
+    left_ = limit_;
+    if (left_ == 0 || !context_->life.is_open()) return;
+    if (orders_by_key_ && !by_key_)
+      by_key_ = std::make_unique<KeyOrderScan>(scan_, context_->resources.budget());
+    by_key_ ? by_key_->Seek(vnode, key) : scan_.Seek(vnode, key);
+  }
+
+  const StoreContext& context() const { return *context_; }
+  const Scan& scan() const { return scan_; }
+
+ private:
+  const std::shared_ptr<StoreContext> context_;  // First, so that it goes last.
+  const ScanSource source_;
+  Scan scan_;
+  std::unique_ptr<KeyOrderScan> by_key_;
+  bool orders_by_key_ = false;
+  const uint64_t limit_;
+  uint64_t left_;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/state/version_log.h"
+
+namespace tidemark::internal {
+
+// The owners of a store's state, as those who work on it are handed them.
+struct StoreParts {
+  StoreContext& context;
+  FileRegistry& files;
+  PendingTables& pending;
+  FlushRights& flush_rights;
+  VersionLog& log;
+};
+
+}  // namespace tidemark::internal

@@ -1,0 +1,299 @@
+#include "engine/write/table_writer.h"
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace tidemark::internal {
+
+absl::StatusOr<std::shared_ptr<TableWriter>> TableWriter::Open(
+    const VersionLog::Turn& turn, const std::shared_ptr<StoreContext>& context,
+    WriterServices services, std::string_view table, const WriterOptions& options) {
+  TM_RETURN_IF_ERROR(context->life.CheckWritable());
+  const Version& version = turn.state().version;
+  TM_ASSIGN_OR_RETURN(const TableVersion* found, version.TableNamed(table));
+  const VnodeSet held = version.VnodesOf(*found);
+  const VnodeSet vnodes = options.vnodes.is_all() ? held : options.vnodes;
+  if (options.vnodes.empty() || !held.Contains(vnodes)) {
+    return InvalidArgument("a writer of table ", Quote(table), " owns some of the vnodes ",
+                           held.ToString(), ", not ", vnodes.ToString());
+  }
+  TM_ASSIGN_OR_RETURN(PendingRows::Seat seat,
+                      services.pending.TakeSeat(found->id, vnodes, options.first_epoch));
+  return ShareInProcess(new TableWriter(context, services, *found, std::move(seat)));
+}
+
+TableWriter::TableWriter(const std::shared_ptr<StoreContext>& context, WriterServices services,
+                         const TableVersion& table, PendingRows::Seat seat)
+    : RowSource(context, seat.vnodes(), table.options,
+                Cat("this writer's in table ", Quote(table.name))),
+      services_(services),
+      table_(services.pending.Find(table.id)),
+      sealed_through_(seat.floor()),
+      seat_(std::move(seat)),
+      buffer_(context->resources.budget(), context->tuning(), sealed_through_) {
+  watermarks_ = table.watermarks.latest()->Advance(seat_->EarlierWatermarks()).watermarks;
+}
+
+absl::Status TableWriter::CheckWrite(const Write& write) const {
+  TM_RETURN_IF_ERROR(CheckRow(write.vnode, write.key));
+  if (write.value.size() > kMaxValueBytes) {
+    return InvalidArgument("a value has at most ", kMaxValueBytes, " bytes (64 MiB), not ",
+                           write.value.size());
+  }
+  if (!HasFittingTime(write)) {
+    return InvalidArgument(write.time ? "only a put in a time table takes a time"
+                                      : "a put in a time table needs a time");
+  }
+  return CheckWritable();
+}
+
+absl::Status TableWriter::CheckWritable() const {
+  TM_RETURN_IF_ERROR(CheckOpen());
+  return context_->life.CheckWritable();
+}
+
+absl::Status TableWriter::Add(const Write& write) {
+  const bool is_usual = MayUseRow(write.vnode, write.key) && write.value.size() <= kMaxValueBytes &&
+                        HasFittingTime(write) && !context_->life.refuses_writes();
+  if (!is_usual) [[unlikely]]
+    TM_RETURN_IF_ERROR(CheckWrite(write));
+
+  const Alive& alive = watermarks_->AliveIn(write.vnode);
+  const bool is_key_dead = !alive.keys.Contains(write.key);
+  const bool is_time_dead = write.time && *write.time < alive.min_time;
+
+  const MutexLock lock(mutex_);
+  if (!may_grow_ && !buffer_.HasRoomFor(write)) [[unlikely]] {
+    const MutexUnlock unlock(mutex_);
+    TM_RETURN_IF_ERROR(MakeRoom());
+  }
+  bool has_grown = false;
+  ++(write.is_delete ? counts_.deletes : counts_.puts);
+  counts_.bytes += write.key.size() + write.value.size();
+  if (is_key_dead || is_time_dead) [[unlikely]] {
+    Count(context_->io->stats().write.late_writes);
+    // No epoch that has this write can see the key. But an expired time must still hide the old
+    // row.
+    if (!is_key_dead)
+      has_grown = buffer_.Add({.vnode = write.vnode, .key = write.key, .is_delete = true});
+  } else {
+    has_grown = buffer_.Add(write);
+    if (!write.is_delete && !Attempt([&] { queue_heads_.NotePut(write.vnode, write.key); }))
+      queue_heads_.Clear();
+  }
+  has_unsealed_ = true;
+  if (has_grown) {
+    may_grow_ = false;
+    active_bytes_.store(buffer_.active_bytes(), std::memory_order_relaxed);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TableWriter::MakeRoom() {
+  if (active_bytes_ >= context_->tuning().spill_bytes) SpillActiveRows(/*is_urgent=*/false);
+  services_.workers.compactor.PaceWriter(table_->id());
+  TM_RETURN_IF_ERROR(
+      context_->resources.write_pool().MakeRoom(services_.buffers, context_->io->counters));
+  may_grow_ = true;
+  return CheckWritable();
+}
+
+std::optional<PendingRows::Spillable> TableWriter::Freeze() {
+  std::shared_ptr<const Segment> segment = buffer_.SortActive();
+  if (!segment) return std::nullopt;
+  PendingRows::Spillable parcel = seat_->Add(std::move(segment));
+  buffer_.Freeze();
+  active_bytes_ = 0;
+  return parcel;
+}
+
+void TableWriter::SpillActiveRows(bool is_urgent) {
+  const MutexLock lock(mutex_);
+  if (active_bytes_ == 0) return;
+  Spiller& spiller = services_.workers.spiller;
+  if (const auto parcel = Freeze(); parcel && (is_urgent || !spiller.is_paused()))
+    spiller.Start(table_, *parcel);
+}
+
+// Sorting the rows is long work, and so is this store's, not that of whoever wants the memory.
+void TableWriter::SpillInBackground() {
+  if (is_spill_posted_.exchange(true)) return;
+  absl::Cleanup unposted = [this] { is_spill_posted_ = false; };
+  context_->background->Post(
+      Lane::kFlush, [weak = weak_from_this(), ticket = context_->NewTicket(active_bytes_)] {
+        const std::shared_ptr<TableWriter> self = weak.lock();
+        if (!self) return;
+        const absl::Status status = Catching([&] {
+          self->SpillActiveRows(/*is_urgent=*/true);
+          return absl::OkStatus();
+        });
+        if (!status.ok()) self->context_->drain->NoteOutcome(status);
+        self->is_spill_posted_ = false;
+      });
+  std::move(unposted).Cancel();
+}
+
+absl::StatusOr<std::vector<Watermark>> TableWriter::CheckWatermarks(
+    const SealOptions& options) const {
+  std::vector<Watermark> watermarks;
+  for (const Watermark& watermark : options.watermarks) {
+    const auto* key = std::get_if<std::string>(&watermark.bound);
+    if (!Suits(watermark.bound, options_.watermark)) {
+      return InvalidArgument(key != nullptr
+                                 ? "a time table's watermark is a time, not a key"
+                                 : "only a time table's watermark is a time; this one's is a key");
+    }
+    if (key != nullptr && key->size() > kMaxKeyBytes) {
+      return InvalidArgument("a watermark has at most ", kMaxKeyBytes,
+                             " bytes (64 KiB), like a key, not ", key->size());
+    }
+    TM_ASSIGN_OR_RETURN(VnodeSet vnodes, Resolve(watermark.vnodes));
+    watermarks.push_back({std::move(vnodes), watermark.bound});
+  }
+  return watermarks;
+}
+
+absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
+  TM_RETURN_IF_ERROR(CheckWritable());
+  TM_ASSIGN_OR_RETURN(const std::vector<Watermark> watermarks, CheckWatermarks(options));
+  if (epoch <= sealed_through_) {
+    return FailedPrecondition("cannot seal epoch ", epoch, "; this writer seals only epochs above ",
+                              sealed_through_);
+  }
+  VnodeWatermarks::Advanced advanced{watermarks_, {}};
+  if (!watermarks.empty()) advanced = watermarks_->Advance(watermarks);
+  queue_fronts_.Clear();
+
+  const MutexLock lock(mutex_);
+  Freeze();
+  seat_->Seal(epoch, std::move(advanced.moved));
+
+  // Nothing below can fail.
+  sealed_through_ = epoch;
+  if (advanced.steps_back > 0)
+    Count(context_->io->stats().write.watermark_steps_back, advanced.steps_back);
+  watermarks_ = std::move(advanced.watermarks);
+  has_unsealed_ = may_grow_ = false;
+  buffer_.Seal(epoch);
+  if (options_.watermark == WatermarkKind::kTime)
+    buffer_.ReleaseExpired(watermarks_->MinTimeIn(vnodes_));
+  return absl::OkStatus();
+}
+
+void TableWriter::Discard() noexcept {
+  if (!context_->life.birthplace().is_here() || is_retired_ || !std::exchange(has_unsealed_, false))
+    return;
+  queue_heads_.Clear();
+  const MutexLock lock(mutex_);
+  DropUnsealed();
+}
+
+void TableWriter::DropUnsealed() {
+  buffer_.Discard(sealed_through_);
+  active_bytes_ = 0;
+  seat_->Discard();
+}
+
+void TableWriter::Close() noexcept {
+  if (!context_->life.birthplace().is_here()) return;
+  is_retired_ = true;
+  if (has_unsealed_) services_.pending.NoteIncompleteAfter(sealed_through_);
+  queue_fronts_.Clear();
+  const MutexLock lock(mutex_);
+  DropUnsealed();
+  FlushCounts();
+  seat_.reset();
+}
+
+size_t TableWriter::ReleaseFlushed(size_t bytes) {
+  if (!mutex_.TryLock()) return 0;
+  const MutexLock lock(mutex_, std::adopt_lock);
+  return buffer_.ReleaseFlushed(bytes);
+}
+
+void TableWriter::ReportCounts() {
+  const MutexLock lock(mutex_);
+  FlushCounts();
+}
+
+void TableWriter::FlushCounts() {
+  WriteStats& stats = context_->io->stats().write;
+  Count(stats.puts, counts_.puts);
+  Count(stats.deletes, counts_.deletes);
+  Count(stats.bytes, counts_.bytes);
+  counts_ = {};
+}
+
+absl::StatusOr<bool> TableWriter::Find(GetRequest& request, const GetOutput& out) {
+  std::shared_ptr<const TableView> view;
+  {
+    const MutexLock lock(mutex_);
+    if (const BufferedRow* row = buffer_.Find(request.vnode, request.key, request.hash))
+      return out.Deliver(row->View(kMaxEpoch), request.min_time);
+    request.none_above = buffer_.indexed_above();
+    view = seat_->View();
+  }
+  return internal::Get(*view, request, Blocking::kAllowed, out);
+}
+
+absl::Status TableWriter::FindAll(std::vector<GetRequest>& requests,
+                                  std::vector<std::optional<Row>*>& rows) {
+  const MutexLock lock(mutex_);
+  for (const GetRequest& request : requests) buffer_.Prefetch(request.hash);
+  size_t missing = 0;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (const BufferedRow* found =
+            buffer_.Find(requests[i].vnode, requests[i].key, requests[i].hash)) {
+      DeliverTo(*rows[i], found->View(kMaxEpoch), requests[i].min_time);
+    } else {
+      requests[i].none_above = buffer_.indexed_above();
+      requests[missing] = requests[i];
+      rows[missing++] = rows[i];
+    }
+  }
+  const std::shared_ptr<const TableView> view = seat_->View();
+  const MutexUnlock unlock(mutex_);
+  return internal::MultiGet(*view, std::span(requests).first(missing),
+                            std::span(rows).first(missing));
+}
+
+std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const ScanOptions& options) {
+  const auto vnode = static_cast<Vnode>(source.vnodes.empty() ? 0 : source.vnodes[0].begin);
+  const std::optional<std::string_view> prefix =
+      source.has_one_vnode() ? SharedPrefix(options, options_.prefix_length) : std::nullopt;
+  {
+    const MutexLock lock(mutex_);
+    if (!prefix || !buffer_.PinPrefix(vnode, *prefix, source.own))
+      buffer_.Pin(source.vnodes, source.own);
+    source.view = seat_->View();
+  }
+  if (!source.has_one_vnode() || options.reverse)
+    return std::make_unique<OpenScan>(context_, std::move(source), options);
+
+  KeyRange keys{options.prefix};
+  if (options.from) keys.RaiseLower(*options.from);
+  keys.RaiseLower(watermarks_->AliveIn(vnode).keys.lower);
+  if (const QueueHeads::Head* head = queue_heads_.Find(vnode, keys.lower)) {
+    source.queue_head = *head;
+    const auto& [begin, end] = head->before;
+    if (end && options.limit && *options.limit <= QueueFronts::kMaxScanRows &&
+        source.own.none_above == kMaxEpoch)
+      source.queue_front =
+          queue_fronts_.FrontOf({vnode, begin, *end, options.prefix}, source.view, *watermarks_);
+  }
+  auto open = std::make_unique<OpenScan>(context_, std::move(source), options);
+  const internal::Scan& scan = open->scan();
+  if (scan.rows_skipped() > 0 && !options.since && scan.status().ok()) {
+    const bool is_noted = Attempt([&] {
+      queue_heads_.NoteScan(vnode, keys.lower, scan.Valid() ? scan.row().key : scan.bounds().upper,
+                            scan.rows_skipped());
+    });
+    if (!is_noted) queue_heads_.Clear();
+  }
+  return open;
+}
+
+}  // namespace tidemark::internal

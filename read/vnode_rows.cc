@@ -1,0 +1,98 @@
+#include "read/vnode_rows.h"
+
+namespace tidemark::internal {
+namespace {
+
+// Above every file's sequence.
+constexpr uint64_t kFirstLayerRank = uint64_t{1} << 63;
+
+}  // namespace
+
+size_t VnodeRows::FirstBatchRows() const {
+  return std::min<uint64_t>(plan_.limit.value_or(UINT64_MAX), 4);
+}
+
+void VnodeRows::AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank) {
+  for (const RunIndex::Run& run : files.runs().StripOf(query_.vnode).runs) {
+    if (run_cursors_.emplace_back(files, run, query_, ahead_, layer_rank, FirstBatchRows())
+            .empty()) {
+      run_cursors_.pop_back();
+    }
+  }
+}
+
+void VnodeRows::AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank) {
+  if (rows.refs.empty()) return;
+  Selection selection = query_.selection;
+  selection.max_epoch = max_epoch;
+  if (buffer_cursors_.emplace_back(rows, selection, rank, FirstBatchRows()).empty())
+    buffer_cursors_.pop_back();
+}
+
+void VnodeRows::AddView(uint64_t& rank) {
+  if (view_.files && view_.files->min_epoch() <= plan_.selection.max_epoch) {
+    run_cursors_.reserve(view_.files->runs().depth());
+    AddRuns(*view_.files, std::nullopt);
+    // A long scan is hardly slower for having more cursors to start.
+    if (plan_.limit || plan_.selection.keys.upper)
+      view_.NoteDepth(run_cursors_.size(), DepthCost::kPerCursor);
+  }
+  for (const Layer& layer : view_.layers) {
+    ++rank;
+    if (layer.rows.min_epoch > plan_.selection.max_epoch ||
+        layer.rows.max_epoch <= plan_.selection.after_epoch)
+      continue;
+    if (layer.spill) {
+      AddRuns(*layer.spill, rank);
+    } else {
+      AddRows(layer.rows.RowsOf(query_.vnode),
+              std::min(layer.rows.max_epoch, plan_.selection.max_epoch), rank);
+    }
+  }
+}
+
+void VnodeRows::Start(Vnode vnode, const KeyRange& keys, const PinnedRows* own,
+                      const std::vector<RowRef>* copied) {
+  // Not by clear(), which would also give up their room.
+  while (!run_cursors_.empty()) run_cursors_.pop_back();
+  while (!buffer_cursors_.empty()) buffer_cursors_.pop_back();
+  query_ = plan_.QueryFor(vnode);
+  query_.selection.keys.Intersect(keys);
+
+  if (!query_.selection.keys.empty()) {
+    const auto own_spans = own != nullptr ? own->SpansOf(vnode) : PinnedRows::Spans();
+    uint64_t rank = kFirstLayerRank;
+    if (copied != nullptr) {
+      AddRows({*copied, nullptr, kMaxEpoch}, kMaxEpoch, rank);
+    } else {
+      buffer_cursors_.reserve(view_.layers.size() + own_spans.size());
+      AddView(rank);
+    }
+    for (const auto refs : own_spans) AddRows({refs, nullptr, kMaxEpoch}, kMaxEpoch, ++rank);
+  }
+
+  absl::InlinedVector<Cursor*, 24> cursors;
+  for (RunCursor& cursor : run_cursors_) cursors.push_back(&cursor);
+  for (BufferCursor& cursor : buffer_cursors_) cursors.push_back(&cursor);
+  tree_.Start(cursors, plan_.selection.reverse);
+  if (view_.files && !plan_.limit && ahead_.WarmsAhead()) WarmNextStrip(*view_.files);
+}
+
+// Where files are cut by vnode, a run's next file lies in the next strip.
+void VnodeRows::WarmNextStrip(const FileSet& files) {
+  const std::vector<RunIndex::Strip>& strips = files.runs().strips();
+  const RunIndex::Strip* const strip = &files.runs().StripOf(query_.vnode);
+  if (std::exchange(strip_, strip) == strip) return;
+  const bool reverse = plan_.selection.reverse;
+  if (!reverse && strip == &strips.back()) return;
+  const std::optional<Vnode> next =
+      plan_.VnodeFrom(static_cast<int32_t>(reverse ? strip->begin - 1 : strip[1].begin));
+  if (!next) return;
+  const BlockQuery query = plan_.QueryFor(*next);
+  for (const RunIndex::Run& run : files.runs().StripOf(*next).runs) {
+    const RunCursor cursor(files, run, query, ahead_, std::nullopt, 1);
+    cursor.WarmAheadUnlessIn(query_.vnode);
+  }
+}
+
+}  // namespace tidemark::internal

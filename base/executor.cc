@@ -39,7 +39,13 @@ class ThreadPool {
     Staff();
   }
 
+  bool IsShortOfThreads() {
+    const MutexLock lock(mutex_);
+    return free_ < ready_.size();
+  }
+
   void Shutdown() {
+    std::thread retired;
     std::list<Task> ready;
     Timers timers;
     std::vector<std::thread> threads;
@@ -49,9 +55,11 @@ class ThreadPool {
       ready.swap(ready_);
       timers.swap(timers_);
       threads.swap(threads_);
+      retired.swap(retired_);
     }
     wake_.notify_all();
     for (std::thread& thread : threads) thread.join();
+    if (retired.joinable()) retired.join();
   }
 
  private:
@@ -75,8 +83,20 @@ class ThreadPool {
     return true;
   }
 
+  // The thread that retired before has let go of the mutex for good.
+  void Retire() TM_REQUIRES(mutex_) {
+    if (retired_.joinable()) retired_.join();
+    const auto own = std::ranges::find(threads_, std::this_thread::get_id(), &std::thread::get_id);
+    retired_ = std::move(*own);
+    threads_.erase(own);
+    --free_;
+    wake_.notify_all();
+  }
+
   void Work() {
+    constexpr auto kLongestIdle = std::chrono::seconds(10);
     const MutexLock lock(mutex_);
+    auto idle_since = std::chrono::steady_clock::now();
     while (!stopping_) {
       Task task;
       if (!timers_.empty() && timers_.begin()->first <= std::chrono::steady_clock::now()) {
@@ -85,7 +105,10 @@ class ThreadPool {
         task = std::move(ready_.front());
         ready_.pop_front();
       } else {
-        const auto due = timers_.empty() ? Timers::key_type::max() : timers_.begin()->first;
+        const bool is_spare = threads_.size() > width_ && free_ > 1;
+        auto due = is_spare ? idle_since + kLongestIdle : Timers::key_type::max();
+        if (due <= std::chrono::steady_clock::now()) return Retire();
+        if (!timers_.empty()) due = std::min(due, timers_.begin()->first);
         mutex_.Lend([&](std::unique_lock<std::mutex>& held) { wake_.wait_until(held, due); });
         continue;
       }
@@ -96,6 +119,7 @@ class ThreadPool {
         Attempt(std::exchange(task, nullptr));
       }
       ++free_;
+      idle_since = std::chrono::steady_clock::now();
     }
   }
 
@@ -106,6 +130,7 @@ class ThreadPool {
   std::list<Task> ready_ TM_GUARDED_BY(mutex_);
   Timers timers_ TM_GUARDED_BY(mutex_);
   std::vector<std::thread> threads_ TM_GUARDED_BY(mutex_);
+  std::thread retired_ TM_GUARDED_BY(mutex_);
   size_t free_ TM_GUARDED_BY(mutex_) = 0;
   bool stopping_ TM_GUARDED_BY(mutex_) = false;
 };
@@ -123,6 +148,9 @@ class ThreadExecutor final : public Executor {
     pools_[static_cast<size_t>(lane)].Post(delay, std::move(task));
   }
   size_t Width(Lane lane) const override { return pools_[static_cast<size_t>(lane)].width(); }
+  bool IsShortOfThreads(Lane lane) override {
+    return pools_[static_cast<size_t>(lane)].IsShortOfThreads();
+  }
   void Wait(Mutex& mutex, std::condition_variable& changed) override TM_REQUIRES(mutex) {
     // NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions): callers loop.
     mutex.Lend([&](std::unique_lock<std::mutex>& held) { changed.wait(held); });

@@ -36,6 +36,8 @@ class Executor {
   virtual void PostAfter(Duration delay, Lane lane, Task task) = 0;  // For tasks that are brief.
   // How many tasks of the lane are worth running at once.
   virtual size_t Width(Lane lane) const = 0;
+  // Whether a task waits for a thread that the system would not give.
+  virtual bool IsShortOfThreads(Lane /*lane*/) { return false; }
   // Releases `mutex` until `changed` is signalled. May return early.
   virtual void Wait(Mutex& mutex, std::condition_variable& changed) TM_REQUIRES(mutex) = 0;
   // Long work calls this now and then, with no lock held. It may wait while others have a turn.
@@ -54,9 +56,9 @@ class Executor {
   void ForEach(Lane lane, size_t count, absl::FunctionRef<void(size_t)> work);
 };
 
-// Starts a thread whenever a task finds none free: its callers keep to the widths, which for
-// flushes and for merges are `threads`. Null if the system does not give each lane its first
-// thread.
+// Starts a thread whenever a task finds none free, and ends idle ones beyond a lane's width. Its
+// callers keep to the widths, which for flushes and for merges are `threads`. Null if the system
+// does not give each lane its first thread.
 std::shared_ptr<Executor> NewThreadExecutor(size_t threads);
 
 }  // namespace tidemark::internal

@@ -1,20 +1,65 @@
 #include "tidemark/key.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "base/coding.h"
+#include "base/key_fields.h"
 #include "base/status.h"
+#include "base/text.h"
 
 namespace tidemark {
 namespace {
 
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 constexpr uint64_t kCanonicalNan = 0x7ff8000000000000;
-constexpr char kEscapedZero = '\xff';
-constexpr char kTerminator = '\x01';
+using internal::kEscapedZero;
+
+constexpr std::array<std::string_view, 6> kFieldNames = {"int64",  "uint64", "double",
+                                                         "string", "sized",  "rest"};
 
 }  // namespace
+
+absl::StatusOr<KeyFormat> KeyFormat::Parse(std::string_view text) {
+  KeyFormat format;
+  for (size_t begin = 0; !text.empty() && begin <= text.size(); ++format.given_) {
+    const std::string_view name = text.substr(begin, text.find(',', begin) - begin);
+    const auto* const found = std::ranges::find(kFieldNames, name);
+    if (found == kFieldNames.end()) {
+      return internal::InvalidArgument(
+          "a key's field is int64, uint64, double, string, sized or rest, not ",
+          internal::Quote(name.substr(0, 40)), "; a format is like string,int64");
+    }
+    if (format.given_ < kMaxFields)
+      format.fields_[format.given_] = static_cast<Field>(found - kFieldNames.begin());
+    begin += name.size() + 1;
+  }
+  TM_RETURN_IF_ERROR(format.Check());
+  return format;
+}
+
+std::string KeyFormat::ToString() const {
+  std::string text;
+  for (const Field field : *this) {
+    if (!text.empty()) text += ',';
+    text += field <= Field::kRest ? kFieldNames[static_cast<size_t>(field)] : "?";
+  }
+  return text;
+}
+
+absl::Status KeyFormat::Check() const {
+  if (given_ > kMaxFields)
+    return internal::InvalidArgument("a key has at most ", kMaxFields, " fields, not ", given_);
+  for (size_t i = 0; i < size(); ++i) {
+    if (fields_[i] > Field::kRest)
+      return internal::InvalidArgument(static_cast<int>(fields_[i]), " is no kind of field");
+    if (fields_[i] == Field::kRest && i + 1 < size())
+      return internal::InvalidArgument("rest can only be a key's last field, unlike in ",
+                                       ToString());
+  }
+  return absl::OkStatus();
+}
 
 void Key::Append(std::string_view bytes) {
   if (long_.empty() && bytes.size() <= short_.size() - short_size_) {
@@ -49,8 +94,22 @@ Key& Key::String(std::string_view field) {
     field.remove_prefix(zero + 1);
   }
   Append(field);
-  constexpr char kEnd[] = {'\0', kTerminator};
+  constexpr char kEnd[] = {'\0', internal::kStringEnd};
   Append({kEnd, sizeof kEnd});
+  return *this;
+}
+
+Key& Key::Sized(std::string_view field) {
+  const Key copy(field);
+  for (size_t length = field.size();; length >>= 7) {
+    const auto byte = static_cast<char>(length < 0x80 ? length : length | 0x80);
+    Append({&byte, 1});
+    if (length < 0x80) return Rest(copy);
+  }
+}
+
+Key& Key::Rest(std::string_view field) {
+  Append(field);
   return *this;
 }
 
@@ -75,20 +134,24 @@ absl::StatusOr<double> KeyReader::Double() {
 }
 
 absl::StatusOr<std::string> KeyReader::String() {
+  const size_t size = internal::FieldSize(Field::kString, rest_);
+  if (size == 0)
+    return internal::InvalidArgument("the rest of the key does not start with a string field");
   std::string field;
-  for (size_t i = 0; i + 1 < rest_.size(); ++i) {
-    if (rest_[i] != '\0') {
-      field += rest_[i];
-    } else if (rest_[++i] == kEscapedZero) {
-      field += '\0';
-    } else if (rest_[i] == kTerminator) {
-      rest_.remove_prefix(i + 1);
-      return field;
-    } else {
-      break;
-    }
-  }
-  return internal::InvalidArgument("the rest of the key does not start with a string field");
+  for (size_t i = 0; i < size - 2; i += rest_[i] == '\0' ? 2 : 1) field += rest_[i];
+  rest_.remove_prefix(size);
+  return field;
+}
+
+absl::StatusOr<std::string> KeyReader::Sized() {
+  const size_t size = internal::FieldSize(Field::kSized, rest_);
+  if (size == 0)
+    return internal::InvalidArgument("the rest of the key does not start with a sized field");
+  size_t length = 0;
+  const size_t header = internal::ReadFieldLength(rest_, length);
+  std::string field(rest_.substr(header, length));
+  rest_.remove_prefix(size);
+  return field;
 }
 
 }  // namespace tidemark

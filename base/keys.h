@@ -53,6 +53,23 @@ inline std::optional<std::string> PrefixEnd(std::string_view prefix) {
   return end;
 }
 
+// Whether `key` is PrefixEnd(prefix).
+inline bool IsPrefixEnd(const std::optional<std::string_view>& key, std::string_view prefix) {
+  while (!prefix.empty() && prefix.back() == '\xff') prefix.remove_suffix(1);
+  if (!key || prefix.empty()) return !key && prefix.empty();
+  return key->size() == prefix.size() && key->back() == static_cast<char>(prefix.back() + 1) &&
+         key->starts_with(prefix.substr(0, prefix.size() - 1));
+}
+
+// How many leading bytes two keys share.
+inline size_t SharedBytes(std::string_view a, std::string_view b) {
+  const size_t most = std::min(a.size(), b.size());
+  size_t at = 0;
+  while (at + 8 <= most && LoadFixed<uint64_t>(&a[at]) == LoadFixed<uint64_t>(&b[at])) at += 8;
+  while (at < most && a[at] == b[at]) ++at;
+  return at;
+}
+
 // The first key above `key`.
 inline std::string KeyAfter(std::string_view key) { return std::string(key) + '\0'; }
 

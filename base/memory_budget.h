@@ -17,7 +17,14 @@
 
 namespace tidemark::internal {
 
-enum class MemoryUse : uint8_t { kWriteBuffer, kBlocks, kOpenFiles, kPrefetch, kCompaction };
+enum class MemoryUse : uint8_t {
+  kWriteBuffer,
+  kBlocks,
+  kOpenFiles,
+  kPrefetch,
+  kCompaction,
+  kEmptyRanges
+};
 
 class MemoryBudget {
  public:
@@ -52,7 +59,7 @@ class MemoryBudget {
 
  private:
   const Shares shares_;
-  std::array<std::atomic<size_t>, 5> used_{};
+  std::array<std::atomic<size_t>, 6> used_{};
   std::function<void()> reclaim_;
   BlockHeap heap_;
 };

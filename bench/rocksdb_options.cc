@@ -7,6 +7,7 @@
 #include "rocksdb/cache.h"
 #include "rocksdb/filter_policy.h"
 #include "rocksdb/memtablerep.h"
+#include "rocksdb/merge_operator.h"
 #include "rocksdb/slice_transform.h"
 #include "rocksdb/table.h"
 #include "rocksdb/version.h"
@@ -16,6 +17,45 @@ namespace tidemark::bench {
 namespace {
 
 using BlockOptions = rocksdb::BlockBasedTableOptions;
+
+// A list is its elements back to back, which all have one size.
+class Concatenation final : public rocksdb::MergeOperator {
+ public:
+  const char* Name() const override { return "Concatenation"; }
+  bool FullMergeV2(const MergeOperationInput& in, MergeOperationOutput* out) const override {
+    if (in.existing_value != nullptr) out->new_value.assign(in.existing_value->ToStringView());
+    Join(in.operand_list, out->new_value);
+    return true;
+  }
+  bool PartialMergeMulti(const rocksdb::Slice& /*key*/, const std::deque<rocksdb::Slice>& operands,
+                         std::string* out, rocksdb::Logger* /*logger*/) const override {
+    Join(operands, *out);
+    return true;
+  }
+
+ private:
+  static void Join(const auto& operands, std::string& out) {
+    size_t bytes = out.size();
+    for (const rocksdb::Slice& operand : operands) bytes += operand.size();
+    out.reserve(bytes);
+    for (const rocksdb::Slice& operand : operands) out += operand.ToStringView();
+  }
+};
+
+// Of a PeerKey with an owner.
+class OwnerPrefix final : public rocksdb::SliceTransform {
+ public:
+  const char* Name() const override { return "OwnerPrefix"; }
+  bool InDomain(const rocksdb::Slice& key) const override {
+    return key.size() >= 3 && key.size() >= SizeOf(key);
+  }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return {key.data(), SizeOf(key)};
+  }
+
+ private:
+  static size_t SizeOf(const rocksdb::Slice& key) { return 3 + static_cast<uint8_t>(key[2]); }
+};
 
 std::shared_ptr<rocksdb::Cache> NewCache(const Shape& shape, const PeerConfig& config) {
 #if ROCKSDB_MAJOR >= 9
@@ -77,6 +117,8 @@ void SetMemtable(const Shape& shape, const PeerConfig& config, rocksdb::Options&
       if (!options.prefix_extractor) {
         options.prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(HeadBytes(shape)));
         options.memtable_factory.reset(rocksdb::NewHashSkipListRepFactory(shape.vnodes * 16, 8));
+      } else if (shape.collection == Collection::kMap) {
+        options.memtable_factory.reset(rocksdb::NewHashSkipListRepFactory(50'000));
       } else {
         options.memtable_factory.reset(rocksdb::NewHashLinkListRepFactory(100'000, 0, 0, false));
       }
@@ -159,8 +201,13 @@ rocksdb::Options PeerOptions(const Shape& shape, const PeerConfig& config) {
   }
   if (shape.expiry == Expiry::kByTime) {
     options.prefix_extractor.reset(
-        rocksdb::NewFixedPrefixTransform(HeadBytes(shape) + kPrefixBytes));
+        rocksdb::NewFixedPrefixTransform(HeadBytes(shape) + shape.prefix_bytes()));
   }
+  if (shape.collection == Collection::kList)
+    options.merge_operator = std::make_shared<Concatenation>();
+  if (shape.collection == Collection::kMap ||
+      (shape.collection == Collection::kList && config.memtable == PeerConfig::Memtable::kHash))
+    options.prefix_extractor = std::make_shared<OwnerPrefix>();
 
   const BlockOptions table = NewBlockOptions(shape, config);
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));

@@ -4,6 +4,8 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "bench/peer_config.h"
 #include "bench/rows.h"
@@ -20,18 +22,35 @@ inline size_t HeadBytes(const Shape& shape) { return SharesFamily(shape) ? 4 : 2
 
 class PeerKey {
  public:
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): clearing the bytes would slow the peer.
   PeerKey() = default;
-  PeerKey(const Shape& shape, const Address& row) : start_(4 - HeadBytes(shape)) {
+  PeerKey(const Shape& shape, const Address& row)
+      : start_(4 - HeadBytes(shape)), end_(4 + shape.key_bytes()) {
     const uint32_t head = __builtin_bswap32(uint32_t{row.table} << 16 | row.vnode);
     std::memcpy(bytes_.data(), &head, sizeof head);
-    std::memcpy(bytes_.data() + sizeof head, row.bytes.data(), kKeyBytes);
+    if (shape.has_wide_keys) {
+      StoreWideKey(&bytes_[sizeof head], row);
+    } else {
+      std::memcpy(&bytes_[sizeof head], row.bytes.data(), kKeyBytes);
+    }
   }
+  // The vnode, the name's length and the name; and then perhaps the key in a map.
+  explicit PeerKey(const Owner& owner, std::optional<uint64_t> key = {})
+      : end_(3 + owner.name.size()) {
+    bytes_[0] = static_cast<char>(owner.vnode >> 8);
+    bytes_[1] = static_cast<char>(owner.vnode);
+    bytes_[2] = static_cast<char>(owner.name.size());
+    owner.name.copy(&bytes_[3], owner.name.size());
+    if (key) StoreBigEndian(&bytes_[std::exchange(end_, end_ + sizeof *key)], *key);
+  }
+  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
 
-  rocksdb::Slice slice() const { return {bytes_.data() + start_, bytes_.size() - start_}; }
+  rocksdb::Slice slice() const { return {bytes_.data() + start_, end_ - start_}; }
 
  private:
-  std::array<char, 4 + kKeyBytes> bytes_{};
-  uint8_t start_ = 0;
+  std::array<char, 4 + kWideKeyBytes> bytes_;
+  size_t start_ = 0;
+  size_t end_ = 0;
 };
 
 // Drops expired rows. Where time leads the key, it skips the rest of them unread.

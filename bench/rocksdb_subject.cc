@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "bench/process.h"
 #include "bench/rocksdb_options.h"
@@ -99,12 +101,7 @@ class PeerSession final : public Session {
     } else {
       WriteRows();
     }
-    value_.Reset();
-    const rocksdb::Status status =
-        db_.Get(get_options_, Family(row), PeerKey(shape_, row).slice(), &value_);
-    if (status.IsNotFound()) return std::nullopt;
-    Require(status);
-    return value_.ToStringView();
+    return Read(Family(row), PeerKey(shape_, row));
   }
 
   void ScanPrefix(const Address& row, Digest& digest) override {
@@ -134,6 +131,51 @@ class PeerSession final : public Session {
     AddRow(it, digest);
     KeyOf(it).copy(head.bytes.data(), kKeyBytes);
     Delete(head);
+  }
+
+  void Append(const Owner& list, std::string_view value) override {
+    Require(batch_.Merge(PeerKey(list).slice(), value));
+    Hold(list, 0);
+  }
+
+  void TakeList(const Owner& list, Digest& digest) override {
+    const PeerKey key(list);
+    if (held_.contains(HashOf(list, 0))) WriteBatch();
+    const std::string_view elements = Read(database_.families[0], key).value_or("");
+    for (size_t at = 0; at < elements.size(); at += shape_.value_bytes)
+      digest.AddValue(elements.substr(at, shape_.value_bytes));
+    if (elements.empty()) return;
+    Require(batch_.Delete(key.slice()));
+    Hold(list, 0);
+  }
+
+  void PutEntry(const Owner& map, uint64_t key, std::string_view value) override {
+    Require(batch_.Put(PeerKey(map, key).slice(), value));
+    held_.insert(HashOf(map, key));
+    Hold(map, 0);
+  }
+
+  void GetEntry(const Owner& map, uint64_t key, Digest& digest) override {
+    if (held_.contains(HashOf(map, key))) WriteBatch();
+    if (const auto value = Read(database_.families[0], PeerKey(map, key))) digest.AddValue(*value);
+  }
+
+  void ScanMap(const Owner& map, Digest& digest) override {
+    rocksdb::Iterator& it = SeekMap(map);
+    for (; it.Valid(); it.Next())
+      digest.AddRow(it.key().ToStringView().substr(2), it.value().ToStringView());
+    Require(it.status());
+  }
+
+  void ClearMap(const Owner& map) override {
+    if (config_.reclaim == PeerConfig::Reclaim::kDeleteRange) {
+      Require(batch_.DeleteRange(PeerKey(map).slice(), PeerKey(map, UINT64_MAX).slice()));
+    } else {
+      rocksdb::Iterator& it = SeekMap(map);
+      for (; it.Valid(); it.Next()) Require(batch_.Delete(it.key()));
+      Require(it.status());
+    }
+    WriteBatch();
   }
 
   void ScanAll(Observations& seen) override {
@@ -166,11 +208,10 @@ class PeerSession final : public Session {
   };
 
   static Address EndOf(Vnode vnode) { return {0, vnode, UINT64_MAX, UINT64_MAX}; }
-  static std::string_view KeyOf(const rocksdb::Iterator& it) {
-    const rocksdb::Slice key = it.key();
-    return {key.data() + key.size() - kKeyBytes, kKeyBytes};
+  std::string_view KeyOf(const rocksdb::Iterator& it) const {
+    return it.key().ToStringView().substr(HeadBytes(shape_));
   }
-  static void AddRow(const rocksdb::Iterator& it, Digest& digest) {
+  void AddRow(const rocksdb::Iterator& it, Digest& digest) const {
     digest.AddRow(KeyOf(it), it.value().ToStringView());
   }
 
@@ -178,19 +219,42 @@ class PeerSession final : public Session {
     return database_.families[database_.FamilyOf(row)];
   }
 
+  std::optional<std::string_view> Read(rocksdb::ColumnFamilyHandle* family, const PeerKey& key) {
+    value_.Reset();
+    const rocksdb::Status status = db_.Get(get_options_, family, key.slice(), &value_);
+    if (status.IsNotFound()) return std::nullopt;
+    Require(status);
+    return value_.ToStringView();
+  }
+
+  static size_t HashOf(const Owner& owner, uint64_t key) { return absl::HashOf(owner.name, key); }
+  void Hold(const Owner& owner, uint64_t key) {
+    held_.insert(HashOf(owner, key));
+    if (batch_.Count() >= kBatchRows) WriteBatch();
+  }
+
+  rocksdb::Iterator& SeekMap(const Owner& map) {
+    if (held_.contains(HashOf(map, 0))) WriteBatch();
+    return Seek(0, PeerKey(map), PeerKey(map, UINT64_MAX));
+  }
+
   rocksdb::Iterator& Seek(const Address& from, const Address& to) {
     WriteRows();
-    Cursor& cursor = cursors_[database_.FamilyOf(from)];
-    cursor.end = PeerKey(shape_, to);
+    return Seek(database_.FamilyOf(from), PeerKey(shape_, from), PeerKey(shape_, to));
+  }
+
+  rocksdb::Iterator& Seek(size_t family, const PeerKey& from, const PeerKey& to) {
+    Cursor& cursor = cursors_[family];
+    cursor.end = to;
     cursor.end_slice = cursor.end.slice();
     if (cursor.iterator) {
       Require(cursor.iterator->Refresh());
     } else {
       rocksdb::ReadOptions options;
       options.iterate_upper_bound = &cursor.end_slice;
-      cursor.iterator.reset(db_.NewIterator(options, Family(from)));
+      cursor.iterator.reset(db_.NewIterator(options, database_.families[family]));
     }
-    cursor.iterator->Seek(PeerKey(shape_, from).slice());
+    cursor.iterator->Seek(from.slice());
     return *cursor.iterator;
   }
 
@@ -213,6 +277,7 @@ class PeerSession final : public Session {
     if (batch_.Count() == 0) return;
     Require(db_.Write(write_options_, &batch_));
     batch_.Clear();
+    if (!held_.empty()) held_.erase(held_.begin(), held_.end());
   }
 
   // Hands RocksDB all that is held back.
@@ -247,6 +312,8 @@ class PeerSession final : public Session {
   rocksdb::WriteOptions write_options_;
   rocksdb::ReadOptions get_options_;
   rocksdb::WriteBatch batch_;
+  // The lists, maps and entries that the batch changes. A read of any other leaves it unwritten.
+  absl::flat_hash_set<size_t> held_;
   StagedRows staged_;
   rocksdb::PinnableSlice value_;
   std::array<Cursor, 2> cursors_;

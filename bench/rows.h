@@ -55,6 +55,25 @@ struct Address {
   Vnode vnode;
 };
 
+// Writes kWideKeyBytes: 12 that all keys share, bytes that follow from the row's first half, and
+// then its second half.
+inline void StoreWideKey(char* bytes, const Address& row) {
+  constexpr std::string_view kShared = "tenant-0042/";
+  kShared.copy(bytes, kShared.size());
+  uint64_t word = row.first();
+  for (size_t at = kShared.size(); at < kWideKeyBytes - sizeof word; at += sizeof word) {
+    StoreBigEndian(bytes + at, word);
+    word *= 0xd1342543de82ef95;
+  }
+  StoreBigEndian(bytes + kWideKeyBytes - sizeof word, row.second());
+}
+
+// A user key, of less than 128 bytes, that has a list or a map.
+struct Owner {
+  Vnode vnode;
+  std::string_view name;
+};
+
 // Row `id` of rows with random keys, in the vnodes that `thread` owns.
 inline Address RandomRow(const Shape& shape, uint64_t id, uint32_t thread = 0) {
   const uint64_t first = Mix(id);
@@ -120,10 +139,16 @@ class Values {
 // Of all that a run has read, in order.
 class Digest {
  public:
-  // Takes the key, and the value's length and both its ends: cheap enough for the timed part.
+  // These take the key's ends, and the value's length and ends: cheap enough for the timed part.
   void AddRow(std::string_view key, std::string_view value) {
-    Add(LoadWord(key.data()) + 3 * LoadWord(key.data() + kPrefixBytes) + value.size() +
-        5 * LoadWord(value.data()) + 7 * LoadWord(value.data() + value.size() - sizeof(uint64_t)));
+    AddValue(value, LoadWord(key.data()) + 3 * LoadWord(&key[key.size() - sizeof(uint64_t)]));
+  }
+  void AddValue(std::string_view value, uint64_t place = 0) {
+    const uint64_t ends =
+        value.size() < sizeof(uint64_t)
+            ? 5 * static_cast<uint8_t>(value.front()) + 7 * static_cast<uint8_t>(value.back())
+            : 5 * LoadWord(value.data()) + 7 * LoadWord(&value[value.size() - sizeof(uint64_t)]);
+    Add(place + value.size() + ends);
     ++rows_;
   }
   void Add(uint64_t number) { state_ = (std::rotl(state_, 23) ^ number) * 0x9e3779b97f4a7c15 + 1; }

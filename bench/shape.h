@@ -10,6 +10,7 @@ namespace tidemark::bench {
 
 inline constexpr size_t kMiB = size_t{1} << 20;
 inline constexpr size_t kKeyBytes = 16;
+inline constexpr size_t kWideKeyBytes = 200;
 inline constexpr size_t kPrefixBytes = 8;
 inline constexpr uint64_t kMaxDepth = 8;  // A run that ends deeper does not count.
 
@@ -24,6 +25,9 @@ enum class Layout : uint8_t {
   kOverlapping,  // At random.
   kDisjoint,     // Each has one range of keys, in all vnodes.
 };
+
+// What each user key has.
+enum class Collection : uint8_t { kNone, kList, kMap };
 
 struct Shape {
   uint64_t operations = 5'000'000;
@@ -43,6 +47,11 @@ struct Shape {
   uint32_t runs = 0;  // If not 0, the rows are stored as so many runs, which are held unmerged.
   Layout layout = Layout::kOverlapping;
   uint32_t expired_percent = 0;
+  bool has_wide_keys = false;
+  Collection collection = Collection::kNone;
+
+  size_t key_bytes() const { return has_wide_keys ? kWideKeyBytes : kKeyBytes; }
+  size_t prefix_bytes() const { return key_bytes() - (kKeyBytes - kPrefixBytes); }
 };
 
 }  // namespace tidemark::bench

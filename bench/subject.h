@@ -34,7 +34,13 @@ class Session {
   // These use the first table.
   virtual void ScanFirst(Vnode vnode, uint64_t limit, Digest& digest) = 0;
   virtual void PopFirst(Vnode vnode, Digest& digest) = 0;  // Reads a row and deletes it.
-  virtual void ScanAll(Observations& seen) = 0;            // Times each kRowsPerLap rows.
+  virtual void Append(const Owner& list, std::string_view value) = 0;
+  virtual void TakeList(const Owner& list, Digest& digest) = 0;  // Reads it and clears it.
+  virtual void PutEntry(const Owner& map, uint64_t key, std::string_view value) = 0;
+  virtual void GetEntry(const Owner& map, uint64_t key, Digest& digest) = 0;
+  virtual void ScanMap(const Owner& map, Digest& digest) = 0;
+  virtual void ClearMap(const Owner& map) = 0;
+  virtual void ScanAll(Observations& seen) = 0;  // Times each kRowsPerLap rows.
 };
 
 class Subject {

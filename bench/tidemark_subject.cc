@@ -13,7 +13,7 @@ namespace {
 
 class StoreSession final : public Session {
  public:
-  StoreSession(Store& store, const Shape& shape, uint32_t thread) : expiry_(shape.expiry) {
+  StoreSession(Store& store, const Shape& shape, uint32_t thread) : shape_(shape) {
     const WriterOptions options = {.vnodes = VnodeSet::Share(thread, shape.threads, shape.vnodes)};
     for (uint32_t table = 0; table < shape.tables; ++table) {
       writers_.push_back(Take(store.NewWriter(TableName(table), options)));
@@ -22,22 +22,23 @@ class StoreSession final : public Session {
 
   void Put(const Address& row, std::string_view value) override {
     Writer& writer = writers_[row.table];
-    Check(expiry_ == Expiry::kByTime
-              ? writer.Put(row.vnode, row.key(), value, static_cast<EventTime>(row.second()))
-              : writer.Put(row.vnode, row.key(), value));
+    Check(shape_.expiry == Expiry::kByTime
+              ? writer.Put(row.vnode, KeyOf(row), value, static_cast<EventTime>(row.second()))
+              : writer.Put(row.vnode, KeyOf(row), value));
   }
 
   void Delete(const Address& row) override {
-    Check(writers_[row.table].Delete(row.vnode, row.key()));
+    Check(writers_[row.table].Delete(row.vnode, KeyOf(row)));
   }
 
   std::optional<std::string_view> Get(const Address& row) override {
-    if (!Take(writers_[row.table].Get(row.vnode, row.key(), &value_))) return std::nullopt;
+    if (!Take(writers_[row.table].Get(row.vnode, KeyOf(row), &value_))) return std::nullopt;
     return value_;
   }
 
   void ScanPrefix(const Address& row, Digest& digest) override {
-    Drain(writers_[row.table].Scan(row.vnode, {.prefix = row.key().substr(0, kPrefixBytes)}),
+    Drain(writers_[row.table].Scan(row.vnode,
+                                   {.prefix = KeyOf(row).substr(0, shape_.prefix_bytes())}),
           digest);
   }
 
@@ -55,6 +56,35 @@ class StoreSession final : public Session {
     Check(writers_[0].Delete(vnode, it.key()));
   }
 
+  void Append(const Owner& list, std::string_view value) override {
+    Check(writers_[0].Append(list.vnode, Key().Sized(list.name), value).status());
+  }
+
+  void TakeList(const Owner& list, Digest& digest) override {
+    const ScanOptions options{.prefix = Key().Sized(list.name)};
+    Iterator it = writers_[0].Scan(list.vnode, options);
+    if (it.Valid()) Check(writers_[0].DeletePrefix(list.vnode, options.prefix));
+    for (; it.Valid(); it.Next()) digest.AddValue(it.value());
+    Check(it.status());
+  }
+
+  void PutEntry(const Owner& map, uint64_t key, std::string_view value) override {
+    Check(writers_[0].Put(map.vnode, Key().Sized(map.name).Uint64(key), value));
+  }
+
+  void GetEntry(const Owner& map, uint64_t key, Digest& digest) override {
+    if (Take(writers_[0].Get(map.vnode, Key().Sized(map.name).Uint64(key), &value_)))
+      digest.AddValue(value_);
+  }
+
+  void ScanMap(const Owner& map, Digest& digest) override {
+    Drain(writers_[0].Scan(map.vnode, {.prefix = Key().Sized(map.name)}), digest);
+  }
+
+  void ClearMap(const Owner& map) override {
+    Check(writers_[0].DeletePrefix(map.vnode, Key().Sized(map.name)));
+  }
+
   void ScanAll(Observations& seen) override {
     Stopwatch watch;
     Iterator it = writers_[0].Scan(VnodeSet::All());
@@ -67,7 +97,7 @@ class StoreSession final : public Session {
 
   void Seal(Epoch epoch, std::optional<uint64_t> watermark) override {
     SealOptions options;
-    if (watermark && expiry_ == Expiry::kByTime) {
+    if (watermark && shape_.expiry == Expiry::kByTime) {
       options.watermarks.emplace_back().bound = static_cast<EventTime>(*watermark);
     } else if (watermark) {
       options.watermarks.emplace_back().bound = Key().Uint64(*watermark).ToString();
@@ -81,7 +111,14 @@ class StoreSession final : public Session {
     Check(it.status());
   }
 
-  Expiry expiry_;
+  std::string_view KeyOf(const Address& row) {
+    if (!shape_.has_wide_keys) return row.key();
+    StoreWideKey(wide_key_.data(), row);
+    return {wide_key_.data(), wide_key_.size()};
+  }
+
+  const Shape shape_;
+  std::array<char, kWideKeyBytes> wide_key_{};
   std::vector<Writer> writers_;
   std::string value_;
 };
@@ -144,7 +181,11 @@ std::unique_ptr<Store> OpenStore(const std::filesystem::path& directory, const S
   TableOptions options = {.vnode_count = shape.vnodes, .compression = shape.codec};
   if (shape.expiry == Expiry::kByTime) {
     options.watermark = WatermarkKind::kTime;
-    options.prefix_length = kPrefixBytes;
+    options.prefix_length = shape.prefix_bytes();
+  }
+  if (shape.collection != Collection::kNone) {
+    options.key_format = {Field::kSized, Field::kRest};
+    options.prefix_fields = 1;
   }
   for (uint32_t table = 0; table < shape.tables; ++table) {
     Check(store->CreateTable(TableName(table), options));

@@ -196,6 +196,75 @@ Measurement RunTimers(Trial& trial) {
   return result;
 }
 
+Measurement RunLists(Trial& trial) {
+  constexpr uint64_t kCount = 200'000;
+  return RunJob(trial, trial.Open(), [&](Worker& w, uint64_t i) {
+    const Address row = RandomRow(trial.shape(), Below(Mix(i), kCount));
+    const Owner list{row.vnode, row.key()};
+    if (i % 20 == 19) {
+      w.session.TakeList(list, w.seen.digest);
+    } else {
+      w.session.Append(list, w.values.Make(i));
+    }
+  });
+}
+
+// 5,000 maps, whose sizes when full are spread evenly between 1 and 1,000 on a logarithmic scale.
+class Maps {
+ public:
+  explicit Maps(const Shape& shape) : vnodes_(shape.vnodes) {
+    for (uint64_t map = 0; map < names_.size(); ++map) {
+      std::string& name = names_[map] = absl::StrCat("user:", 10'000 + map * 7919 % 90'000);
+      const size_t size = 10 + Below(Mix(map), 71);
+      while (name.size() < size)
+        name += static_cast<char>('a' + Below(Mix(map << 8 | name.size()), 26));
+      const double scale = static_cast<double>(Below(Mix(~map), 1001)) / 1000;
+      homes_.insert(homes_.end(), static_cast<size_t>(std::pow(1000, scale)),
+                    static_cast<uint16_t>(map));
+    }
+  }
+
+  uint64_t entries() const { return homes_.size(); }
+  Owner AnyMap(uint64_t bits) const { return At(Below(bits, names_.size())); }
+  Owner MapOf(uint64_t entry) const { return At(homes_[entry]); }
+
+ private:
+  Owner At(uint64_t map) const {
+    return {static_cast<Vnode>(Below(Mix(Mix(map)), vnodes_)), names_[map]};
+  }
+
+  uint32_t vnodes_;
+  std::vector<std::string> names_{5000};
+  std::vector<uint16_t> homes_;
+};
+
+void LoadMaps(Subject& subject, const Shape& shape) {
+  const Maps maps(shape);
+  Values values(shape.value_bytes);
+  for (uint64_t entry = 0; entry < maps.entries(); ++entry)
+    subject.session(0).PutEntry(maps.MapOf(entry), Mix(entry), values.Make(~entry));
+  Checkpoint(subject);
+  subject.Compact();
+}
+
+// Of 1,000 operations, 2 clear a map and 20 read one whole. The rest get or put an entry.
+Measurement RunMaps(Trial& trial) {
+  const Maps maps(trial.shape());
+  return RunJob(trial, trial.Open(), [&](Worker& w, uint64_t i) {
+    const uint64_t dice = Below(Mix(~i), 1000);
+    const uint64_t entry = Below(Mix(i), maps.entries());
+    if (dice < 2) {
+      w.session.ClearMap(maps.AnyMap(Mix(i)));
+    } else if (dice < 22) {
+      w.session.ScanMap(maps.AnyMap(Mix(i)), w.seen.digest);
+    } else if (dice % 2 == 0) {
+      w.session.GetEntry(maps.MapOf(entry), Mix(entry), w.seen.digest);
+    } else {
+      w.session.PutEntry(maps.MapOf(entry), Mix(entry), w.values.Make(i));
+    }
+  });
+}
+
 Measurement RunIngest(Trial& trial) {
   const Shape& shape = trial.shape();
   Subject& subject = trial.Open();
@@ -393,6 +462,9 @@ constexpr Workload kScan = {LoadOneRun, RunScan, "1,000 rows"};
 constexpr Workload kScanLayered = {LoadAtRandom, RunScan, "1,000 rows"};
 constexpr Workload kCompaction = {LoadRuns, RunCompaction, ""};
 constexpr Workload kWal = {nullptr, RunWal, "commit with its puts"};
+
+constexpr Workload kLists = {nullptr, RunLists, "append, or read and clear"};
+constexpr Workload kMaps = {LoadMaps, RunMaps, "get, put, iterate or clear"};
 
 WindowCopies MeasureWindowCopies(const Shape& shape) {
   return {CopyBytes(shape, 0),

@@ -56,6 +56,8 @@ extern const Workload kScan;         // Of one run.
 extern const Workload kScanLayered;  // Of the runs that random puts leave behind.
 extern const Workload kCompaction;
 extern const Workload kWal;
+extern const Workload kLists;
+extern const Workload kMaps;
 
 // The size of rows that are sorted and compressed by LZ4 in chunks of 16 KiB.
 struct WindowCopies {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "buffer/row_arena.h"
+#include "buffer/sorted_rows.h"
 #include "version/file_entry.h"
 
 namespace tidemark::internal {
@@ -27,6 +27,20 @@ struct PinnedRows {
       spans.emplace_back(*array.refs);
     if (!of_prefix.empty()) spans.emplace_back(of_prefix);
     return spans;
+  }
+
+  bool has_markers() const { return !arrays.empty() && IsMarkerVnode(arrays.back().vnode); }
+  // The newest among the active rows. It hides the view, and the rows with lower ordinals.
+  const BufferedRow* MarkerOf(Vnode vnode, std::string_view prefix) const {
+    const BufferedRow* newest = nullptr;
+    for (const Array& array :
+         std::ranges::equal_range(arrays, MarkerVnode(vnode), {}, &Array::vnode)) {
+      const SortedRows markers{*array.refs};
+      const size_t at = markers.LowerBound(prefix);
+      if (at < markers.refs.size() && KeyEqual(markers.key(at), prefix))
+        newest = markers.refs[at].row;
+    }
+    return newest;
   }
 
   absl::InlinedVector<std::shared_ptr<const RowArena>, 12> arenas;

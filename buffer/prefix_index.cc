@@ -11,16 +11,24 @@ constexpr size_t kAddsBetweenCharges = 64;
 
 void PrefixIndex::Add(const BufferedRow* row, Generation generation) {
   const std::string_view key = row->key();
-  if (key.size() < prefix_length_) return;
-  const KeyHash hash = HashKey(row->vnode, key.substr(0, prefix_length_));
+  const std::string_view prefix = rule_.Of(key);
+  if (prefix.empty()) return;
+  const Vnode vnode = RealVnode(row->vnode);
+  const KeyHash hash = HashKey(vnode, prefix);
   Group& group = ShardOf(hash)
                      .try_emplace(hash, Group{HeapVector<Entry>(HeapAllocator<Entry>{&heap_})})
                      .first->second;
-  if (group.complete_from > generation) return;
+  const bool is_marker = IsMarkerVnode(row->vnode);
+  if (group.complete_from > generation && group.entries.empty() && !is_marker) return;
   Prune(group);
+  if (is_marker) {
+    std::erase_if(group.entries, [&](const Entry& entry) {
+      return RealVnode(entry.row->vnode) == vnode && entry.row->key().starts_with(prefix);
+    });
+  }
   capacity_ -= group.entries.capacity();
   if (group.entries.size() < kMaxRows) {
-    Insert({KeyHead(key.substr(prefix_length_)), row, generation}, group.entries);
+    Insert({KeyHead(key.substr(prefix.size())), row, generation}, group.entries);
   } else {
     group = {HeapVector<Entry>(group.entries.get_allocator()), generation + 1};
   }
@@ -49,9 +57,14 @@ std::optional<std::span<const PrefixIndex::Entry>> PrefixIndex::Find(Vnode vnode
   Shard& shard = ShardOf(hash);
   const auto it = shard.find(hash);
   if (it == shard.end()) return std::span<const Entry>();
-  if (it->second.complete_from > oldest_) return std::nullopt;
-  Prune(it->second);
-  return it->second.entries;
+  Group& group = it->second;
+  Prune(group);
+  const auto is_its_marker = [&](const Entry& entry) {
+    return entry.row->vnode == MarkerVnode(vnode) && KeyEqual(entry.row->key(), prefix);
+  };
+  if (group.complete_from > oldest_ && std::ranges::none_of(group.entries, is_its_marker))
+    return std::nullopt;
+  return group.entries;
 }
 
 void PrefixIndex::Prune(Group& group) const {

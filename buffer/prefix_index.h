@@ -18,7 +18,7 @@ class PrefixIndex {
  public:
   using Generation = RowIndex::Generation;
 
-  // A prefix with more rows is left to the merge, whose cost it then outweighs anyway.
+  // A scan copies its entries, so a prefix with more rows is left to the scan order.
   static constexpr size_t kMaxRows = 64;
 
   struct Entry {
@@ -27,15 +27,15 @@ class PrefixIndex {
     Generation generation;
   };
 
-  PrefixIndex(MemoryBudget& budget, size_t prefix_length)
+  PrefixIndex(MemoryBudget& budget, PrefixRule rule)
       : heap_(budget.heap()),
-        prefix_length_(prefix_length),
+        rule_(rule),
         charge_(budget, MemoryUse::kWriteBuffer, sizeof(PrefixIndex)) {}
 
   // The row is newer than all before it.
   void Add(const BufferedRow* row, Generation generation);
-  // The newest row of each key with this prefix, among those of any prefix with the same hash.
-  // Nothing if they are not all known. Good until the next change.
+  // The newest row of each key with this prefix since its marker, and that marker, among those of
+  // any prefix with the same hash. Nothing if they are not all known. Good until the next change.
   std::optional<std::span<const Entry>> Find(Vnode vnode, std::string_view prefix);
 
   void ForgetBelow(Generation generation) { oldest_ = generation; }
@@ -47,7 +47,8 @@ class PrefixIndex {
 
   struct Group {
     HeapVector<Entry> entries;
-    Generation complete_from = 0;  // Rows of earlier generations may be missing.
+    // Rows of earlier generations may be missing, but for those after a marker.
+    Generation complete_from = 0;
   };
   struct Spread {
     size_t operator()(KeyHash hash) const { return static_cast<size_t>(hash); }
@@ -60,7 +61,7 @@ class PrefixIndex {
   void Charge();
 
   BlockHeap& heap_;
-  const size_t prefix_length_;
+  const PrefixRule rule_;
   std::array<Shard, kShards> shards_;
   Generation oldest_ = 0;
   size_t added_ = 0;     // Since the last sweep, with the rows that it left.

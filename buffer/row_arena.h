@@ -14,12 +14,13 @@
 #include "base/byte_buffer.h"
 #include "base/memory_budget.h"
 #include "base/prefetch.h"
+#include "base/prefix_rule.h"
 #include "iterator/cursor.h"
 #include "tidemark/types.h"
 
 namespace tidemark::internal {
 
-// A put or a delete, with borrowed bytes.
+// A put, a delete or a marker, with borrowed bytes.
 struct Write {
   Vnode vnode = 0;
   std::string_view key;
@@ -41,6 +42,11 @@ struct BufferedRow {
     return (sizeof(BufferedRow) + key_and_value + (has_time ? sizeof(EventTime) : 0) + 3) &
            ~size_t{3};
   }
+  // The row that key() gave these bytes of.
+  static const BufferedRow& WithKey(std::string_view key) {
+    return *std::launder(reinterpret_cast<const BufferedRow*>(key.data() - sizeof(BufferedRow)));
+  }
+
   size_t size() const { return SizeFor(size_t{key_size} + value_size, has_time); }
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
   std::string_view value() const { return {key().end(), value_size}; }

@@ -15,8 +15,15 @@ std::string EncodeRows(const Segment& segment) {
   std::string out(segment.raw_bytes() + segment.rows() * (kRowHeaderBytes + sizeof(EventTime)),
                   '\0');
   char* at = out.data();
-  for (const RowRef& ref : segment.refs()) {
-    const BufferedRow& row = *ref.row;
+  // The markers come first: the segment has only rows that were written after them.
+  const HeapVector<RowRef>& refs = segment.refs();
+  const size_t markers =
+      segment.has_markers()
+          ? PartitionPoint(0, refs.size(),
+                           [&](size_t i) { return !IsMarkerVnode(refs[i].row->vnode); })
+          : 0;
+  for (size_t i = markers; i < markers + refs.size(); ++i) {
+    const BufferedRow& row = *refs[i < refs.size() ? i : i - refs.size()].row;
     StoreFixed(at, row.vnode);
     StoreFixed(at + 2, row.key_size);
     StoreFixed(at + 6, row.is_delete ? kDeleteSize : row.value_size);
@@ -41,8 +48,9 @@ absl::StatusOr<std::shared_ptr<const Segment>> DecodeRows(std::string_view bytes
     const bool has_time = !is_delete && table.watermark == WatermarkKind::kTime;
     const size_t size = key_size + value_size + (has_time ? sizeof(EventTime) : 0);
     bytes.remove_prefix(kRowHeaderBytes);
-    if (vnode >= table.vnode_count || key_size > kMaxKeyBytes || value_size > kMaxValueBytes ||
-        size > bytes.size()) {
+    if (RealVnode(vnode) >= table.vnode_count ||
+        (IsMarkerVnode(vnode) && (!is_delete || key_size == 0)) || key_size > kMaxKeyBytes ||
+        value_size > kMaxValueBytes || size > bytes.size()) {
       return DataLoss("a row is malformed");
     }
     Write write{

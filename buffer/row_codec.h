@@ -2,7 +2,8 @@
 //
 //   u16 vnode | u32 key size | u32 value size, or ffffffff for a delete | key | value
 //
-// and a put in a time table ends with its i64 time.
+// and a put in a time table ends with its i64 time. A marker is a delete with 32768 added to its
+// vnode, and hides the rows before it.
 #pragma once
 
 #include <memory>

@@ -71,13 +71,16 @@ void ScanOrder::Pin(const RowArena& arena, std::span<const VnodeSet::Interval> v
       size_t{arena.rows()} * 2 * sizeof(RowRef) + orders_.size() * 4 * sizeof(Order);
   if (bytes > charge_.bytes()) charge_.Set(bytes + bytes / 8);
 
-  for (const auto [begin, end] : vnodes) {
-    const uint32_t last = std::min<uint32_t>(end - 1, arena.max_vnode());
-    for (uint32_t vnode = std::max<uint32_t>(begin, arena.min_vnode()); vnode <= last; ++vnode) {
-      const auto it = orders_.find(static_cast<Vnode>(vnode));
-      if (it == orders_.end()) continue;
-      if (!it->second.tail.empty()) SortTail(it->second);
-      for (const auto& array : it->second.arrays) out.arrays.push_back({it->first, array});
+  for (const uint32_t section : {0U, kMaxVnodeCount}) {
+    for (const auto [begin, end] : vnodes) {
+      const uint32_t last = std::min<uint32_t>(section + end - 1, arena.max_vnode());
+      for (uint32_t vnode = std::max<uint32_t>(section + begin, arena.min_vnode()); vnode <= last;
+           ++vnode) {
+        const auto it = orders_.find(static_cast<Vnode>(vnode));
+        if (it == orders_.end()) continue;
+        if (!it->second.tail.empty()) SortTail(it->second);
+        for (const auto& array : it->second.arrays) out.arrays.push_back({it->first, array});
+      }
     }
   }
 }

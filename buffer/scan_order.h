@@ -19,7 +19,7 @@ class ScanOrder {
  public:
   explicit ScanOrder(MemoryBudget& budget) : charge_(budget, MemoryUse::kWriteBuffer) {}
 
-  // Always takes the same arena. Appends the arrays of `vnodes`.
+  // Always takes the same arena. Appends the arrays of `vnodes`, and then those of their markers.
   void Pin(const RowArena& arena, std::span<const VnodeSet::Interval> vnodes, PinnedRows& out);
 
  private:

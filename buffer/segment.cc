@@ -20,10 +20,15 @@ SortedRows EpochSegment::RowsOf(Vnode vnode) const {
 }
 
 SortedRows EpochSegment::RowsOfPart(size_t i) const {
-  const auto& parts = segment->parts_;
-  const size_t begin = i == 0 ? 0 : parts[i - 1].end;
-  return {std::span(segment->refs_).subspan(begin, parts[i].end - begin),
-          segment->epochs_.empty() ? nullptr : &segment->epochs_[begin], min_epoch};
+  SortedRows rows = segment->RowsOfPart(i);
+  rows.only_epoch = min_epoch;
+  return rows;
+}
+
+SortedRows Segment::RowsOfPart(size_t i) const {
+  const size_t begin = i == 0 ? 0 : parts_[i - 1].end;
+  return {std::span(refs_).subspan(begin, parts_[i].end - begin),
+          epochs_.empty() ? nullptr : &epochs_[begin]};
 }
 
 std::optional<RowView> EpochSegment::Find(Vnode vnode, std::string_view key, Epoch epoch) const {
@@ -58,13 +63,40 @@ Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
     kept += count;
     begin = std::exchange(part.end, kept);
   }
-  if (kept != refs_.size()) {
-    refs_.resize(kept);
+  refs_.resize(kept);
+  if (has_markers()) DropRowsUnderMarkers();
+  if (refs_.size() != arena->rows()) {
     raw_bytes_ = 0;
     for (const RowRef& ref : refs_) raw_bytes_ += ref.row->key_size + ref.row->value_size + 1;
   }
   arenas_.push_back(std::move(arena));
   Charge();
+}
+
+void Segment::DropRowsUnderMarkers() {
+  std::vector<bool> is_hidden(refs_.size());
+  for (size_t i = parts_.size(); i-- > 0 && IsMarkerVnode(parts_[i].vnode);) {
+    const Vnode vnode = RealVnode(parts_[i].vnode);
+    const size_t part = PartitionPoint(0, i, [&](size_t p) { return parts_[p].vnode < vnode; });
+    if (parts_[part].vnode != vnode) continue;
+    const SortedRows rows = RowsOfPart(part);
+    const SortedRows markers = RowsOfPart(i);
+    rows.ForEachUnder(markers, [&](size_t row, size_t marker) {
+      if (rows.refs[row].row->ordinal < markers.refs[marker].row->ordinal)
+        is_hidden[static_cast<size_t>(&rows.refs[row] - refs_.data())] = true;
+    });
+  }
+  size_t kept = 0;
+  size_t kept_parts = 0;
+  for (size_t i = 0, part = 0; i < refs_.size(); ++part) {
+    const size_t before = kept;
+    for (; i < parts_[part].end; ++i) {
+      if (!is_hidden[i]) refs_[kept++] = refs_[i];
+    }
+    if (kept > before) parts_[kept_parts++] = {parts_[part].vnode, kept};
+  }
+  refs_.resize(kept);
+  parts_.resize(kept_parts);
 }
 
 void Segment::GroupByVnode(const RowArena& arena, MemoryBudget& budget) {

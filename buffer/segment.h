@@ -26,11 +26,12 @@ struct EpochSegment {
 
 class Segment {
  public:
-  // Keeps the newest row of each key.
+  // Keeps the newest row of each key, unless a later marker is over it.
   Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget);
   explicit Segment(MemoryBudget& budget);  // Empty, for a merge to fill.
 
-  size_t rows() const { return refs_.size(); }
+  size_t rows() const { return refs_.size(); }  // Markers count as rows of their own vnodes.
+  bool has_markers() const { return !parts_.empty() && IsMarkerVnode(parts_.back().vnode); }
   // Of keys and values. It may still count rows that were replaced in a merge.
   size_t raw_bytes() const { return raw_bytes_; }
   size_t memory_bytes() const { return arena_bytes_ + charge_.bytes(); }
@@ -52,6 +53,8 @@ class Segment {
   };
 
   void GroupByVnode(const RowArena& arena, MemoryBudget& budget);
+  SortedRows RowsOfPart(size_t i) const;
+  void DropRowsUnderMarkers();
   void Charge();
 
   std::vector<std::shared_ptr<const RowArena>> arenas_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "iterator/visibility.h"
+
 namespace tidemark::internal {
 
 SegmentFusion::SegmentFusion(std::vector<EpochSegment> inputs, Epoch safe_epoch,
@@ -45,8 +47,9 @@ std::shared_ptr<const Segment> SegmentFusion::Advance(size_t rows) {
     for (size_t i = inputs_.size(); i-- > 0;) {
       if (NextVnodeOf(i) != vnode) continue;
       const SortedRows part = inputs_[i].RowsOfPart(next_parts_[i]++);
+      const std::vector<bool> is_hidden = HiddenIn(i, static_cast<Vnode>(vnode), part);
       for (size_t r = 0; r < part.refs.size(); ++r) {
-        if (part.epoch(r) <= inputs_[i].max_epoch)
+        if (part.epoch(r) <= inputs_[i].max_epoch && (is_hidden.empty() || !is_hidden[r]))
           versions.push_back({part.refs[r], part.epoch(r)});
       }
       read += part.refs.size();
@@ -56,6 +59,22 @@ std::shared_ptr<const Segment> SegmentFusion::Advance(size_t rows) {
   }
   output_->Charge();
   return output_;
+}
+
+std::vector<bool> SegmentFusion::HiddenIn(size_t input, Vnode vnode, const SortedRows& rows) const {
+  std::vector<bool> is_hidden;
+  for (size_t i = input; i < inputs_.size() && !IsMarkerVnode(vnode); ++i) {
+    if (!inputs_[i].segment->has_markers()) continue;
+    const SortedRows markers = inputs_[i].RowsOf(MarkerVnode(vnode));
+    is_hidden.resize(rows.refs.size());
+    rows.ForEachUnder(markers, [&](size_t row, size_t place) {
+      const Marker marker{i, markers.epoch(place)};
+      if (marker.epoch <= std::min(inputs_[i].max_epoch, std::max(safe_epoch_, rows.epoch(row))) &&
+          marker.Hides(input, rows.epoch(row)))
+        is_hidden[row] = true;
+    });
+  }
+  return is_hidden;
 }
 
 void SegmentFusion::AppendVnode(Vnode vnode, std::span<const VersionRef> versions) {

@@ -24,6 +24,8 @@ class SegmentFusion {
   static constexpr uint32_t kNoVnode = UINT32_MAX;
 
   uint32_t NextVnodeOf(size_t input) const;
+  // Which of an input's rows a marker hides from every epoch that can be read. Empty if none.
+  std::vector<bool> HiddenIn(size_t input, Vnode vnode, const SortedRows& rows) const;
   void AppendVnode(Vnode vnode, std::span<const VersionRef> versions);
 
   std::vector<EpochSegment> inputs_;

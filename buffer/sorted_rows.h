@@ -27,6 +27,16 @@ struct SortedRows {
       return refs[i].head == head ? KeyLess(key(i), wanted) : refs[i].head < head;
     });
   }
+
+  // Calls `visit(row, marker)` with the places of each of these rows and each marker over it.
+  template <typename Visit>
+  void ForEachUnder(const SortedRows& markers, Visit visit) const {
+    for (size_t marker = 0, first = 0; marker < markers.refs.size(); ++marker) {
+      const std::string_view prefix = markers.key(marker);
+      first = LowerBound(prefix, first);
+      for (size_t i = first; i < refs.size() && key(i).starts_with(prefix); ++i) visit(i, marker);
+    }
+  }
 };
 
 class BufferCursor final : public Cursor {

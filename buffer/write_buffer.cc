@@ -25,7 +25,7 @@ void WriteBuffer::AddIndexed(const Write& write) {
     RowIndex::Slot& slot = index_->Find(write.vnode, write.key, hash);
     row = slot.row;
     const bool is_private =
-        row != nullptr && slot.generation == generation_ && row->ordinal >= pinned_rows_;
+        row != nullptr && slot.generation == generation_ && row->ordinal >= fixed_rows_;
     if (is_private && row->value_size == write.value.size() && row->is_delete == write.is_delete) {
       row->SetValue(write);
       return;
@@ -36,6 +36,20 @@ void WriteBuffer::AddIndexed(const Write& write) {
     row = active_->Append(write);
   }
   if (prefixes_) MendIndexes([&] { prefixes_->Add(row, generation_); });
+}
+
+const BufferedRow* WriteBuffer::NewerOfMarkerAnd(const RowIndex::Slot& slot, Vnode vnode,
+                                                 std::string_view key) {
+  const std::string_view prefix = prefix_.Of(key);
+  if (prefix.empty()) return slot.row;
+  const RowIndex::Slot& marker =
+      index_->Find(MarkerVnode(vnode), prefix, HashKey(MarkerVnode(vnode), prefix));
+  if (marker.row == nullptr || slot.row == nullptr)
+    return slot.row != nullptr ? slot.row : marker.row;
+  return std::pair(slot.generation, slot.row->ordinal) <
+                 std::pair(marker.generation, marker.row->ordinal)
+             ? marker.row
+             : slot.row;
 }
 
 template <typename Visit>
@@ -73,13 +87,13 @@ void WriteBuffer::Pin(std::span<const VnodeSet::Interval> vnodes, PinnedRows& ou
   auto order = order_ ? std::move(order_) : std::make_unique<ScanOrder>(budget_);
   order->Pin(*active_, vnodes, out);
   order_ = std::move(order);
-  pinned_rows_ = active_->rows();
+  fixed_rows_ = active_->rows();
   if (!out.arrays.empty()) out.arenas.push_back(active_);
 }
 
 bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& out) {
   if (!prefixes_) [[unlikely]] {
-    auto prefixes = std::make_unique<PrefixIndex>(budget_, prefix.size());
+    auto prefixes = std::make_unique<PrefixIndex>(budget_, prefix_);
     prefixes->ForgetBelow(oldest_generation());
     FillIndex([&](BufferedRow* row, Generation generation) { prefixes->Add(row, generation); });
     indexed_above_ = indexed_above();
@@ -90,14 +104,18 @@ bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& ou
   for (const PrefixIndex::Entry& entry : *entries) entry.row->Prefetch();
   const Generation oldest = oldest_generation();
   std::optional<Generation> pinned;
+  out.none_above = indexed_above_;
   for (const auto& [head, row, generation] : *entries) {
-    if (row->vnode != vnode || !row->key().starts_with(prefix)) continue;
+    if (RealVnode(row->vnode) != vnode || !row->key().starts_with(prefix)) continue;
+    if (IsMarkerVnode(row->vnode)) {
+      out.none_above = 0;
+      continue;
+    }
     out.of_prefix.push_back({KeyHead(row->key()), row});
     if (std::exchange(pinned, generation) == generation) continue;
     out.arenas.push_back(generation == generation_ ? active_ : kept_[generation - oldest].arena);
   }
-  if (active_) pinned_rows_ = active_->rows();
-  out.none_above = indexed_above_;
+  if (active_) fixed_rows_ = active_->rows();
   return true;
 }
 
@@ -108,7 +126,7 @@ std::shared_ptr<const Segment> WriteBuffer::SortActive() {
 }
 
 void WriteBuffer::Freeze() noexcept {
-  pinned_rows_ = 0;
+  fixed_rows_ = 0;
   has_frozen_ = true;
   frozen_through_ = kUnsealedEpoch;
   const EventTime max_time = std::exchange(active_max_time_, kMinTime);
@@ -133,7 +151,7 @@ void WriteBuffer::Discard(Epoch last_seal) {
   active_.reset();
   active_max_time_ = kMinTime;
   order_.reset();
-  pinned_rows_ = 0;
+  fixed_rows_ = 0;
   DropIndexes();
   frozen_through_ = last_seal;
 }

@@ -23,8 +23,11 @@ namespace tidemark::internal {
 class WriteBuffer {
  public:
   // The writer's rows will be of epochs above `after_epoch`.
-  WriteBuffer(MemoryBudget& budget, const Tuning& tuning, Epoch after_epoch)
-      : budget_(budget), block_bytes_(tuning.buffer_block_bytes), frozen_through_(after_epoch) {}
+  WriteBuffer(MemoryBudget& budget, const Tuning& tuning, Epoch after_epoch, PrefixRule prefix = {})
+      : budget_(budget),
+        block_bytes_(tuning.buffer_block_bytes),
+        prefix_(prefix),
+        frozen_through_(after_epoch) {}
 
   bool HasRoomFor(const Write& write) const { return active_ && active_->HasRoomFor(write); }
   // Returns whether that took more memory.
@@ -33,6 +36,10 @@ class WriteBuffer {
       active_ = std::make_shared<RowArena>(budget_, block_bytes_);
     const size_t before = active_->bytes();
     if (write.time) active_max_time_ = std::max(active_max_time_, *write.time);
+    if (IsMarkerVnode(write.vnode)) [[unlikely]] {
+      has_markers_ = true;
+      fixed_rows_ = active_->rows();
+    }
     if (is_indexed()) {
       AddIndexed(write);
     } else {
@@ -42,12 +49,14 @@ class WriteBuffer {
   }
 
   // The key's newest row, if that is of an epoch above indexed_above(); and perhaps if it is not.
+  // A marker stands for the rows that it hides.
   const BufferedRow* Find(Vnode vnode, std::string_view key, KeyHash hash) {
     if (!index_) [[unlikely]] {
       if (!active_ && !has_frozen_) return nullptr;
       BuildIndex();
     }
-    return index_->Find(vnode, key, hash).row;
+    const RowIndex::Slot& slot = index_->Find(vnode, key, hash);
+    return has_markers_ ? NewerOfMarkerAnd(slot, vnode, key) : slot.row;
   }
   void Prefetch(KeyHash hash) {
     if (index_) index_->Prefetch(hash);
@@ -56,8 +65,7 @@ class WriteBuffer {
   Epoch indexed_above() const { return is_indexed() ? indexed_above_ : frozen_through_; }
 
   void Pin(std::span<const VnodeSet::Interval> vnodes, PinnedRows& out);
-  // For a scan of keys that start with `prefix`, which always has the same length. False if it
-  // needs Pin instead.
+  // For a scan within one prefix. False if it needs Pin instead.
   bool PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& out);
 
   // Of the active rows, with what freezing them will add.
@@ -96,6 +104,8 @@ class WriteBuffer {
   template <typename Change>
   void MendIndexes(Change change);
   void AddIndexed(const Write& write);
+  const BufferedRow* NewerOfMarkerAnd(const RowIndex::Slot& slot, Vnode vnode,
+                                      std::string_view key);
   // Calls `add(row, generation)` for all that a new index must hold, oldest first.
   template <typename Visit>
   void FillIndex(Visit add);
@@ -105,9 +115,13 @@ class WriteBuffer {
 
   MemoryBudget& budget_;
   const size_t block_bytes_;
+  const PrefixRule prefix_;
+  bool has_markers_ = false;  // Or has had.
   std::shared_ptr<RowArena> active_;
   EventTime active_max_time_ = kMinTime;
-  uint32_t pinned_rows_ = 0;  // How many of the active rows a scan may have seen.
+  // So many active rows are not overwritten in place: a scan may have seen them, or a marker
+  // follows.
+  uint32_t fixed_rows_ = 0;
   std::unique_ptr<ScanOrder> order_;
   bool has_frozen_ = false;
   Epoch frozen_through_;  // No frozen row is of a later epoch.

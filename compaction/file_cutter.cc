@@ -29,8 +29,7 @@ FileCutter::~FileCutter() {
 absl::Status FileCutter::PrepareFor(Vnode vnode) {
   const bool goes_on = std::exchange(vnode_, vnode) == vnode;
   if (builder_) {
-    if (builder_->raw_bytes() < io_.tuning.file_bytes && !began_inside_vnode_)
-      return absl::OkStatus();
+    if (!builder_->is_full() && !began_inside_vnode_) return absl::OkStatus();
     TM_RETURN_IF_ERROR(FinishFile(goes_on));
     began_inside_vnode_ = goes_on;
   }

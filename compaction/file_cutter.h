@@ -1,7 +1,7 @@
 // Writes sorted rows as a run of SSTs, for flushes and merges alike.
 //
-// A file that has reached its size is cut at the next key. The rectangles never overlap: a vnode
-// that a cut splits gets an entry of its own on both sides.
+// A file that has reached its size is cut at the next key outside a marked prefix. The rectangles
+// never overlap: a vnode that a cut splits gets an entry of its own on both sides.
 #pragma once
 
 #include <memory>
@@ -34,32 +34,45 @@ struct WrittenFiles {
   FileList WithSequence(uint64_t sequence) const;
 };
 
+// How a row or a marker follows what came before it.
+enum class Joint : uint8_t {
+  kFree,     // A file may end between them.
+  kBound,    // It has another key, but belongs in the same file.
+  kSameKey,  // It is an older version.
+};
+
 // For one thread at a time.
 class FileCutter {
  public:
   // Borrows `io` and `keeper`.
-  FileCutter(IoContext& io, FileKeeper& keeper, Codec codec, uint32_t prefix_length)
-      : io_(io),
-        keeper_(keeper),
-        options_{.id = {}, .codec = codec, .prefix_length = prefix_length} {}
+  FileCutter(IoContext& io, FileKeeper& keeper, Codec codec, PrefixRule prefix)
+      : io_(io), keeper_(keeper), options_{.id = {}, .codec = codec, .prefix = prefix} {}
   FileCutter(const FileCutter&) = delete;
   FileCutter& operator=(const FileCutter&) = delete;
   ~FileCutter();
 
-  // As SstBuilder::Add. False after a failure, which Finish gives.
-  bool Add(Vnode vnode, const RowView& row, bool repeats_key) {
-    if (!repeats_key && (!builder_ || vnode != vnode_ ||
-                         builder_->raw_bytes() >= io_.tuning.file_bytes)) [[unlikely]] {
-      status_ = PrepareFor(vnode);
-      if (!status_.ok()) return false;
-    }
-    builder_->Add(vnode, row, repeats_key);
+  // As the builder's. A marker comes before the rows under it. False after a failure, which Finish
+  // gives.
+  bool Add(Vnode vnode, const RowView& row, Joint joint) {
+    if (!Prepare(vnode, joint)) return false;
+    builder_->Add(vnode, row, joint == Joint::kSameKey);
     return builder_->status().ok();
+  }
+  bool AddMarker(Vnode vnode, std::string_view prefix, Epoch epoch, Joint joint) {
+    if (!Prepare(vnode, joint)) return false;
+    builder_->AddMarker(vnode, prefix, epoch);
+    return true;
   }
   // With no rows, there is no file.
   absl::StatusOr<WrittenFiles> Finish();
 
  private:
+  bool Prepare(Vnode vnode, Joint joint) {
+    if (builder_ && (joint != Joint::kFree || (vnode == vnode_ && !builder_->is_full()))) [[likely]]
+      return true;
+    status_ = PrepareFor(vnode);
+    return status_.ok();
+  }
   absl::Status PrepareFor(Vnode vnode);
   absl::Status FinishFile(bool last_vnode_goes_on);
 

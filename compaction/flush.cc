@@ -19,7 +19,8 @@ std::map<Vnode, uint64_t> BytesByVnode(std::span<const Layer> layers, const Vnod
     const Segment& segment = *layer.rows.segment;
     const uint64_t row_bytes = segment.raw_bytes() / std::max<size_t>(segment.rows(), 1);
     auto next = bytes.begin();
-    segment.ForEachVnode([&](Vnode vnode, size_t rows) {
+    segment.ForEachVnode([&](Vnode stored, size_t rows) {
+      const Vnode vnode = RealVnode(stored);
       if (!vnodes.Contains(vnode)) return;
       next = bytes.try_emplace(next, vnode);
       (next++)->second += rows * row_bytes;

@@ -54,7 +54,7 @@ void ForEachBeneath(const PickerInput& input, const FileEntry& entry, Visit visi
   for (; strip->begin <= entry.vnodes.back(); ++strip) {
     for (const RunIndex::Run& run : strip->runs) {
       for (size_t i = RunIndex::Seek(run, entry.min_key);
-           i < run.size() && run[i].min_key <= entry.max_key; ++i) {
+           i < run.size() && !entry.EndsBefore(run[i].min_key); ++i) {
         const FileEntry& other = *(*input.table.files)[run[i].file];
         if (other.sequence < entry.sequence && other.vnodes.Intersects(entry.vnodes)) visit(other);
       }
@@ -225,6 +225,33 @@ std::optional<MergePick> PickDeletes(const PickerInput& input, const std::vector
   return std::nullopt;
 }
 
+// From the oldest tier on where that pays, up to the markers that hide its rows.
+std::optional<SequenceRange> PickHiddenRows(const PickerInput& input) {
+  const FileList& files = *input.table.files;
+  std::optional<SequenceRange> best;
+  SequenceRange range;
+  double hidden = 0;
+  for (size_t i = 0; i < input.hidden.size(); ++i) {
+    if (input.hidden[i].share == 0) continue;
+    range = {files[i]->sequence, std::max(range.last, input.hidden[i].through)};
+    hidden += input.hidden[i].share * static_cast<double>(files[i]->usage.raw_bytes);
+    double bytes = 0;
+    for (const FileEntryPtr& entry : files)
+      bytes += range.Contains(entry->sequence) ? static_cast<double>(entry->usage.raw_bytes) : 0;
+    if (hidden >= kManyHidden * bytes && !IsBusy(input, range)) best = range;
+  }
+  return best;
+}
+
+std::optional<SequenceRange> PickSkippedRows(const PickerInput& input,
+                                             const std::vector<Tier>& tiers) {
+  double bytes = 0;
+  for (const Tier& tier : tiers) bytes += tier.raw_bytes;
+  if (tiers.empty() || static_cast<double>(input.skip_credit) < bytes) return std::nullopt;
+  const SequenceRange all{tiers.front().sequence, tiers.back().sequence};
+  return IsBusy(input, all) ? std::nullopt : std::optional(all);
+}
+
 }  // namespace
 
 FileList PickDeadFiles(const PickerInput& input) {
@@ -260,7 +287,12 @@ std::optional<MergePick> PickMerge(const PickerInput& input) {
   for (const FileEntryPtr& entry : files)
     wastes.push_back(EstimateWaste(*entry, input.table, input.safe_epoch));
   if (auto pick = PickDeadRows(input, wastes)) return pick;
-  return PickDeletes(input, wastes);
+  if (auto pick = PickDeletes(input, wastes)) return pick;
+  if (const auto range = PickHiddenRows(input))
+    return PickRange(files, *range, MergeReason::kHiddenRows);
+  if (const auto range = PickSkippedRows(input, tiers))
+    return PickRange(files, *range, MergeReason::kSkippedRows);
+  return std::nullopt;
 }
 
 std::optional<MergePick> PickEverything(const TableVersion& table) {

@@ -25,7 +25,24 @@ struct SequenceRange {
   }
 };
 
-enum class MergeReason : uint8_t { kDepth, kSmallFiles, kDeadRows, kDeletes, kRequested };
+enum class MergeReason : uint8_t {
+  kDepth,
+  kSmallFiles,
+  kDeadRows,
+  kDeletes,
+  kHiddenRows,
+  kSkippedRows,
+  kRequested
+};
+
+// Rows that markers hide are worth a merge once they are this part of it.
+inline constexpr double kManyHidden = 0.3;
+
+// Of an entry.
+struct Hidden {
+  double share = 0;      // Of its bytes.
+  uint64_t through = 0;  // The highest sequence of the markers that hide them.
+};
 
 struct MergePick {
   MergeReason reason;
@@ -44,6 +61,9 @@ struct PickerInput {
   // More tiers are about to come, so a merge that waits will take more of them for its price.
   bool is_in_burst = false;
   std::span<const SequenceRange> failing = {};  // Not being merged, and not to be tried now.
+  std::span<const Hidden> hidden = {};          // For each entry, or for none.
+  // The raw bytes that are worth rewriting for the dead rows that snapshots have passed over.
+  uint64_t skip_credit = 0;
 };
 
 // The entries that can go unread.

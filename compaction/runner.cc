@@ -24,16 +24,21 @@ class Rewriter {
               .watermarks = rules.watermarks,
               .beneath = rules.table_files,
               .cache_use = CacheUse::kBypass},
+        marker_plan_(plan_.OfMarkers(input.prefix)),
+        has_markers_(input.HasMarkers()),
         rows_(input, plan_),
-        cutter_(out, keeper, rules.codec, input.options.prefix_length) {}
+        markers_(input, marker_plan_),
+        cutter_(out, keeper, rules.codec, input.prefix) {}
 
   absl::StatusOr<Rewritten> Run() {
     Rewritten result;
     for (auto vnode = plan_.VnodeFrom(0); vnode; vnode = plan_.VnodeAfter(*vnode)) {
       rows_.Start(*vnode);
-      TM_ASSIGN_OR_RETURN(const bool goes_on, CopyVnode(*vnode, result.stopped_at));
-      if (!goes_on) break;
+      if (has_markers_) markers_.Start(*vnode);
+      if (!CopyVnode(*vnode)) break;
     }
+    TM_RETURN_IF_ERROR(status_);
+    result.stopped_at = std::move(stopped_at_);
     TM_ASSIGN_OR_RETURN(result.files, cutter_.Finish());
     CompactionStats& stats = out_.stats().compaction;
     Count(stats.rows_read, rows_read_);
@@ -42,62 +47,144 @@ class Rewriter {
   }
 
  private:
-  // False if the run has stopped, or the cutter has failed.
-  absl::StatusOr<bool> CopyVnode(Vnode vnode, std::optional<std::string>& stopped_at) {
-    const uint64_t stop_after = rules_.stop_after_bytes.value_or(UINT64_MAX);
+  // These give false once the run has stopped or failed, or the cutter has.
+  bool CopyVnode(Vnode vnode) {
     VersionSieve sieve(rules_.safe_epoch, rows_.min_time());
+    bool is_judged = false;  // The sieve has seen a version of this key.
     LoserTree& tree = rows_.tree();
     for (; tree.Valid(); tree.Next()) {
-      // A key's newer version is never dropped while an older one is kept, so this holds of the
-      // output too.
-      const bool repeats_key = tree.repeats_key();
       RowView row = tree.row();
-      if (raw_bytes_ >= stop_after && !repeats_key) [[unlikely]] {
-        stopped_at = row.key;
-        return false;
+      if (!tree.repeats_key()) {
+        if (has_markers_ && !CopyMarkersThrough(vnode, row.key)) return false;
+        if (marked_.empty() && StopsAt(row.key)) return false;
+        joint_ = !marked_.empty() && is_marker_written_ ? Joint::kBound : Joint::kFree;
+        is_judged = false;
       }
-      ++rows_read_;
-      if ((step_bytes_ += kRowCostBytes + row.raw_bytes()) >= kStepBytes) [[unlikely]] {
-        step_bytes_ = 0;
-        out_.executor->OfferTurn();
-        if (rules_.cancelled != nullptr && *rules_.cancelled)
-          return absl::CancelledError("the store is closing");
+      if (!Step(row)) return false;
+      if (const std::optional<Epoch> hidden_from = HiddenFrom(tree.rank(), row.epoch))
+          [[unlikely]] {
+        if (*hidden_from <= std::max(rules_.safe_epoch, row.epoch)) continue;
+        const RowView deletion{row.key, {}, *hidden_from, 0, true, false};
+        const bool is_newest_beneath = !is_judged || judged_epoch_ > *hidden_from;
+        if (rules_.expands_markers && is_newest_beneath && !Write(vnode, deletion)) return false;
       }
-      const VersionSieve::Verdict verdict = sieve.Judge(row, repeats_key);
+      judged_epoch_ = row.epoch;
+      const VersionSieve::Verdict verdict = sieve.Judge(row, std::exchange(is_judged, true));
       if (verdict != VersionSieve::Verdict::kKeep) {
         if (verdict == VersionSieve::Verdict::kDrop) continue;
-        if (verdict == VersionSieve::Verdict::kDeleteIfNeeded && !MayLiveBeneath(vnode, row.key))
+        if (verdict == VersionSieve::Verdict::kDeleteIfNeeded &&
+            !MayLiveBeneath(vnode, row.key, /*is_prefix=*/false))
           continue;
         row.value = {};
         row.time = 0;
         row.is_delete = true;
       }
-      if (rules_.as_spill) row.epoch = 0;
-      if (!cutter_.Add(vnode, row, repeats_key)) return false;
-      raw_bytes_ += row.raw_bytes();
-      ++rows_written_;
+      if (!Write(vnode, row)) return false;
     }
-    TM_RETURN_IF_ERROR(tree.status());
+    status_ = tree.status();
+    return status_.ok() && CopyMarkersThrough(vnode, std::nullopt);
+  }
+
+  // Up to `key`, or to the vnode's end. Leaves those that it is under in `marked_`.
+  bool CopyMarkersThrough(Vnode vnode, std::optional<std::string_view> key) {
+    LoserTree& tree = markers_.tree();
+    while (tree.Valid() && !(key && KeyLess(*key, tree.row().key))) {
+      if (StopsAt(tree.row().key)) return false;
+      prefix_ = tree.row().key;
+      marked_.clear();
+      VersionSieve sieve(rules_.safe_epoch, kMinTime);
+      is_marker_written_ = false;
+      do {
+        const RowView& marker = tree.row();
+        if (!Step(marker)) return false;
+        const VersionSieve::Verdict verdict = sieve.Judge(marker, !marked_.empty());
+        marked_.push_back({tree.rank(), marker.epoch});
+        const bool is_kept = verdict == VersionSieve::Verdict::kDeleteIfNeeded
+                                 ? MayLiveBeneath(vnode, prefix_, /*is_prefix=*/true)
+                                 : verdict != VersionSieve::Verdict::kDrop;
+        if (is_kept && !rules_.expands_markers) {
+          if (!cutter_.AddMarker(
+                  vnode, prefix_, rules_.as_spill ? 0 : marker.epoch,
+                  std::exchange(is_marker_written_, true) ? Joint::kSameKey : Joint::kFree))
+            return false;
+          raw_bytes_ += marker.raw_bytes();
+          ++rows_written_;
+        }
+        tree.Next();
+      } while (tree.Valid() && tree.repeats_key());
+    }
+    if (!key || !key->starts_with(prefix_)) marked_.clear();
+    if (!tree.status().ok()) status_ = tree.status();
+    return status_.ok();
+  }
+
+  bool StopsAt(std::string_view key) {
+    if (raw_bytes_ < rules_.stop_after_bytes.value_or(UINT64_MAX)) [[likely]]
+      return false;
+    stopped_at_ = key;
     return true;
   }
 
-  bool MayLiveBeneath(Vnode vnode, std::string_view key) const {
+  bool Step(const RowView& row) {
+    ++rows_read_;
+    if ((step_bytes_ += kRowCostBytes + row.raw_bytes()) < kStepBytes) [[likely]]
+      return true;
+    step_bytes_ = 0;
+    out_.executor->OfferTurn();
+    if (rules_.cancelled != nullptr && *rules_.cancelled)
+      status_ = absl::CancelledError("the store is closing");
+    return status_.ok();
+  }
+
+  bool Write(Vnode vnode, RowView row) {
+    if (rules_.as_spill) row.epoch = 0;
+    raw_bytes_ += row.raw_bytes();
+    ++rows_written_;
+    return cutter_.Add(vnode, row, std::exchange(joint_, Joint::kSameKey));
+  }
+
+  // The epoch of the oldest marker that hides this version.
+  std::optional<Epoch> HiddenFrom(uint64_t rank, Epoch epoch) const {
+    if (marked_.empty()) [[likely]]
+      return std::nullopt;
+    const size_t hiding =
+        PartitionPoint(0, marked_.size(), [&](size_t i) { return marked_[i].Hides(rank, epoch); });
+    return hiding > 0 ? std::optional(marked_[hiding - 1].epoch) : std::nullopt;
+  }
+
+  bool MayLiveBeneath(Vnode vnode, std::string_view key, bool is_prefix) const {
     const FileSet* files = rules_.table_files;
     if (files == nullptr) return true;
-    return std::ranges::any_of(files->runs().StripOf(vnode).runs, [&](const RunIndex::Run& run) {
-      const size_t at = RunIndex::Seek(run, key);
-      if (at == run.size()) return false;
-      const FileEntry& entry = files->entry(run[at].file);
-      return entry.sequence < rules_.first_sequence && entry.max_time >= rows_.min_time() &&
-             entry.Covers(vnode, key);
-    });
+    for (const RunIndex::Run& run : files->runs().StripOf(vnode).runs) {
+      for (size_t at = RunIndex::Seek(run, key); at < run.size(); ++at) {
+        if (KeyLess(key, run[at].min_key) && !(is_prefix && run[at].min_key.starts_with(key)))
+          break;
+        const FileEntry& entry = files->entry(run[at].file);
+        if (entry.sequence < rules_.first_sequence && entry.max_time >= rows_.min_time() &&
+            entry.vnodes.Contains(vnode))
+          return true;
+      }
+    }
+    return false;
   }
 
   const RewriteRules& rules_;
   IoContext& out_;
   const ReadPlan plan_;
+  const ReadPlan marker_plan_;
+  const bool has_markers_;
   VnodeRows rows_;
+  VnodeRows markers_;
   FileCutter cutter_;
+
+  std::string prefix_;
+  // The versions of its marker, newest first, while rows are under it.
+  std::vector<Marker> marked_;
+  bool is_marker_written_ = false;
+  Joint joint_ = Joint::kFree;  // For the next row that is written.
+  Epoch judged_epoch_ = 0;
+  std::optional<std::string> stopped_at_;
+  absl::Status status_;
   uint64_t rows_read_ = 0;
   uint64_t rows_written_ = 0;
   uint64_t raw_bytes_ = 0;

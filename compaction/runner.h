@@ -21,9 +21,12 @@ struct RewriteRules {
   Codec codec = Codec::kLz4;
   bool as_spill = false;       // The input is of one epoch, which the files leave to their entries.
   bool is_background = false;  // Nobody waits for it, so a flush leaves a core to the writers.
-  // Of one vnode: stop at the next key after writing so many raw bytes.
+  // Of one vnode: stop at the next key outside a marked prefix after writing so many raw bytes.
   std::optional<uint64_t> stop_after_bytes = {};
   const std::atomic<bool>* cancelled = nullptr;  // Once it is true, the run ends with CANCELLED.
+  // Writes a delete for each row that a marker hides, and no marker. Nothing is older than the
+  // input.
+  bool expands_markers = false;
 };
 
 struct Rewritten {

@@ -7,6 +7,7 @@
 #include "engine/state/recovery.h"
 #include "engine/store_stats.h"
 #include "engine/write/commit.h"
+#include "engine/write/edits.h"
 #include "version/codec.h"
 
 namespace tidemark::internal {
@@ -144,6 +145,25 @@ absl::Status Engine::Edit(absl::FunctionRef<absl::Status(const VersionLog::Turn&
                     [&] { return edit(VersionLog::Turn(log_)); });
 }
 
+absl::Status Engine::AlterTable(std::string_view name, const TableOptions& options) {
+  while (true) {
+    Alteration outcome{};
+    TM_RETURN_IF_ERROR(Edit([&](const VersionLog::Turn& turn) {
+      TM_ASSIGN_OR_RETURN(outcome, internal::AlterTable(turn, pending_, name, options));
+      return absl::OkStatus();
+    }));
+    if (outcome == Alteration::kDone) return absl::OkStatus();
+    const absl::Status status = Compact(name, outcome == Alteration::kMarkersInTheWay);
+    if (outcome == Alteration::kMarkersInTheWay) {
+      TM_RETURN_IF_ERROR(status);
+      continue;
+    }
+    // The table has its options either way, and later merges give it the filters.
+    if (!status.ok()) context_.Log("rewriting an altered table failed: ", status.ToString());
+    return absl::OkStatus();
+  }
+}
+
 absl::Status Engine::RunWhileOpen(absl::FunctionRef<absl::Status()> work) {
   TM_RETURN_IF_ERROR(life().CheckWritable());
   absl::Status status = Lifecycle::ClosedError();
@@ -160,12 +180,12 @@ absl::Status Engine::Flush() {
   });
 }
 
-absl::Status Engine::Compact(std::string_view table) {
+absl::Status Engine::Compact(std::string_view table, bool expands_markers) {
   return RunWhileOpen([&] {
     const Version version = CurrentState()->version;
     TM_ASSIGN_OR_RETURN(const TableVersion* found, version.TableNamed(table));
     TM_RETURN_IF_ERROR(workers_.flusher.Flush({found->id}));
-    return workers_.compactor.CompactAll(found->id);
+    return workers_.compactor.CompactAll(found->id, expands_markers);
   });
 }
 

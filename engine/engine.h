@@ -34,8 +34,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // Lets `edit` write one record, after all commits that were called before, and before any others.
   absl::Status Edit(absl::FunctionRef<absl::Status(const VersionLog::Turn&)> edit);
 
+  absl::Status AlterTable(std::string_view name, const TableOptions& options);
+
   absl::Status Flush();
-  absl::Status Compact(std::string_view table);
+  absl::Status Compact(std::string_view table, bool expands_markers = false);
   absl::Status WaitForIdle();
   absl::Status Refresh();
   Stats GetStats();

@@ -183,6 +183,20 @@ absl::Status Writer::Delete(Vnode vnode, std::string_view key) {
   });
 }
 
+absl::Status Writer::DeletePrefix(Vnode vnode, std::string_view prefix) {
+  return Through(writer_, [&](auto& writer) { return writer.DeletePrefix(vnode, prefix); });
+}
+
+absl::StatusOr<Key> Writer::Append(Vnode vnode, std::string_view prefix, std::string_view value) {
+  return Through(writer_, [&](auto& writer) { return writer.Append({vnode, prefix, value}); });
+}
+
+absl::StatusOr<Key> Writer::Append(Vnode vnode, std::string_view prefix, std::string_view value,
+                                   EventTime time) {
+  return Through(writer_,
+                 [&](auto& writer) { return writer.Append({vnode, prefix, value, time}); });
+}
+
 absl::Status Writer::Seal(Epoch epoch, const SealOptions& options) {
   return Through(writer_, [&](auto& writer) { return writer.Seal(epoch, options); });
 }

@@ -46,6 +46,10 @@ absl::Status Store::CreateTable(std::string_view name, const TableOptions& optio
               [&](const auto& turn) { return internal::CreateTable(turn, name, options); });
 }
 
+absl::Status Store::AlterTable(std::string_view name, const TableOptions& options) {
+  return InProcess(*engine_, [&] { return engine_->AlterTable(name, options); });
+}
+
 absl::Status Store::DropTable(std::string_view name) {
   return Edit(*engine_, [&](const auto& turn) {
     return internal::DropTable(turn, engine_->pending(), name);

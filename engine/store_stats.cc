@@ -69,7 +69,8 @@ MemoryStats MemoryStatsOf(Resources& resources) {
   const MemoryBudget& budget = resources.budget();
   const size_t cached = resources.cache().bytes();
   return {.budget_bytes = budget.limit(),
-          .write_buffer_bytes = budget.used(MemoryUse::kWriteBuffer),
+          .write_buffer_bytes =
+              budget.used(MemoryUse::kWriteBuffer) + budget.used(MemoryUse::kEmptyRanges),
           .block_cache_bytes = cached,
           .pinned_block_bytes = Excess(budget.used(MemoryUse::kBlocks), cached),
           .open_file_bytes = budget.used(MemoryUse::kOpenFiles),

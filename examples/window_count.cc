@@ -64,10 +64,16 @@ struct Checkpoint {
 
 class Job {
  public:
-  // Makes the tables if they are not there.
+  // Makes the tables, or gives those that are there its options.
   static absl::StatusOr<Job> Start(tidemark::Store& store, const Flags& flags, Checkpoint state) {
-    TM_RETURN_IF_ERROR(store.CreateTable("windows", {.vnode_count = kVnodeCount}));
-    TM_RETURN_IF_ERROR(store.CreateTable("results", {.vnode_count = kVnodeCount}));
+    constexpr tidemark::TableOptions kOptions = {
+        .vnode_count = kVnodeCount,
+        .key_format = {tidemark::Field::kInt64, tidemark::Field::kString}};
+    for (const std::string_view table : {"windows", "results"}) {
+      const absl::Status created = store.CreateTable(table, kOptions);
+      TM_RETURN_IF_ERROR(absl::IsAlreadyExists(created) ? store.AlterTable(table, kOptions)
+                                                        : created);
+    }
     TM_ASSIGN_OR_RETURN(tidemark::Writer windows, store.NewWriter("windows"));
     TM_ASSIGN_OR_RETURN(tidemark::Writer results, store.NewWriter("results"));
     return Job(store, flags, std::move(state), std::move(windows), std::move(results));

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "base/byte_buffer.h"
 #include "base/keys.h"
 #include "tidemark/types.h"
 
@@ -72,6 +73,19 @@ class BatchBuffer {
     Copy(rows, first, count, &storage_.rows[size_]);
     size_ += count;
   }
+  // Puts `shared` before each row's key. The keys then lie in `room`.
+  void Prepend(std::string_view shared, ByteBuffer& room) {
+    size_t bytes = 0;
+    for (const RowView& row : rows()) bytes += shared.size() + row.key.size();
+    char* at = room.Reserve(bytes);
+    for (RowView& row : std::span(storage_.rows, size_)) {
+      CopyBytes(at, shared);
+      CopyBytes(at + shared.size(), row.key);
+      row.key = {at, shared.size() + row.key.size()};
+      at += row.key.size();
+    }
+  }
+
   bool empty() const { return size_ == 0; }
   size_t room() const { return capacity_ - size_; }
   std::span<const RowView> rows() const { return {storage_.rows, size_}; }

@@ -1,7 +1,8 @@
 // The one visibility rule, for gets, scans, flushes and merges.
 //
 // At an epoch, take the key's newest version at or below it. The key is absent if that version is a
-// delete, or is dead under the vnode's watermark at that epoch.
+// delete, is hidden by the newest marker of its prefix at or below that epoch, or is dead under the
+// vnode's watermark at that epoch.
 //
 // A key watermark kills all versions of a key alike, so callers apply it first, by cutting their
 // range to Alive::keys. What is left for each row is its time.
@@ -16,6 +17,17 @@ namespace tidemark::internal {
 inline bool IsPresent(const RowView& newest, EventTime min_time) {
   return !newest.is_delete && newest.time >= min_time;
 }
+
+// One version of a prefix's delete, and the rank of its source. Whatever joins rows with a marker
+// of their epoch leaves out those that came before it.
+struct Marker {
+  bool Hides(uint64_t row_rank, Epoch row_epoch) const {
+    return row_rank < rank || (row_rank == rank && row_epoch < epoch);
+  }
+
+  uint64_t rank = 0;  // As it is, it hides nothing.
+  Epoch epoch = 0;
+};
 
 // Says which of a key's versions some epoch from the safe one up can see.
 class VersionSieve {

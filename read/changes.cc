@@ -16,39 +16,76 @@ Changes::Changes(std::shared_ptr<const TableView> view,
       plan_{.vnodes = vnodes_.intervals(),
             .selection = {.after_epoch = from, .max_epoch = to},
             .watermarks = watermarks_.get()},
-      rows_(*view_, plan_) {
+      marker_plan_(plan_.OfMarkers(view_->prefix)),
+      marked_plan_{
+          .vnodes = plan_.vnodes, .selection = {.max_epoch = to}, .watermarks = watermarks_.get()} {
   if (vnodes_.empty() || from == to) return;
-  vnode_ = vnodes_.front();
-  rows_.Start(vnode_);
+  StartVnode(vnodes_.front());
   status_ = Settle();
 }
 
 void Changes::Next() {
   if (!Valid()) return;
-  rows_.tree().Next();
+  rows_->tree().Next();
   status_ = Settle();
 }
 
+void Changes::StartVnode(Vnode vnode) {
+  vnode_ = vnode;
+  if (view_->HasMarkers()) markers_.Start(vnode);
+  edge_ = "";
+  StartUnmarked();
+}
+
+void Changes::StartUnmarked() {
+  KeyRange keys = edge_ ? KeyRange{*edge_} : KeyRange{"", ""};
+  if (edge_ && markers_.tree().Valid()) keys.upper = markers_.tree().row().key;
+  rows_ = &written_;
+  rows_->Start(vnode_, keys);
+}
+
+void Changes::StartMarked() {
+  const std::string_view prefix = markers_.tree().row().key;
+  edge_ = PrefixEnd(prefix);
+  rows_ = &marked_;
+  rows_->Start(vnode_, {prefix, edge_});
+}
+
 absl::Status Changes::Settle() {
-  LoserTree& tree = rows_.tree();
+  LoserTree& markers = markers_.tree();
   while (true) {
+    TM_RETURN_IF_ERROR(markers.status());
+    LoserTree& tree = rows_->tree();
     for (; tree.Valid(); tree.Next()) {
       if (tree.repeats_key()) continue;
       TM_ASSIGN_OR_RETURN(const bool differs, Compare());
       if (differs) return absl::OkStatus();
     }
-    const std::optional<Vnode> next = plan_.VnodeAfter(vnode_);
-    if (!tree.status().ok() || !next) return tree.status();
-    vnode_ = *next;
-    rows_.Start(vnode_);
+    TM_RETURN_IF_ERROR(tree.status());
+    if (rows_ == &marked_) {
+      for (markers.Next(); markers.Valid() && markers.repeats_key();) markers.Next();
+      StartUnmarked();
+    } else if (markers.Valid()) {
+      StartMarked();
+    } else if (const std::optional<Vnode> next = plan_.VnodeAfter(vnode_)) {
+      StartVnode(*next);
+    } else {
+      return absl::OkStatus();
+    }
   }
 }
 
 absl::StatusOr<bool> Changes::Compare() {
-  const RowView& row = rows_.tree().row();
-  DeliverTo(after_, row, rows_.min_time());
+  const RowView& row = rows_->tree().row();
+  const LoserTree& markers = markers_.tree();
+  if (rows_ == &marked_ &&
+      Marker{markers.rank(), markers.row().epoch}.Hides(rows_->tree().rank(), row.epoch)) {
+    after_.reset();
+  } else {
+    DeliverTo(after_, row, rows_->min_time());
+  }
   const GetRequest request{vnode_, row.key, HashKey(vnode_, row.key), plan_.selection.after_epoch,
-                           rows_.min_time()};
+                           rows_->min_time()};
   TM_RETURN_IF_ERROR(GetInto(*view_, request, Blocking::kAllowed, before_));
   return before_ != after_;
 }

@@ -34,8 +34,23 @@ class DepthCost {
   void Fade() { bytes_ = bytes_ / 2; }
   void Clear() { bytes_ = 0; }
 
+  // The same for dead rows that a snapshot's scan has passed over.
+  void AddSkipped(uint64_t rows, const std::function<void()>& on_due) {
+    const uint64_t bytes = rows * kPerSkippedRow;
+    const uint64_t before = skipped_bytes_.fetch_add(bytes, std::memory_order_relaxed);
+    if (before / kSkipStep == (before + bytes) / kSkipStep) return;
+    is_due_ = true;
+    if (on_due) on_due();
+  }
+  uint64_t skipped_bytes() const { return skipped_bytes_ < kSkipStep ? 0 : skipped_bytes_.load(); }
+  void ClearSkipped() { skipped_bytes_ = 0; }
+
  private:
   static constexpr uint64_t kStep = 4 * kMiB;
+  static constexpr uint64_t kSkipStep = 1 * kMiB;
+  static constexpr uint64_t kPerSkippedRow = 32;
+
+  std::atomic<uint64_t> skipped_bytes_ = 0;
 
   std::atomic<uint64_t> bytes_ = 0;
   std::atomic<bool> is_due_ = false;

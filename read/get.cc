@@ -12,27 +12,34 @@
 namespace tidemark::internal {
 namespace {
 
-// Whether the key is there; nothing if the source has no version of it.
-using Answer = absl::StatusOr<std::optional<bool>>;
+// A key's newest version in some sources.
+struct Newest {
+  RowView row;
+  uint64_t rank;
+  DataBlock pin;
+};
 using Candidates = absl::InlinedVector<FileIndex, 16>;
 
 // The files whose rectangles hold the key, newest first.
 Candidates FilesOver(const FileSet& files, const GetRequest& request) {
+  const Vnode vnode = RealVnode(request.vnode);
   const Epoch newest = std::min(request.epoch, request.none_above);
   Candidates candidates;
-  for (const RunIndex::Run& run : files.runs().StripOf(request.vnode).runs) {
+  for (const RunIndex::Run& run : files.runs().StripOf(vnode).runs) {
     const size_t at = RunIndex::Seek(run, request.key);
     if (at == run.size() || KeyLess(request.key, run[at].min_key)) continue;
     const FileEntry& entry = files.entry(run[at].file);
-    if (entry.min_epoch <= newest && entry.vnodes.Contains(request.vnode))
+    if (entry.min_epoch <= newest && entry.vnodes.Contains(vnode) &&
+        (vnode == request.vnode || entry.has_markers()))
       candidates.push_back(run[at].file);
   }
   std::sort(candidates.begin(), candidates.end());
   return candidates;
 }
 
-Answer GetFromFiles(const FileSet& files, const Candidates& candidates, const GetRequest& request,
-                    Blocking blocking, const GetOutput& out, ReadStats& stats) {
+absl::StatusOr<bool> FindInFiles(const FileSet& files, const Candidates& candidates,
+                                 const GetRequest& request, Blocking blocking, Newest& out,
+                                 ReadStats& stats) {
   constexpr size_t kGroup = 8;
   for (size_t first = 0; first < candidates.size(); first += kGroup) {
     const size_t count = std::min(kGroup, candidates.size() - first);
@@ -51,13 +58,54 @@ Answer GetFromFiles(const FileSet& files, const Candidates& candidates, const Ge
         Count(stats.filter_rejections);
         continue;
       }
-      const Epoch epoch = std::min(request.epoch, files.entry(candidates[first + i]).max_epoch);
-      DataBlock pin;
-      TM_ASSIGN_OR_RETURN(const std::optional<RowView> row, lookups[i].Find(epoch, blocking, pin));
-      if (row) return out.Deliver(*row, request.min_time);
+      const FileEntry& entry = files.entry(candidates[first + i]);
+      TM_ASSIGN_OR_RETURN(
+          const std::optional<RowView> row,
+          lookups[i].Find(std::min(request.epoch, entry.max_epoch), blocking, out.pin));
+      if (!row) continue;
+      out.row = *row;
+      if (entry.is_spill) out.row.epoch = entry.min_epoch;
+      out.rank = entry.sequence;
+      return true;
     }
   }
-  return std::nullopt;
+  return false;
+}
+
+// Of a row, or of a marker if the request has its vnode.
+absl::StatusOr<bool> FindNewest(const TableView& view, const GetRequest& request, uint64_t min_rank,
+                                Blocking blocking, Newest& out) {
+  ReadStats& stats = view.io->stats().read;
+  const bool is_marker = IsMarkerVnode(request.vnode);
+  const Epoch newest = std::min(request.epoch, request.none_above);
+  size_t i = PartitionPoint(0, view.layers.size(),
+                            [&](size_t l) { return view.layers[l].rows.min_epoch <= newest; });
+  while (i-- > 0 && kFirstLayerRank + i >= min_rank) {
+    const Layer& layer = view.layers[i];
+    if (is_marker && !layer.has_markers()) continue;
+    if (layer.spill) {
+      TM_ASSIGN_OR_RETURN(const bool found,
+                          FindInFiles(*layer.spill, FilesOver(*layer.spill, request), request,
+                                      blocking, out, stats));
+      if (!found) continue;
+    } else {
+      Count(stats.segment_searches);
+      const std::optional<RowView> row = layer.rows.Find(request.vnode, request.key, request.epoch);
+      if (!row) continue;
+      out.row = *row;
+    }
+    out.rank = kFirstLayerRank + i;
+    return true;
+  }
+  if (!view.files || min_rank >= kFirstLayerRank || (is_marker && !view.files->has_markers()))
+    return false;
+  Candidates candidates = FilesOver(*view.files, request);
+  // Nothing lies beneath the oldest file, so if all of it has expired it hides nothing either.
+  while (!candidates.empty() && (view.files->entry(candidates.back()).max_time < request.min_time ||
+                                 view.files->entry(candidates.back()).sequence < min_rank))
+    candidates.pop_back();
+  if (!is_marker) view.NoteDepth(candidates.size(), DepthCost::kPerFilterProbe);
+  return FindInFiles(*view.files, candidates, request, blocking, out, stats);
 }
 
 // A get probes its files one after another, so their tails and partitions are fetched beforehand,
@@ -117,32 +165,26 @@ bool GetOutput::Deliver(const RowView& newest, EventTime min_time) const {
 
 absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Blocking blocking,
                          const GetOutput& out) {
-  ReadStats& stats = view.io->stats().read;
-  const Epoch newest = std::min(request.epoch, request.none_above);
-  size_t i = PartitionPoint(0, view.layers.size(),
-                            [&](size_t l) { return view.layers[l].rows.min_epoch <= newest; });
-  while (i-- > 0) {
-    const Layer& layer = view.layers[i];
-    if (layer.spill) {
-      TM_ASSIGN_OR_RETURN(const std::optional<bool> found,
-                          GetFromFiles(*layer.spill, FilesOver(*layer.spill, request), request,
-                                       blocking, out, stats));
-      if (found) return *found;
-    } else {
-      Count(stats.segment_searches);
-      const std::optional<RowView> row = layer.rows.Find(request.vnode, request.key, request.epoch);
-      if (row) return out.Deliver(*row, request.min_time);
-    }
+  Newest newest;
+  TM_ASSIGN_OR_RETURN(const bool found, FindNewest(view, request, 0, blocking, newest));
+  if (!found || !IsPresent(newest.row, request.min_time)) return false;
+  if (view.HasMarkers()) {
+    TM_ASSIGN_OR_RETURN(
+        const Marker marker,
+        FindMarker(view, request.vnode, view.prefix.Of(request.key),
+                   std::min(request.epoch, request.none_above), newest.rank, blocking));
+    if (marker.Hides(newest.rank, newest.row.epoch)) return false;
   }
-  if (!view.files) return false;
-  Candidates candidates = FilesOver(*view.files, request);
-  // Nothing lies beneath the oldest file, so if all of it has expired it hides nothing either.
-  while (!candidates.empty() && view.files->entry(candidates.back()).max_time < request.min_time)
-    candidates.pop_back();
-  view.NoteDepth(candidates.size(), DepthCost::kPerFilterProbe);
-  TM_ASSIGN_OR_RETURN(const std::optional<bool> found,
-                      GetFromFiles(*view.files, candidates, request, blocking, out, stats));
-  return found.value_or(false);
+  return out.Deliver(newest.row, request.min_time);
+}
+
+absl::StatusOr<Marker> FindMarker(const TableView& view, Vnode vnode, std::string_view prefix,
+                                  Epoch epoch, uint64_t min_rank, Blocking blocking) {
+  if (prefix.empty()) return Marker();
+  const GetRequest request{MarkerVnode(vnode), prefix, HashKey(MarkerVnode(vnode), prefix), epoch};
+  Newest newest;
+  TM_ASSIGN_OR_RETURN(const bool found, FindNewest(view, request, min_rank, blocking, newest));
+  return found ? Marker{newest.rank, newest.row.epoch} : Marker();
 }
 
 absl::Status MultiGet(const TableView& view, std::span<const GetRequest> requests,

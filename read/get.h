@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "iterator/visibility.h"
 #include "read/table_view.h"
 
 namespace tidemark::internal {
@@ -35,6 +36,11 @@ absl::Status GetInto(const TableView& view, const GetRequest& request, Blocking 
 // Whether the key is there.
 absl::StatusOr<bool> Get(const TableView& view, const GetRequest& request, Blocking blocking,
                          const GetOutput& out);
+
+// The prefix's newest marker at or below `epoch`, among sources from `min_rank` up. If there is
+// none, or the prefix is empty, one that hides nothing.
+absl::StatusOr<Marker> FindMarker(const TableView& view, Vnode vnode, std::string_view prefix,
+                                  Epoch epoch, uint64_t min_rank, Blocking blocking);
 
 // Answers at once what is in memory, and does the rest side by side. `rows[i]` is for request i.
 absl::Status MultiGet(const TableView& view, std::span<const GetRequest> requests,

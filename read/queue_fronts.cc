@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "iterator/visibility.h"
+#include "read/get.h"
 #include "read/vnode_rows.h"
 
 namespace tidemark::internal {
@@ -38,6 +39,12 @@ std::shared_ptr<const QueueFront> ReadFront(const QueueFronts::Queue& queue, con
       break;
     }
     if (!IsPresent(row, merge.min_time())) continue;
+    if (view.HasMarkers()) {
+      const absl::StatusOr<Marker> marker = FindMarker(view, queue.vnode, view.prefix.Of(row.key),
+                                                       kMaxEpoch, tree.rank(), Blocking::kAllowed);
+      if (!marker.ok()) return nullptr;
+      if (marker->Hides(tree.rank(), row.epoch)) continue;
+    }
     front->refs.push_back(
         {KeyHead(row.key), front->arena.Append({queue.vnode, row.key, row.value, row.time})});
   }

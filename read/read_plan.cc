@@ -47,18 +47,34 @@ std::optional<Vnode> ReadPlan::VnodeAfter(Vnode vnode, const FileEntry& entry) c
   return std::nullopt;
 }
 
+ReadPlan ReadPlan::OfMarkers(PrefixRule rule) const {
+  ReadPlan plan = *this;
+  plan.beneath = nullptr;
+  plan.prefix = rule;
+  plan.of_markers = true;
+  return plan;
+}
+
 BlockQuery ReadPlan::QueryFor(Vnode vnode) const {
   const Alive& alive = watermarks->AliveIn(vnode);
   BlockQuery query{vnode, selection, std::max(alive.min_time, since)};
   query.selection.keys.Intersect(alive.keys);
-  if (filter_prefix) query.filter_hash = HashKey(vnode, *filter_prefix);
+  if (!filter_prefix.empty()) query.filter_hash = HashKey(vnode, filter_prefix);
+  query.filter_rule = prefix;
+  query.of_markers = of_markers;
+  // A watermark may fall inside a marked prefix.
+  if (std::string_view& lower = query.selection.keys.lower; of_markers && !prefix.Of(lower).empty())
+    lower = prefix.Of(lower);
   return query;
 }
 
 std::optional<BlockQuery> ReadPlan::QueryFor(const BlockQuery& vnode_query, const FileEntry& entry,
                                              bool is_spill) const {
-  if (entry.min_epoch > selection.max_epoch || entry.max_epoch <= selection.after_epoch ||
-      !entry.vnodes.Contains(vnode_query.vnode) || vnode_query.selection.keys.empty() ||
+  if (entry.min_epoch > selection.max_epoch ||
+      entry.max_epoch <= vnode_query.selection.after_epoch ||
+      (!is_spill && entry.sequence < vnode_query.min_rank) ||
+      (of_markers && !entry.has_markers()) || !entry.vnodes.Contains(vnode_query.vnode) ||
+      vnode_query.selection.keys.empty() ||
       !vnode_query.selection.keys.Overlaps(entry.min_key, entry.max_key)) {
     return std::nullopt;
   }

@@ -19,10 +19,15 @@ struct ReadPlan {
   // The files that a row with an old time might hide something in. If they are not known, or such
   // rows are wanted, null: then nothing is passed over for its time.
   const FileSet* beneath = nullptr;
-  std::optional<std::string_view> filter_prefix = {};  // Of the table's length; all keys have it.
+  std::string_view filter_prefix = {};  // If not empty, all keys have it.
   std::optional<uint64_t> limit = {};
   Warmup warmup = Warmup::kDecoded;
   CacheUse cache_use = CacheUse::kFill;
+  PrefixRule prefix = {};  // The table's, for a filter or for markers.
+  bool of_markers = false;
+
+  // The same, of the markers that may hide its rows.
+  ReadPlan OfMarkers(PrefixRule rule) const;
 
   // The first vnode of the plan that is `vnode` or comes after it, in the plan's direction.
   std::optional<Vnode> VnodeFrom(int32_t vnode) const;

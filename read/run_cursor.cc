@@ -123,6 +123,7 @@ absl::Status RunCursor::Next(Batch& batch) {
       return absl::OkStatus();
     }
   }
+  if (!block_.shared().empty()) batch_.Prepend(block_.shared(), whole_keys_);
   batch = {batch_.rows(), layer_rank_ ? *layer_rank_ : FileAt(member_).entry.sequence};
   return absl::OkStatus();
 }

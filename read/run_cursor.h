@@ -48,6 +48,7 @@ class RunCursor final : public Cursor {
   size_t begin_ = 0;
   size_t end_ = 0;
   BatchBuffer batch_;
+  ByteBuffer whole_keys_;  // Of the batch, if its block has them in two parts.
 };
 
 }  // namespace tidemark::internal

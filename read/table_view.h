@@ -28,6 +28,7 @@ class FileSet {
     for (const FileEntryPtr& entry : entries_) {
       readers_.push_back(source(entry->file));
       min_epoch_ = std::min(min_epoch_, entry->min_epoch);
+      has_markers_ |= entry->has_markers();
     }
   }
 
@@ -36,12 +37,14 @@ class FileSet {
   const std::shared_ptr<SstReader>& reader(FileIndex i) const { return readers_[i]; }
   const RunIndex& runs() const { return runs_; }
   Epoch min_epoch() const { return min_epoch_; }
+  bool has_markers() const { return has_markers_; }
 
  private:
   const FileList entries_;
   const RunIndex runs_;
   std::vector<std::shared_ptr<SstReader>> readers_;
   Epoch min_epoch_ = kMaxEpoch;
+  bool has_markers_ = false;
 };
 
 // Rows that are in no file of the version: a segment, or the files that one was spilled to.
@@ -49,7 +52,15 @@ struct Layer {
   EpochSegment rows;  // In a spill, just the epochs are set.
   std::shared_ptr<const FileSet> spill = {};
   VersionNumber first_record = 0;  // If committed: the oldest journal record with rows of it.
+
+  bool has_markers() const { return spill ? spill->has_markers() : rows.segment->has_markers(); }
 };
+
+// A file's rank is its sequence. Above those come the layers in turn, then a copy of the view's
+// rows, and then a writer's own.
+inline constexpr uint64_t kFirstLayerRank = uint64_t{1} << 63;
+inline constexpr uint64_t kCopiedRank = kFirstLayerRank + (uint64_t{1} << 62);
+inline constexpr uint64_t kFirstOwnRank = kCopiedRank + 1;
 
 struct TableView {
   std::shared_ptr<IoContext> io;
@@ -57,6 +68,12 @@ struct TableView {
   std::shared_ptr<const FileSet> files;        // May be null.
   std::vector<Layer> layers = {};              // Newer than the files. By rising `min_epoch`.
   std::shared_ptr<DepthCost> depth_cost = {};  // Shared by all views of a table. May be null.
+  PrefixRule prefix = PrefixRule(options);
+
+  bool HasMarkers() const {
+    return !prefix.empty() &&
+           ((files && files->has_markers()) || std::ranges::any_of(layers, &Layer::has_markers));
+  }
 
   // A read has looked at `count` of the files, which cost `each` but for the first.
   void NoteDepth(size_t count, uint64_t each) const {

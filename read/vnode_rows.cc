@@ -1,13 +1,6 @@
 #include "read/vnode_rows.h"
 
 namespace tidemark::internal {
-namespace {
-
-// Above every file's sequence.
-constexpr uint64_t kFirstLayerRank = uint64_t{1} << 63;
-
-}  // namespace
-
 size_t VnodeRows::FirstBatchRows() const {
   return std::min<uint64_t>(plan_.limit.value_or(UINT64_MAX), 4);
 }
@@ -29,46 +22,50 @@ void VnodeRows::AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank) 
     buffer_cursors_.pop_back();
 }
 
-void VnodeRows::AddView(uint64_t& rank) {
-  if (view_.files && view_.files->min_epoch() <= plan_.selection.max_epoch) {
+void VnodeRows::AddView() {
+  if (view_.files && view_.files->min_epoch() <= plan_.selection.max_epoch &&
+      query_.min_rank < kFirstLayerRank) {
     run_cursors_.reserve(view_.files->runs().depth());
     AddRuns(*view_.files, std::nullopt);
     // A long scan is hardly slower for having more cursors to start.
     if (plan_.limit || plan_.selection.keys.upper)
       view_.NoteDepth(run_cursors_.size(), DepthCost::kPerCursor);
   }
-  for (const Layer& layer : view_.layers) {
-    ++rank;
-    if (layer.rows.min_epoch > plan_.selection.max_epoch ||
-        layer.rows.max_epoch <= plan_.selection.after_epoch)
+  for (size_t i = 0; i < view_.layers.size(); ++i) {
+    const Layer& layer = view_.layers[i];
+    const uint64_t rank = kFirstLayerRank + i;
+    if (rank < query_.min_rank || layer.rows.min_epoch > plan_.selection.max_epoch ||
+        layer.rows.max_epoch <= query_.selection.after_epoch)
       continue;
     if (layer.spill) {
       AddRuns(*layer.spill, rank);
     } else {
-      AddRows(layer.rows.RowsOf(query_.vnode),
+      AddRows(layer.rows.RowsOf(query_.stored_vnode()),
               std::min(layer.rows.max_epoch, plan_.selection.max_epoch), rank);
     }
   }
 }
 
 void VnodeRows::Start(Vnode vnode, const KeyRange& keys, const PinnedRows* own,
-                      const std::vector<RowRef>* copied) {
+                      const std::vector<RowRef>* copied, const Marker& floor) {
   // Not by clear(), which would also give up their room.
   while (!run_cursors_.empty()) run_cursors_.pop_back();
   while (!buffer_cursors_.empty()) buffer_cursors_.pop_back();
   query_ = plan_.QueryFor(vnode);
   query_.selection.keys.Intersect(keys);
+  query_.min_rank = floor.rank;
+  if (floor.epoch > query_.selection.after_epoch) query_.selection.after_epoch = floor.epoch - 1;
 
   if (!query_.selection.keys.empty()) {
     const auto own_spans = own != nullptr ? own->SpansOf(vnode) : PinnedRows::Spans();
-    uint64_t rank = kFirstLayerRank;
     if (copied != nullptr) {
-      AddRows({*copied, nullptr, kMaxEpoch}, kMaxEpoch, rank);
+      if (floor.rank <= kCopiedRank) AddRows({*copied, nullptr, kMaxEpoch}, kMaxEpoch, kCopiedRank);
     } else {
       buffer_cursors_.reserve(view_.layers.size() + own_spans.size());
-      AddView(rank);
+      AddView();
     }
-    for (const auto refs : own_spans) AddRows({refs, nullptr, kMaxEpoch}, kMaxEpoch, ++rank);
+    uint64_t rank = kFirstOwnRank;
+    for (const auto refs : own_spans) AddRows({refs, nullptr, kMaxEpoch}, kMaxEpoch, rank++);
   }
 
   absl::InlinedVector<Cursor*, 24> cursors;

@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "buffer/pinned_rows.h"
 #include "iterator/loser_tree.h"
+#include "iterator/visibility.h"
 #include "read/run_cursor.h"
 
 namespace tidemark::internal {
@@ -24,9 +25,10 @@ class VnodeRows {
 
   // To the first row of `vnode` that is both in the plan and in `keys`, which it borrows, as it
   // does a writer's `own` rows. Vnodes come in the plan's order, or else after ForgetPrefetch.
-  // If `copied` is given, it has all that the view has of `keys`, and is read in its place.
+  // If `copied` is given, it has all that the view has of `keys`, and is read in its place. All of
+  // `keys` are under `floor`, and what that hides of the view is left out unread.
   void Start(Vnode vnode, const KeyRange& keys = {}, const PinnedRows* own = nullptr,
-             const std::vector<RowRef>* copied = nullptr);
+             const std::vector<RowRef>* copied = nullptr, const Marker& floor = {});
   void ForgetPrefetch() { ahead_.Forget(); }
 
   LoserTree& tree() { return tree_; }
@@ -35,7 +37,7 @@ class VnodeRows {
   EventTime min_time() const { return query_.min_time; }
 
  private:
-  void AddView(uint64_t& rank);
+  void AddView();
   void AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank);
   void AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank);
   void WarmNextStrip(const FileSet& files);

@@ -7,6 +7,7 @@ namespace tidemark::internal {
 void BlockWalker::Start(SstReader& reader, const BlockQuery& query) {
   reader_ = &reader;
   query_ = query;
+  if (reader.footer().prefix != query.filter_rule) query_.filter_hash.reset();
   partitions_ = WindowOf(reader.top(), reader.top_guide());
   blocks_ = {};
   resume_after_.reset();
@@ -26,8 +27,8 @@ void BlockWalker::StartAfter(SstReader& reader, const BlockQuery& query, Place p
 BlockWalker::Window BlockWalker::WindowOf(const Index& index, IndexGuide guide) const {
   // Going forward, the end is found by running into it, which spares short scans a search.
   const KeyRange& keys = query_.selection.keys;
-  return {guide.CountEndingBefore(index, query_.vnode, keys.lower),
-          query_.selection.reverse ? index.CountStartingBefore(query_.vnode, keys.upper)
+  return {guide.CountEndingBefore(index, query_.stored_vnode(), keys.lower),
+          query_.selection.reverse ? index.CountStartingBefore(query_.stored_vnode(), keys.upper)
                                    : index.size()};
 }
 
@@ -43,7 +44,7 @@ std::optional<size_t> BlockWalker::Peek(const Index& index, Window& window,
                                         BlockHandle& handle) const {
   for (; window.begin < window.end; Pop(window)) {
     const size_t i = query_.selection.reverse ? window.end - 1 : window.begin;
-    if (!index.StartsBefore(i, query_.vnode, query_.selection.keys.upper)) break;
+    if (!index.StartsBefore(i, query_.stored_vnode(), query_.selection.keys.upper)) break;
     handle = index[i];
     if (HasEpochs(handle) && (HasTimes(handle) || MayHideVersions(index, i))) return i;
   }

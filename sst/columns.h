@@ -151,8 +151,10 @@ class ColumnTableBuilder {
     return {strings_[column].view().end() - length, length};
   }
 
-  // Appends the table, which has at least one row, and starts a new one.
-  void Finish(ByteBuffer& out) {
+  // Appends the table, which has at least one row, and starts a new one. Each string of the first
+  // column loses its first `cut` bytes.
+  void Finish(ByteBuffer& out, size_t cut = 0) {
+    for (auto& row : rows_) row[kNumbers] -= cut;
     std::array<uint64_t, kColumns> low = rows_[0];
     std::array<uint64_t, kColumns> high = rows_[0];
     for (const auto& row : rows_) {
@@ -178,6 +180,16 @@ class ColumnTableBuilder {
       char* at = out.Reserve(rows_.size() * widths[i] + sizeof(uint64_t));
       for (const auto& row : rows_) StoreFixed(std::exchange(at, at + widths[i]), row[i] - low[i]);
       out.Advance(rows_.size() * widths[i]);
+    }
+    if (cut > 0) {
+      const char* from = strings_[0].view().data();
+      for (size_t row = 0; row < rows_.size(); ++row) {
+        const bool has_ends = widths[kNumbers] > 0 && row > 0;
+        const size_t size = rows_[row][kNumbers] - (has_ends ? rows_[row - 1][kNumbers] : 0);
+        out.Append({from + cut, size});
+        from += cut + size;
+      }
+      strings_[0].Clear();
     }
     for (ByteBuffer& column : strings_) {
       out.Append(column.view());

@@ -20,7 +20,7 @@ void AppendFields(const Footer& footer, ByteBuffer& out) {
                                footer.top_offset, footer.content_hash}) {
     out.AppendFixed(field);
   }
-  out.AppendFixed(footer.prefix_length);
+  out.AppendFixed(footer.prefix.code());
 }
 
 }  // namespace
@@ -108,8 +108,12 @@ absl::StatusOr<Footer> Footer::Parse(std::string_view bytes, uint64_t file_size)
     return FailedPrecondition("it has format ", format, ", and this release reads up to format ",
                               kFormatVersion);
   }
-  const Footer footer{
-      {word(0), word(1)}, word(2), word(3), word(4), LoadFixed<uint32_t>(&bytes[40]), format};
+  const Footer footer{{word(0), word(1)},
+                      word(2),
+                      word(3),
+                      word(4),
+                      PrefixRule(LoadFixed<uint32_t>(&bytes[40])),
+                      format};
   if (footer.partitions_offset > footer.top_offset || footer.top_offset > file_size - kBytes) {
     return DataLoss("its footer points outside the file");
   }

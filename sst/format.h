@@ -17,6 +17,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/byte_buffer.h"
+#include "base/prefix_rule.h"
 #include "cache/block.h"
 #include "cache/cached_file.h"
 #include "sst/compression.h"
@@ -40,7 +41,7 @@ absl::StatusOr<BlockRef> DecodeFrame(std::string_view frame, FileId file, uint64
 Codec CodecOf(std::string_view frame);
 size_t DecodedSizeOf(std::string_view frame);
 
-// The fields in this order, with u64 for each but `prefix_length`; then u64 XXH3 of them, u32 the
+// The fields in this order, with u64 for each but the u32 `prefix`; then u64 XXH3 of them, u32 the
 // format version, and the 8 bytes "TDMK-SST".
 struct Footer {
   static constexpr size_t kBytes = 64;
@@ -48,8 +49,8 @@ struct Footer {
   FileId id;  // The one it was written under. A copy may be named by another.
   uint64_t partitions_offset = 0;
   uint64_t top_offset = 0;
-  uint64_t content_hash = 0;  // Made of the checksums of all frames.
-  uint32_t prefix_length = 0;
+  uint64_t content_hash = 0;         // Made of the checksums of all frames.
+  PrefixRule prefix = {};            // That its filters cover.
   uint32_t format = kFormatVersion;  // That it was written in. It seeds the checksum.
 
   uint64_t Checksum() const;

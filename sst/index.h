@@ -14,6 +14,7 @@ struct BlockHandle {
   uint64_t rows = 0;
   Vnode first_vnode = 0;  // A data block has just one.
   Vnode last_vnode = 0;
+  // Long keys are shortened, to bounds that still lie between the part and its neighbours.
   std::string_view first_key = {};
   std::string_view last_key = {};
   Epoch min_epoch = kMaxEpoch;

@@ -50,7 +50,7 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
       pin = DataBlock(std::move(bytes));
       const size_t first = pin.LowerBound(key_);
       for (size_t row = first; row < pin.size(); ++row) {
-        if (!KeyEqual(pin.key(row), key_)) return std::nullopt;
+        if (!pin.HasKeyAt(row, key_)) return std::nullopt;
         if (pin.epoch(row) > max_epoch) continue;
         if (was_cached) pin.MarkHot(row);
         return pin.row(row);

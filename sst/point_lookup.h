@@ -16,7 +16,8 @@ class PointLookup {
   bool MayContain() const {
     return place_ < reader_->top().size() && partition_.filter().MayContain(hash_);
   }
-  // `max_epoch` is as the file stores epochs. The row borrows from `pin`.
+  // `max_epoch` is as the file stores epochs. The row borrows from `pin`, and has its key as that
+  // does.
   absl::StatusOr<std::optional<RowView>> Find(Epoch max_epoch, Blocking blocking, DataBlock& pin);
 
  private:

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/prefix_rule.h"
 #include "iterator/cursor.h"
 #include "sst/filter.h"
 #include "version/file_entry.h"
@@ -14,6 +15,8 @@ namespace tidemark::internal {
 
 class RowSampler {
  public:
+  explicit RowSampler(PrefixRule prefix) : prefix_(prefix) {}
+
   void Offer(Vnode vnode, const RowView& row, KeyHash hash, Epoch newer_epoch) {
     const uint64_t lot = static_cast<uint64_t>(hash) + row.epoch * 0x9e3779b97f4a7c15;
     if (heap_.size() == kSamples) {
@@ -22,9 +25,11 @@ class RowSampler {
       std::ranges::pop_heap(heap_, {}, &Drawn::lot);
       heap_.pop_back();
     }
+    const size_t key_bytes =
+        std::clamp(prefix_.Of(row.key).size(), RowSample::kKeyBytes, RowSample::kMostKeyBytes);
     heap_.push_back({lot,
-                     {vnode, std::string(row.key.substr(0, RowSample::kKeyBytes)), row.raw_bytes(),
-                      row.epoch, newer_epoch, row.time, row.is_delete}});
+                     {vnode, std::string(row.key.substr(0, key_bytes)), row.raw_bytes(), row.epoch,
+                      newer_epoch, row.time, row.is_delete}});
     std::ranges::push_heap(heap_, {}, &Drawn::lot);
   }
 
@@ -46,6 +51,7 @@ class RowSampler {
     RowSample sample;
   };
 
+  const PrefixRule prefix_;
   std::vector<Drawn> heap_;
 };
 

@@ -11,8 +11,13 @@ namespace {
 constexpr size_t kVersionsFactor = 4;
 constexpr size_t kPartitionKeyBytes = 32 * kKiB;
 
-// `from` holds higher vnodes than `into`, or later keys of the same one.
+// An index keeps so many bytes of a key past those that it needs, and at least so many in all.
+constexpr size_t kSpareKeyBytes = 4;
+constexpr size_t kShortKeyBytes = 24;
+
+// `from` has at most one vnode.
 void Widen(FileEntry& into, const FileEntry& from) {
+  if (from.vnodes.empty()) return;
   if (into.vnodes.empty()) {
     into = from;
     return;
@@ -24,12 +29,13 @@ void Widen(FileEntry& into, const FileEntry& from) {
   into.max_epoch = std::max(into.max_epoch, from.max_epoch);
   into.min_time = std::min(into.min_time, from.min_time);
   into.max_time = std::max(into.max_time, from.max_time);
+  if (KeyLess(into.last_marker, from.last_marker)) into.last_marker = from.last_marker;
 }
 
 // `block` holds the next keys of the entry's one vnode.
 void Extend(FileEntry& entry, const BlockHandle& block) {
   if (entry.vnodes.empty()) {
-    entry.vnodes.Add(block.first_vnode, block.first_vnode + 1U);
+    entry.vnodes.Add(RealVnode(block.first_vnode), RealVnode(block.first_vnode) + 1U);
     entry.min_key = block.first_key;
     entry.min_epoch = block.min_epoch;
   }
@@ -59,23 +65,25 @@ bool SstBuilder::MustCutBefore(Vnode vnode, bool repeats_key) const {
 
 void SstBuilder::Add(Vnode vnode, const RowView& row, bool repeats_key) {
   if (block_.size() > 0 && MustCutBefore(vnode, repeats_key)) [[unlikely]]
-    FinishBlock();
+    FinishBlock(vnode == block_handle_.first_vnode ? std::optional(row.key) : std::nullopt);
   const bool starts_block = block_.size() == 0;
   if (starts_block) {
     block_handle_.first_vnode = block_handle_.last_vnode = vnode;
     block_handle_.newer_epoch = repeats_key ? last_epoch_ : 0;
   }
   if (!repeats_key || starts_block) {
-    if (const size_t length = options_.prefix_length; length > 0 && row.key.size() > length) {
-      const std::string_view prefix = row.key.substr(0, length);
-      if (starts_block || !block_.LastString(DataBlock::kKey).starts_with(prefix)) {
+    if (!options_.prefix.empty() &&
+        (starts_block || prefix_size_ == 0 ||
+         !row.key.starts_with(block_.LastString(DataBlock::kKey).substr(0, prefix_size_)))) {
+      const std::string_view prefix = options_.prefix.Of(row.key);
+      prefix_size_ = prefix.size();
+      if (!prefix.empty() && prefix.size() < row.key.size())
         hashes_.push_back(HashKey(vnode, prefix));
-      }
     }
     last_hash_ = HashKey(vnode, row.key);
     hashes_.push_back(last_hash_);
   }
-  sampler_.Offer(vnode, row, last_hash_, repeats_key ? last_epoch_ : 0);
+  sampler_.Offer(RealVnode(vnode), row, last_hash_, repeats_key ? last_epoch_ : 0);
 
   last_epoch_ = row.epoch;
   block_handle_.min_epoch = std::min(block_handle_.min_epoch, row.epoch);
@@ -93,14 +101,33 @@ void SstBuilder::Add(Vnode vnode, const RowView& row, bool repeats_key) {
   raw_bytes_ += row.raw_bytes();
 }
 
-bool SstBuilder::FollowsInOrder(const BlockHandle& block) const {
-  if (KeyLess(block.last_key, block.first_key)) return false;
-  if (usage_.empty()) return true;
-  if (usage_.back().vnode != block.first_vnode) return usage_.back().vnode < block.first_vnode;
-  return !KeyLess(block.first_key, last_vnode_.max_key);
+void SstBuilder::AddMarker(Vnode vnode, std::string_view prefix, Epoch epoch) {
+  markers_.push_back({std::string(prefix), epoch, vnode});
+  marker_bytes_ += sizeof(KeptMarker) + prefix.size();
+  if (markers_.size() % 256 == 0) Charge();
 }
 
-void SstBuilder::FinishBlock() {
+void SstBuilder::WriteMarkers() {
+  if (markers_.empty()) return;
+  if (previous_vnode_ < markers_.back().vnode)
+    Widen(earlier_vnodes_, std::exchange(last_vnode_, {}));
+  last_real_vnode_ = std::max(previous_vnode_.value_or(0), markers_.back().vnode);
+  const KeptMarker* newer = nullptr;
+  for (const KeptMarker& marker : markers_) {
+    Add(MarkerVnode(marker.vnode), {marker.prefix, {}, marker.epoch, 0, true, false},
+        newer != nullptr && newer->vnode == marker.vnode && newer->prefix == marker.prefix);
+    newer = &marker;
+  }
+  FinishBlock(std::nullopt);
+}
+
+bool SstBuilder::FollowsInOrder(const BlockHandle& block) const {
+  if (KeyLess(block.last_key, block.first_key)) return false;
+  return previous_vnode_ == block.first_vnode ? !KeyLess(block.first_key, previous_key_)
+                                              : previous_vnode_ < block.first_vnode;
+}
+
+void SstBuilder::FinishBlock(std::optional<std::string_view> next_key) {
   BlockHandle handle = std::exchange(block_handle_, {});
   handle.rows = block_.size();
   handle.extent.offset = offset();
@@ -110,7 +137,7 @@ void SstBuilder::FinishBlock() {
   handle.last_key = block_.LastString(DataBlock::kKey);
   // No assertion, since a merge's rows come from stored bytes.
   if (!FollowsInOrder(handle)) status_.Update(DataLoss("rows for a new SST are out of order"));
-  block_.Finish(scratch_);
+  DataBlock::Build(block_, scratch_);
   WriteFrame(scratch_.view(), options_.codec);
   handle.extent.size = offset() - handle.extent.offset;
 
@@ -124,12 +151,42 @@ void SstBuilder::FinishBlock() {
     Count(io_.stats().cache.refills);
   }
 
-  if (usage_.empty() || usage_.back().vnode != handle.first_vnode) {
-    if (!usage_.empty()) Widen(earlier_vnodes_, std::exchange(last_vnode_, {}));
-    usage_.push_back({handle.first_vnode});
+  CountBlock(handle);
+  AddToIndex(handle, next_key);
+  previous_vnode_ = handle.first_vnode;
+  previous_key_ = handle.last_key;
+}
+
+void SstBuilder::CountBlock(const BlockHandle& block) {
+  const Vnode vnode = RealVnode(block.first_vnode);
+  if (previous_vnode_ != block.first_vnode) usage_.push_back({vnode});
+  usage_.back().Add(block.rows, std::exchange(block_raw_bytes_, 0));
+  if (IsMarkerVnode(block.first_vnode)) {
+    FileEntry markers;
+    markers.last_marker = block.last_key;
+    Extend(markers, block);
+    Widen(vnode == last_real_vnode_ ? last_vnode_ : earlier_vnodes_, markers);
+    return;
   }
-  usage_.back().Add(handle.rows, std::exchange(block_raw_bytes_, 0));
-  Extend(last_vnode_, handle);
+  if (previous_vnode_ != vnode) Widen(earlier_vnodes_, std::exchange(last_vnode_, {}));
+  Extend(last_vnode_, block);
+}
+
+void SstBuilder::AddToIndex(BlockHandle handle, std::optional<std::string_view> next_key) {
+  const size_t within = handle.rows > 1 ? SharedBytes(handle.first_key, handle.last_key) : 0;
+  const auto bytes_beside = [&](size_t shared) {
+    return std::max(std::max(within, shared) + 1 + kSpareKeyBytes, kShortKeyBytes);
+  };
+  const size_t before =
+      previous_vnode_ == handle.first_vnode ? SharedBytes(previous_key_, handle.first_key) : 0;
+  const size_t after = next_key ? SharedBytes(handle.last_key, *next_key) : 0;
+  handle.first_key = handle.first_key.substr(0, bytes_beside(before));
+  std::optional<std::string> above;
+  if (handle.last_key.size() > bytes_beside(after))
+    above = PrefixEnd(handle.last_key.substr(0, bytes_beside(after)));
+  // It still differs from the next key where the last one does, so it is below all that the next
+  // key's prefixes begin with.
+  if (above && above->size() > after + 1) handle.last_key = *above;
 
   if (partition_.size() == 0) partition_handle_.first_vnode = handle.first_vnode;
   partition_handle_.last_vnode = handle.last_vnode;
@@ -151,7 +208,11 @@ void SstBuilder::FinishPartition() {
   finished.bytes = scratch_.view();
   partition_bytes_ += finished.bytes.size();
   partitions_.push_back(std::move(finished));
-  charge_.Set(partition_bytes_ + out_.capacity() + 2 * scratch_.capacity() +
+  Charge();
+}
+
+void SstBuilder::Charge() {
+  charge_.Set(marker_bytes_ + partition_bytes_ + out_.capacity() + 2 * scratch_.capacity() +
               hashes_.capacity() * sizeof(KeyHash));
 }
 
@@ -170,11 +231,11 @@ void SstBuilder::WriteOut() {
 }
 
 absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_on) {
-  FinishBlock();
+  if (block_.size() > 0) FinishBlock(std::nullopt);
+  WriteMarkers();
   if (partition_.size() > 0) FinishPartition();
 
-  Footer footer{
-      .id = options_.id, .partitions_offset = offset(), .prefix_length = options_.prefix_length};
+  Footer footer{.id = options_.id, .partitions_offset = offset(), .prefix = options_.prefix};
   Index::Builder top;
   for (auto& [bytes, handle, first_key, last_key] : partitions_) {
     handle.extent.offset = offset();
@@ -203,6 +264,7 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
     Widen(earlier_vnodes_, last_vnode_);
   }
   if (!earlier_vnodes_.vnodes.empty()) entries.push_back(std::move(earlier_vnodes_));
+  Coalesce(usage_);
   usage_.shrink_to_fit();
   // Small spills come by the thousand, and are soon merged.
   const bool is_small_spill = entries[0].max_epoch == 0 && raw_bytes_ < io_.tuning.small_file_bytes;

@@ -1,7 +1,9 @@
 // Writes one SST. For one thread at a time.
 #pragma once
 
+#include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +20,7 @@ struct SstOptions {
   FileId id;
   CacheFileId cache_id{};  // Blocks with a hot row go into the cache under it.
   Codec codec = Codec::kLz4;
-  uint32_t prefix_length = 0;
+  PrefixRule prefix = {};
 };
 
 class SstBuilder {
@@ -28,18 +30,24 @@ class SstBuilder {
   // Rows come by vnode, key and falling epoch. `repeats_key` says that the row before has the same
   // vnode and key. After a failure, rows are ignored.
   void Add(Vnode vnode, const RowView& row, bool repeats_key);
+  // The same for markers, which are kept until the rows have ended.
+  void AddMarker(Vnode vnode, std::string_view prefix, Epoch epoch);
   const absl::Status& status() const { return status_; }
-  uint64_t raw_bytes() const { return raw_bytes_; }
+  bool is_full() const { return raw_bytes_ + 16 * marker_bytes_ >= io_.tuning.file_bytes; }
 
-  // After at least one row. Makes the contents durable, and returns the file's rectangle, with no
-  // sequence yet. If the last vnode goes on in another file, it gets an entry of its own, since one
-  // rectangle would overlap that file's.
+  // After at least one row or marker. Makes the contents durable, and returns the file's rectangle,
+  // with no sequence yet. If the last vnode goes on in another file, it gets an entry of its own,
+  // since one rectangle would overlap that file's.
   absl::StatusOr<std::vector<FileEntry>> Finish(bool last_vnode_goes_on);
 
  private:
   bool MustCutBefore(Vnode vnode, bool repeats_key) const;
   bool FollowsInOrder(const BlockHandle& block) const;
-  void FinishBlock();
+  void FinishBlock(std::optional<std::string_view> next_key);  // If one follows in the vnode.
+  void CountBlock(const BlockHandle& block);
+  void AddToIndex(BlockHandle block, std::optional<std::string_view> next_key);
+  void WriteMarkers();
+  void Charge();
   void FinishPartition();
   void WriteFrame(std::string_view decoded, Codec codec);
   void WriteOut();
@@ -60,6 +68,18 @@ class SstBuilder {
   Epoch last_epoch_ = 0;
   EventTime last_time_ = 0;
   KeyHash last_hash_{};
+  size_t prefix_size_ = 0;  // Of the last key's.
+
+  std::optional<Vnode> previous_vnode_;  // These two are of the last block that was finished.
+  std::string previous_key_;
+
+  struct KeptMarker {
+    std::string prefix;
+    Epoch epoch;
+    Vnode vnode;
+  };
+  std::deque<KeptMarker> markers_;
+  size_t marker_bytes_ = 0;
 
   Index::Builder partition_;
   BlockHandle partition_handle_;
@@ -81,7 +101,8 @@ class SstBuilder {
   uint64_t content_hash_ = 0;
   uint64_t raw_bytes_ = 0;
   std::vector<VnodeUsage> usage_;
-  RowSampler sampler_;
+  RowSampler sampler_{options_.prefix};
+  Vnode last_real_vnode_ = 0;  // Of rows and markers. Set when the markers are written.
   FileEntry last_vnode_;
   FileEntry earlier_vnodes_;
 };

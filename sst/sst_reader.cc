@@ -21,7 +21,7 @@ bool LiesIn(const Index& index, Extent area) {
 absl::StatusOr<BlockRef> DecodeDataBlock(std::string_view frame, FileId file, uint64_t offset,
                                          MemoryBudget& budget) {
   absl::StatusOr<BlockRef> block = DecodeFrame(frame, file, offset, budget);
-  if (!block.ok() || DataBlock::Table::IsWellFormed(block->bytes(), kMaxBlockRows)) return block;
+  if (!block.ok() || DataBlock::IsWellFormed(block->bytes())) return block;
   return DataLoss("the block at byte ", offset, " is malformed");
 }
 

@@ -15,7 +15,8 @@ bool IsSampleExpired(const RowSample& sample, const Alive& alive) {
 
 bool IsExpired(const FileEntry& entry, const VnodeWatermarks& watermarks) {
   return watermarks.AllOf(entry.vnodes, [&](const Alive& alive) {
-    return entry.max_time < alive.min_time || !alive.keys.Overlaps(entry.min_key, entry.max_key);
+    return entry.max_time < alive.min_time || entry.EndsBefore(alive.keys.lower) ||
+           alive.keys.EndsBefore(entry.min_key);
   });
 }
 
@@ -29,10 +30,14 @@ Waste EstimateWaste(const FileEntry& entry, const TableVersion& table, Epoch saf
     const Epoch epoch = entry.is_spill ? entry.min_epoch : sample.epoch;
     const bool overwritten =
         sample.newer_epoch != 0 && sample.newer_epoch <= std::min(safe_epoch, entry.max_epoch);
+    const Alive& alive = watermarks.AliveIn(sample.vnode);
+    // A marker outlives a watermark that falls inside its prefix.
+    const bool may_reach_on =
+        entry.has_markers() && sample.is_delete && alive.keys.lower.starts_with(sample.key);
     rows += 1;
     bytes += static_cast<double>(sample.raw_bytes);
     if (epoch > entry.max_epoch || overwritten ||
-        IsSampleExpired(sample, watermarks.AliveIn(sample.vnode))) {
+        (!may_reach_on && IsSampleExpired(sample, alive))) {
       waste.dead += static_cast<double>(sample.raw_bytes);
     } else if (sample.is_delete && epoch <= safe_epoch) {
       waste.deletes += 1;

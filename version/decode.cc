@@ -62,7 +62,7 @@ RowSample DecodeSample(In in) {
   RowSample sample;
   while (in.Next()) {
     if (in.tag() == 1) sample.vnode = static_cast<Vnode>(in.Number(kLastVnode));
-    if (in.tag() == 2) sample.key = in.Bytes(RowSample::kKeyBytes);
+    if (in.tag() == 2) sample.key = in.Bytes(RowSample::kMostKeyBytes);
     if (in.tag() == 3) sample.raw_bytes = in.Number();
     if (in.tag() == 4) sample.epoch = in.Number();
     if (in.tag() == 5) sample.newer_epoch = in.Number();
@@ -94,6 +94,7 @@ FileEntry DecodeEntry(In in) {
     if (in.tag() == 7) entry.max_time = in.Signed();
     if (in.tag() == 8) entry.sequence = in.Number(INT64_MAX);
     if (in.tag() == 9) entry.is_spill = in.Number() != 0;
+    if (in.tag() == 10) entry.last_marker = in.Bytes(kMaxKeyBytes);
   }
   Require(!entry.vnodes.empty(), "a file has no vnode");
   return entry;
@@ -131,14 +132,27 @@ void DecodeFile(In in, FileList& files) {
   }
 }
 
+TableOptions DecodeTableOptions(In in) {
+  TableOptions options{.vnode_count = 0};
+  while (in.Next()) {
+    if (in.tag() == 2) options.vnode_count = static_cast<uint32_t>(in.Number(UINT32_MAX));
+    if (in.tag() == 3) options.watermark = static_cast<WatermarkKind>(in.Number(INT32_MAX));
+    if (in.tag() == 4) options.prefix_length = static_cast<uint32_t>(in.Number(UINT32_MAX));
+    if (in.tag() == 5) options.compression = static_cast<Compression>(in.Number(INT32_MAX));
+    if (in.tag() == 6) {
+      const absl::StatusOr<KeyFormat> format = KeyFormat::Parse(in.Bytes());
+      Require(format.ok(), "a key format is invalid");
+      options.key_format = *format;
+    }
+    if (in.tag() == 7) options.prefix_fields = static_cast<uint32_t>(in.Number(UINT32_MAX));
+  }
+  return options;
+}
+
 TableInfo DecodeTableInfo(In in) {
-  TableInfo table{"", {.vnode_count = 0}};
+  TableInfo table{"", DecodeTableOptions(in)};
   while (in.Next()) {
     if (in.tag() == 1) table.name = in.Bytes();
-    if (in.tag() == 2) table.options.vnode_count = static_cast<uint32_t>(in.Number(UINT32_MAX));
-    if (in.tag() == 3) table.options.watermark = static_cast<WatermarkKind>(in.Number(INT32_MAX));
-    if (in.tag() == 4) table.options.prefix_length = static_cast<uint32_t>(in.Number(UINT32_MAX));
-    if (in.tag() == 5) table.options.compression = static_cast<Compression>(in.Number(INT32_MAX));
   }
   Require(CheckTableInfo(table.name, table.options).ok(), "a table's name or options are invalid");
   return table;
@@ -235,6 +249,7 @@ TableDelta DecodeTableDelta(In in, AddedFiles files) {
     if (in.tag() == 4 && files == AddedFiles::kDecode) DecodeFile(in.Message(), delta.added);
     if (in.tag() == 5) delta.flushed_through = in.Number();
     if (in.tag() == 6) delta.rows.push_back(DecodeEpochRows(in.Message()));
+    if (in.tag() == 7) delta.options = DecodeTableOptions(in.Message());
   }
   return delta;
 }

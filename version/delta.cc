@@ -55,9 +55,12 @@ absl::Status ApplyToTable(const TableDelta& delta, Version& version) {
   const auto it = std::ranges::lower_bound(version.tables, delta.table, {}, &TableVersion::id);
   if (it == version.tables.end() || (*it)->id != delta.table) return DataLoss("it names no table");
   const bool changes_files = !delta.removed.empty() || !delta.added.empty();
-  if (delta.watermarks.empty() && !changes_files && !delta.flushed_through) return absl::OkStatus();
-
+  if (delta.watermarks.empty() && !changes_files && !delta.flushed_through && !delta.options)
+    return absl::OkStatus();
   TableVersion& table = Unshare(*it);
+  if (delta.options && !CheckAlteration(table, *delta.options).ok())
+    return DataLoss("its options do not fit the table");
+  table.options = delta.options.value_or(table.options);
   for (const auto& [epoch, groups] : delta.watermarks) {
     const auto suits = [&](const Watermark& group) {
       return Suits(group.bound, table.options.watermark);

@@ -1,6 +1,7 @@
 // A change from one version to the next: the payload of a journal record.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct TableDelta {
   FileList added = {};                           // and then these come.
   std::optional<VersionNumber> flushed_through = {};
   std::vector<EpochRows> rows = {};  // Oldest first.
+  std::optional<TableOptions> options = {};
 };
 
 struct Delta {
@@ -38,7 +40,12 @@ struct Delta {
   std::vector<uint64_t> sessions = {};  // Durable before their first file is made.
 
   // Whether it changes what a user stored, and not only where that lies or how long it is kept.
-  bool ChangesContents() const { return created_table || dropped_table || rollback || commit; }
+  bool ChangesContents() const {
+    return created_table || dropped_table || rollback || commit || AltersTable();
+  }
+  bool AltersTable() const {
+    return std::ranges::any_of(tables, [](const TableDelta& t) { return t.options.has_value(); });
+  }
 };
 
 // The one way from a version to the next, live and in recovery. Shares what it leaves alone.

@@ -73,6 +73,7 @@ Out Encode(const FileEntry& entry) {
   out.Signed(7, entry.max_time);
   out.Number(8, entry.sequence);
   out.Number(9, entry.is_spill ? 1 : 0);
+  if (entry.has_markers()) out.Bytes(10, entry.last_marker);
   return out;
 }
 
@@ -103,14 +104,20 @@ void AddFiles(wire::Tag tag, const FileList& files, Out& out) {
   }
 }
 
-Out Encode(const TableInfo& table) {
-  Out out;
-  out.Bytes(1, table.name);
-  out.Number(2, table.options.vnode_count);
-  out.Number(3, static_cast<uint64_t>(table.options.watermark));
-  out.Number(4, table.options.prefix_length);
-  out.Number(5, static_cast<uint64_t>(table.options.compression));
+Out Encode(const TableOptions& options, Out out = {}) {
+  out.Number(2, options.vnode_count);
+  out.Number(3, static_cast<uint64_t>(options.watermark));
+  out.Number(4, options.prefix_length);
+  out.Number(5, static_cast<uint64_t>(options.compression));
+  if (!options.key_format.empty()) out.Bytes(6, options.key_format.ToString());
+  out.Number(7, options.prefix_fields);
   return out;
+}
+
+Out Encode(const TableInfo& table) {
+  Out name;
+  name.Bytes(1, table.name);
+  return Encode(table.options, std::move(name));
 }
 
 void AddWatermarks(const TableWatermarks& watermarks, Out& table) {
@@ -168,6 +175,7 @@ Out Encode(const TableDelta& delta) {
     message.Bytes(2, rows.encoded);
     out.Message(6, message);
   }
+  if (delta.options) out.Message(7, Encode(*delta.options));
   return out;
 }
 

@@ -24,6 +24,19 @@ std::string FileId::ToString() const {
 
 std::string FileId::Path() const { return Cat(kSstFolder, "/", ToString(), ".sst"); }
 
+void Coalesce(std::vector<VnodeUsage>& usage) {
+  std::ranges::sort(usage, {}, &VnodeUsage::vnode);
+  size_t kept = 0;
+  for (const VnodeUsage& next : usage) {
+    if (kept > 0 && usage[kept - 1].vnode == next.vnode) {
+      usage[kept - 1].Add(next.rows, next.raw_bytes);
+    } else {
+      usage[kept++] = next;
+    }
+  }
+  usage.resize(kept);
+}
+
 bool FileEntry::Covers(const RowSample& sample) const {
   const std::string_view lowest = std::string_view(min_key).substr(0, RowSample::kKeyBytes);
   return vnodes.Contains(sample.vnode) && !KeyLess(sample.key, lowest);

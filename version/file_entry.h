@@ -41,12 +41,16 @@ struct VnodeUsage {
   }
 };
 
+// Sorts them by vnode, and joins those of one.
+void Coalesce(std::vector<VnodeUsage>& usage);
+
 // One of a file's rows, chosen by hash. A few dozen tell how much of the file is dead, unread.
 struct RowSample {
   static constexpr size_t kKeyBytes = 128;
+  static constexpr size_t kMostKeyBytes = 1024;
 
   Vnode vnode = 0;
-  std::string key;  // Its first kKeyBytes.
+  std::string key;  // Its first kKeyBytes, or its prefix if that is longer and fits kMostKeyBytes.
   uint64_t raw_bytes = 0;
   Epoch epoch = 0;
   Epoch newer_epoch = 0;  // Of the key's next newer version in the file; 0 if there is none.
@@ -87,6 +91,15 @@ struct FileEntry {
   // The file was written before its epoch was known: all rows count as of `min_epoch`.
   bool is_spill = false;
   Usage usage = {};  // Not stored: Share works it out.
+  // The highest prefix that it has a marker for; empty if it has none. Markers count as rows whose
+  // key is their prefix. No file or entry ends within a prefix that it has a marker for.
+  std::string last_marker = {};
+
+  bool has_markers() const { return !last_marker.empty(); }
+  // Whether `key` is above all that its rows and markers can hide.
+  bool EndsBefore(std::string_view key) const {
+    return KeyLess(max_key, key) && !(has_markers() && key.starts_with(last_marker));
+  }
 
   bool Covers(Vnode vnode, std::string_view key) const {
     return !KeyLess(key, min_key) && !KeyLess(max_key, key) && vnodes.Contains(vnode);

@@ -100,6 +100,28 @@ absl::Status CheckTableInfo(std::string_view name, const TableOptions& options) 
   if (static_cast<unsigned>(options.compression) > static_cast<unsigned>(Compression::kZstd)) {
     return InvalidArgument(static_cast<int>(options.compression), " is no kind of compression");
   }
+  const KeyFormat& format = options.key_format;
+  TM_RETURN_IF_ERROR(format.Check());
+  if (options.prefix_fields == 0) return absl::OkStatus();
+  if (options.prefix_length > 0)
+    return InvalidArgument("a prefix is given by its length or by its fields, not by both");
+  if (format.empty())
+    return InvalidArgument("a prefix of fields needs a key format, like string,int64");
+  const size_t most = format.size() - (format[format.size() - 1] == Field::kRest ? 1 : 0);
+  if (options.prefix_fields <= most) return absl::OkStatus();
+  return InvalidArgument("a prefix has at most ", most, " of the fields ", format.ToString(),
+                         ", not ", options.prefix_fields,
+                         most < format.size() ? "; rest is in no prefix" : "");
+}
+
+absl::Status CheckAlteration(const TableVersion& table, const TableOptions& options) {
+  TM_RETURN_IF_ERROR(CheckTableInfo(table.name, options));
+  if (options.vnode_count != table.options.vnode_count) {
+    return InvalidArgument("table ", Quote(table.name), " has ", table.options.vnode_count,
+                           " vnodes, and that never changes");
+  }
+  if (options.watermark != table.options.watermark)
+    return InvalidArgument("the kind of watermark of table ", Quote(table.name), " never changes");
   return absl::OkStatus();
 }
 

@@ -97,5 +97,7 @@ struct Version {
 
 // INVALID_ARGUMENT for a name or options past a limit.
 absl::Status CheckTableInfo(std::string_view name, const TableOptions& options);
+// The same, or if they differ from the table's in what never changes.
+absl::Status CheckAlteration(const TableVersion& table, const TableOptions& options);
 
 }  // namespace tidemark::internal

@@ -13,50 +13,77 @@ namespace {
 // Gathers the versions newest first, and judges each by those before it.
 class VersionFinder {
  public:
-  VersionFinder(const Question& question, const Alive& alive, Explanation& explanation)
-      : question_(question), alive_(alive), explanation_(explanation) {}
+  VersionFinder(const Question& question, std::string_view prefix, const Alive& alive,
+                Explanation& explanation)
+      : question_(question), prefix_(prefix), alive_(alive), explanation_(explanation) {}
 
   absl::Status SearchJournal(const JournalRows& place, const TableOptions& table,
                              MemoryBudget& budget) {
     TM_ASSIGN_OR_RETURN(auto segment, DecodeRows(place.rows->encoded, table, budget));
     const EpochSegment rows{std::move(segment), place.rows->epoch, place.rows->epoch};
-    if (const std::optional<RowView> row = rows.Find(question_.vnode, question_.key, kMaxEpoch)) {
-      Add(*row, InJournal{place.record->number}, kMaxEpoch);
+    for (const auto& [vnode, key] : {RowPlace(), MarkerPlace()}) {
+      if (const std::optional<RowView> row = rows.Find(vnode, key, kMaxEpoch))
+        Add(*row, vnode, InJournal{place.record->number});
     }
+    JudgeSource(kMaxEpoch);
     return absl::OkStatus();
   }
 
-  // The filter is not asked: this is to show what is there.
   absl::Status SearchFile(const FileEntry& entry, const std::shared_ptr<IoContext>& io) {
     SstReader reader(io, entry.file, io->cache.NewFileId());
+    absl::Status status;
+    if (entry.Covers(question_.vnode, explanation_.key))
+      status = SearchSection(entry, reader, RowPlace());
+    if (entry.has_markers() && !prefix_.empty() && entry.Covers(question_.vnode, prefix_))
+      status.Update(SearchSection(entry, reader, MarkerPlace()));
+    JudgeSource(entry.max_epoch);
+    return status;
+  }
+
+ private:
+  RowKey RowPlace() const { return {question_.vnode, explanation_.key}; }
+  RowKey MarkerPlace() const { return {MarkerVnode(question_.vnode), prefix_}; }
+
+  // The filter is not asked: this is to show what is there.
+  absl::Status SearchSection(const FileEntry& entry, SstReader& reader, const RowKey& wanted) {
+    const auto parts_with_key = [&](const Index& index) {
+      return std::pair(index.CountEndingBefore(wanted.vnode, wanted.key),
+                       index.CountStartingBefore(wanted.vnode, KeyAfter(wanted.key)));
+    };
     TM_RETURN_IF_ERROR(reader.Open(Blocking::kAllowed));
-    for (auto [place, end] = PartsWithKey(reader.top()); place < end; ++place) {
+    for (auto [place, end] = parts_with_key(reader.top()); place < end; ++place) {
       TM_ASSIGN_OR_RETURN(const Partition partition,
                           reader.ReadPartition(place, Blocking::kAllowed));
       const Index index = partition.index();
-      for (auto [i, last] = PartsWithKey(index); i < last; ++i) {
+      for (auto [i, last] = parts_with_key(index); i < last; ++i) {
         TM_ASSIGN_OR_RETURN(BlockRef bytes, reader.LoadBlock(index.extent(i), CacheUse::kBypass,
                                                              Blocking::kAllowed, nullptr));
         const DataBlock block(std::move(bytes), entry.is_spill ? entry.min_epoch : 0);
-        for (size_t row = block.LowerBound(question_.key);
-             row < block.size() && block.key(row) == question_.key; ++row) {
-          Add(block.row(row), InFile{entry.file->id, index.extent(i).offset}, entry.max_epoch);
+        for (size_t row = block.LowerBound(wanted.key);
+             row < block.size() && block.HasKeyAt(row, wanted.key); ++row) {
+          Add(block.row(row), wanted.vnode, InFile{entry.file->id, index.extent(i).offset});
         }
       }
     }
     return absl::OkStatus();
   }
 
- private:
-  std::pair<size_t, size_t> PartsWithKey(const Index& index) const {
-    return {index.CountEndingBefore(question_.vnode, question_.key),
-            index.CountStartingBefore(question_.vnode, KeyAfter(question_.key))};
+  void Add(const RowView& row, Vnode stored, std::variant<InJournal, InFile> place) {
+    KeyVersion& version = explanation_.versions.emplace_back(
+        KeyVersion{row.epoch, std::nullopt, place, Fate::kOverwritten, IsMarkerVnode(stored)});
+    if (!row.is_delete) version.row = Row{std::string(row.value), row.time};
   }
 
-  void Add(const RowView& row, std::variant<InJournal, InFile> place, Epoch ceiling) {
-    KeyVersion version{row.epoch, std::nullopt, place, Judge(row, ceiling)};
-    if (!row.is_delete) version.row = Row{std::string(row.value), row.time};
-    explanation_.versions.push_back(std::move(version));
+  // Those just added. In one source, a row is newer than a marker of its epoch.
+  void JudgeSource(Epoch ceiling) {
+    const auto added = std::span(explanation_.versions).subspan(judged_);
+    std::ranges::stable_sort(added, std::greater(), &KeyVersion::epoch);
+    for (KeyVersion& version : added) {
+      version.fate =
+          Judge({{}, {}, version.epoch, version.row ? version.row->time : 0, !version.row, false},
+                ceiling);
+    }
+    judged_ = explanation_.versions.size();
   }
 
   Fate Judge(const RowView& row, Epoch ceiling) {
@@ -68,8 +95,10 @@ class VersionFinder {
   }
 
   const Question& question_;
+  const std::string_view prefix_;
   const Alive& alive_;
   Explanation& explanation_;
+  size_t judged_ = 0;
   bool found_newest_ = false;
 };
 
@@ -94,18 +123,19 @@ absl::StatusOr<Explanation> Explain(Inspector& inspector, const Question& questi
   TM_ASSIGN_OR_RETURN(explanation.epoch, EpochOf(question, *survey.version));
   const auto watermarks = table->watermarks.At(explanation.epoch);
   const Alive& alive = watermarks->AliveIn(question.vnode);
-  explanation.kind = table->options.watermark;
+  explanation.table = table->options;
+  TM_ASSIGN_OR_RETURN(explanation.key, question.key(table->options.key_format));
   explanation.watermark = watermarks->BoundOf(question.vnode);
-  explanation.is_key_dead = !alive.keys.Contains(question.key);
-  explanation.hashed_vnode = VnodeOf(question.key, table->options.vnode_count);
+  explanation.is_key_dead = !alive.keys.Contains(explanation.key);
+  explanation.hashed_vnode = VnodeOf(explanation.key, table->options.vnode_count);
 
-  VersionFinder finder(question, alive, explanation);
+  VersionFinder finder(question, PrefixRule(table->options).Of(explanation.key), alive,
+                       explanation);
   for (const JournalRows& rows : survey.UnflushedRows(*table)) {
     TM_RETURN_IF_ERROR(WithContext(
         finder.SearchJournal(rows, table->options, inspector.io()->budget), rows.record->file));
   }
   for (const FileEntryPtr& entry : *table->files) {
-    if (!entry->Covers(question.vnode, question.key)) continue;
     const absl::Status status = finder.SearchFile(*entry, inspector.io());
     if (!absl::IsDataLoss(status)) {
       TM_RETURN_IF_ERROR(status);

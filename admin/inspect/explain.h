@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -15,7 +16,7 @@ namespace tidemark::internal {
 struct Question {
   std::string table;
   Vnode vnode = 0;
-  std::string key;
+  std::function<absl::StatusOr<std::string>(const KeyFormat&)> key;  // Given the table's.
   // Without either, the last commit.
   std::optional<Epoch> epoch = {};
   std::optional<WallTime> time = {};
@@ -46,11 +47,13 @@ struct KeyVersion {
   std::optional<Row> row;  // None for a delete.
   std::variant<InJournal, InFile> place;
   Fate fate = Fate::kOverwritten;
+  bool is_marker = false;  // The delete is of the key's whole prefix.
 };
 
 struct Explanation {
   Epoch epoch = 0;
-  WatermarkKind kind = WatermarkKind::kAscending;
+  TableOptions table;
+  std::string key;
   std::optional<Bound> watermark;
   bool is_key_dead = false;          // Under a key watermark, whatever is stored.
   Vnode hashed_vnode = 0;            // VnodeOf the whole key: where `load` puts it.

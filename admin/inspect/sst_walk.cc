@@ -9,10 +9,14 @@
 namespace tidemark::internal {
 namespace {
 
-// What an index says of a part, and what the part itself can tell.
-auto BoundsOf(const BlockHandle& part) {
-  return std::tie(part.rows, part.first_vnode, part.last_vnode, part.first_key, part.last_key,
-                  part.min_epoch, part.max_epoch, part.min_time, part.max_time);
+// Whether what an index lists for a part holds of what was found there.
+bool Agrees(const BlockHandle& listed, const BlockHandle& found) {
+  const auto exact = [](const BlockHandle& part) {
+    return std::tie(part.rows, part.first_vnode, part.last_vnode, part.min_epoch, part.max_epoch,
+                    part.min_time, part.max_time);
+  };
+  return exact(listed) == exact(found) && found.first_key.starts_with(listed.first_key) &&
+         !KeyLess(listed.last_key, found.last_key);
 }
 
 class SstWalk {
@@ -25,6 +29,7 @@ class SstWalk {
     for (size_t i = 0; i < reader_.top().size(); ++i) TM_RETURN_IF_ERROR(WalkPartition(i));
     // With a part lost, these could only say so again.
     if (summary_.damage.empty()) TM_RETURN_IF_ERROR(CheckTail());
+    Coalesce(summary_.vnodes);
     return std::move(summary_);
   }
 
@@ -54,7 +59,9 @@ class SstWalk {
       whole.last_key = handle.last_key;
       TM_RETURN_IF_ERROR(WalkBlock({.partition = place, .handle = handle}, partition->filter()));
     }
-    if (const BlockHandle listed = reader_.top()[place]; BoundsOf(whole) != BoundsOf(listed)) {
+    if (const BlockHandle listed = reader_.top()[place]; !Agrees(listed, whole) ||
+                                                         listed.first_key != whole.first_key ||
+                                                         listed.last_key != whole.last_key) {
       Damaged("the top index disagrees with the partition at byte ", listed.extent.offset);
     }
     return absl::OkStatus();
@@ -68,7 +75,7 @@ class SstWalk {
     ++summary_.blocks;
     absl::StatusOr<BlockRef> bytes =
         DecodeFrame(frame, reader_.footer().id, extent.offset, reader_.io().budget);
-    if (bytes.ok() && !DataBlock::Table::IsWellFormed(bytes->bytes(), kMaxBlockRows)) {
+    if (bytes.ok() && !DataBlock::IsWellFormed(bytes->bytes())) {
       bytes = DataLoss("the block at byte ", extent.offset, " is malformed");
     }
     if (!bytes.ok()) {
@@ -91,30 +98,40 @@ class SstWalk {
                             const Filter& filter) {
     if (rows.size() == 0) return "is empty";
     const Vnode vnode = handle.first_vnode;
+    std::string first_key;
+    std::string last_key;
     BlockHandle found{.rows = rows.size(),
                       .first_vnode = vnode,
                       .last_vnode = vnode,
-                      .first_key = rows.key(0),
-                      .last_key = rows.key(rows.size() - 1)};
+                      .first_key = rows.WholeRow(0, first_key).key,
+                      .last_key = rows.WholeRow(rows.size() - 1, last_key).key};
     const bool is_first = summary_.vnodes.empty();
-    const bool starts_vnode = is_first || summary_.vnodes.back().vnode != vnode;
+    const bool starts_vnode = is_first || last_vnode_ != vnode;
     std::string_view fault;
-    if (!is_first && vnode < summary_.vnodes.back().vnode) fault = "is out of order";
-    if (starts_vnode) summary_.vnodes.push_back({vnode});
+    if (!is_first && vnode < last_vnode_) fault = "is out of order";
+    if (!starts_vnode && KeyLess(handle.first_key, last_bound_)) fault = "is out of order";
+    if (starts_vnode) summary_.vnodes.push_back({RealVnode(vnode)});
+    last_vnode_ = vnode;
+    last_bound_ = handle.last_key;
 
-    std::string_view key_before = last_key_;
+    std::string key;
     for (size_t i = 0; i < rows.size(); ++i) {
-      const RowView row = rows.row(i);
-      const int order = i == 0 && starts_vnode ? 1 : CompareKeys(row.key, key_before);
+      const RowView row = rows.WholeRow(i, key);
+      const int order = i == 0 && starts_vnode ? 1 : CompareKeys(row.key, last_key_);
       if (order < 0 || (order == 0 && row.epoch >= last_epoch_)) fault = "has rows out of order";
       if (i == 0 && order == 0) found.newer_epoch = last_epoch_;
-      if (!IsInFilter(filter, vnode, row.key)) fault = "has a key that the filter lacks";
+      if (fault.empty() && !IsInFilter(filter, vnode, row.key))
+        fault = "has a key that the filter lacks";
+      if (IsMarkerVnode(vnode)) {
+        ++summary_.markers;
+        if (!row.is_delete || key.empty() || reader_.footer().prefix.Of(key) != key)
+          fault = "has a marker that is no delete of a whole prefix";
+      }
       CountRow(row, found);
       if (order != 0) ++summary_.keys;
-      key_before = row.key;
+      last_key_.swap(key);
       last_epoch_ = row.epoch;
     }
-    last_key_ = key_before;
 
     summary_.vnodes.back().Add(found.rows, 0);
     summary_.rows.Include(found);
@@ -123,7 +140,7 @@ class SstWalk {
     // After a lost block, the row before this one is not known.
     const bool continues_rightly =
         found.newer_epoch == handle.newer_epoch || !summary_.damage.empty();
-    if (fault.empty() && (BoundsOf(found) != BoundsOf(handle) || !continues_rightly)) {
+    if (fault.empty() && (!Agrees(handle, found) || !continues_rightly)) {
       fault = "disagrees with its index";
     }
     return fault;
@@ -141,9 +158,9 @@ class SstWalk {
   }
 
   bool IsInFilter(const Filter& filter, Vnode vnode, std::string_view key) const {
-    const size_t prefix = reader_.footer().prefix_length;
+    const std::string_view prefix = reader_.footer().prefix.Of(key);
     return filter.MayContain(HashKey(vnode, key)) &&
-           (prefix == 0 || filter.MayContain(HashKey(vnode, key.substr(0, prefix))));
+           (prefix.empty() || filter.MayContain(HashKey(vnode, prefix)));
   }
 
   // The frames must fill the file, and add up to the hash that the footer, and so the version,
@@ -187,7 +204,9 @@ class SstWalk {
   SstSummary summary_;
   std::string buffer_;
   uint64_t buffer_offset_ = 0;
+  Vnode last_vnode_ = 0;  // As it is stored.
   std::string last_key_;
+  std::string last_bound_;
   Epoch last_epoch_ = 0;
   uint64_t frames_end_ = 0;
   bool has_gap_ = false;

@@ -27,7 +27,8 @@ struct SstSummary {
   std::map<Codec, uint64_t> blocks_by_codec;
   uint64_t keys = 0;
   uint64_t deletes = 0;
-  BlockHandle rows;  // Their number, and their bounds on epochs and times.
+  uint64_t markers = 0;  // They count as keys and deletes too.
+  BlockHandle rows;      // Their number, and their bounds on epochs and times.
   std::string min_key;
   std::string max_key;
   std::vector<VnodeUsage> vnodes;

@@ -13,15 +13,18 @@ namespace tidemark::internal {
 namespace {
 
 // Readers pass over an entry by its bounds, so a row that counts must lie within them.
-absl::Status CheckRowsAgainst(const FileEntry& entry, Vnode vnode, const DataBlock& rows) {
+absl::Status CheckRowsAgainst(const FileEntry& entry, Vnode stored, const DataBlock& rows) {
+  const Vnode vnode = RealVnode(stored);
+  std::string key;
   if (!entry.vnodes.Contains(vnode)) return absl::OkStatus();
   for (size_t i = 0; i < rows.size(); ++i) {
-    const RowView row = rows.row(i);
+    const RowView row = rows.WholeRow(i, key);
     const Epoch epoch = entry.is_spill ? entry.min_epoch + row.epoch : row.epoch;
     if (KeyLess(row.key, entry.min_key) || epoch > entry.max_epoch) continue;
     const bool in_time =
         row.is_delete || (entry.min_time <= row.time && row.time <= entry.max_time);
-    if (KeyLess(entry.max_key, row.key) || epoch < entry.min_epoch || !in_time) {
+    if (KeyLess(entry.max_key, row.key) || epoch < entry.min_epoch || !in_time ||
+        (IsMarkerVnode(stored) && KeyLess(entry.last_marker, row.key))) {
       return DataLoss("key ", Quote(row.key.substr(0, 60)), " of vnode ", vnode,
                       " lies outside the bounds of its entry");
     }
@@ -29,8 +32,7 @@ absl::Status CheckRowsAgainst(const FileEntry& entry, Vnode vnode, const DataBlo
   return absl::OkStatus();
 }
 
-absl::Status CheckSummaryAgainst(const SstReader& reader, const TableOptions& table,
-                                 const SstSummary& summary) {
+absl::Status CheckSummaryAgainst(const SstReader& reader, const SstSummary& summary) {
   const FileInfo& info = reader.info();
   const auto fields = [](const VnodeUsage& usage) {
     return std::tie(usage.vnode, usage.rows, usage.raw_bytes);
@@ -41,9 +43,7 @@ absl::Status CheckSummaryAgainst(const SstReader& reader, const TableOptions& ta
   if (info.tail_bytes != info.bytes - reader.footer().partitions_offset) {
     return DataLoss("its index is not where its entry says");
   }
-  if (reader.footer().prefix_length != table.prefix_length) {
-    return DataLoss("its filter is for another prefix than the table's");
-  }
+
   return absl::OkStatus();
 }
 
@@ -178,7 +178,10 @@ class Verifier {
     const std::shared_ptr<IoContext>& io = inspector_.io();
     SstReader reader(io, entries[0]->file, io->cache.NewFileId());
     TM_ASSIGN_OR_RETURN(const SstSummary summary, Walk(reader, entries));
-    return WithContext(CheckSummaryAgainst(reader, table, summary), NameOf(reader));
+    if (reader.footer().prefix != PrefixRule(table) && !PrefixRule(table).empty() &&
+        std::ranges::any_of(entries, &FileEntry::has_markers))
+      return DataLoss(NameOf(reader), ": its markers are for another prefix than the table's");
+    return WithContext(CheckSummaryAgainst(reader, summary), NameOf(reader));
   }
 
   // Fails with the file's first damage.

@@ -94,11 +94,12 @@ class Salvager {
       SstReader reader(io_, located.entry.file, io_->cache.NewFileId());
       const absl::Status checked =
           ReadChecked(reader, kMiB, [](std::string_view) { return absl::OkStatus(); });
-      if (checked.ok()) {
+      if (checked.ok() &&
+          !(located.entry.has_markers() && reader.footer().prefix != PrefixRule(table.options))) {
         out.files.push_back(std::move(located));
         continue;
       }
-      if (!absl::IsDataLoss(checked)) return checked;
+      if (!checked.ok() && !absl::IsDataLoss(checked)) return checked;
       if (survey_.journal_damage.ok() && inspector_.WasCollected(reader.info().id))
         return OutOfRange("a writer is changing the store; stop it, and salvage again");
       TM_RETURN_IF_ERROR(SaveBlocks(reader, located.entry, out));
@@ -111,20 +112,33 @@ class Salvager {
   // Writes anew what the entry stands for, as far as the file's blocks are sound.
   absl::Status SaveBlocks(SstReader& reader, const FileEntry& entry, TableExtract& out) {
     const auto lose = [&](const VnodeSet& vnodes, std::string_view first, std::string_view last,
-                          std::string cause) {
+                          std::string cause, bool is_of_markers = false) {
       first = std::max<std::string_view>(first, entry.min_key);
+      // A lost marker no longer hides the keys that begin with it.
+      std::string reach;
+      if (entry.has_markers() && (is_of_markers || last.starts_with(entry.last_marker))) {
+        const std::string_view prefix = PrefixRule(out.info.options).Of(last);
+        last = reach = PrefixEnd(prefix.empty() ? last : prefix).value_or(last_key_);
+      }
       if (!vnodes.Intersects(entry.vnodes) || last < first) return;
-      LostKeys& lost = report_.keys.emplace_back(
-          LostKeys{out.info.name, vnodes & entry.vnodes, std::nullopt, std::move(cause)});
+      LostKeys& lost =
+          report_.keys.emplace_back(LostKeys{out.info.name, vnodes & entry.vnodes, std::nullopt,
+                                             std::move(cause), out.info.options.key_format});
       if (last != last_key_) lost.keys.emplace(first, last);
     };
     const auto lose_part = [&](const BlockHandle& part, std::string_view what) {
       const bool in_one_vnode = part.first_vnode == part.last_vnode;
-      lose(VnodeSet::Range(part.first_vnode, part.last_vnode + 1U),
-           in_one_vnode ? part.first_key : entry.min_key,
+      // A part may hold the last rows and the first markers.
+      VnodeSet vnodes = VnodeSet::Range(part.first_vnode, part.last_vnode + 1U);
+      if (IsMarkerVnode(part.last_vnode)) {
+        vnodes.Add(IsMarkerVnode(part.first_vnode) ? RealVnode(part.first_vnode) : 0,
+                   RealVnode(part.last_vnode) + 1U);
+      }
+      lose(vnodes, in_one_vnode ? part.first_key : entry.min_key,
            in_one_vnode ? part.last_key : entry.max_key,
            Cat(io_->storage->Describe(reader.file()->name()), ": the ", what, " at byte ",
-               part.extent.offset, " is damaged"));
+               part.extent.offset, " is damaged"),
+           IsMarkerVnode(part.last_vnode));
     };
     if (const absl::Status opened = reader.Open(Blocking::kAllowed); !opened.ok()) {
       if (!absl::IsDataLoss(opened)) return opened;
@@ -135,32 +149,51 @@ class Salvager {
 
     const TableOptions& options = out.info.options;
     FileCutter cutter(destination_.io(), keeper_,
-                      CodecFor(options.compression, destination_.storage()), options.prefix_length);
+                      CodecFor(options.compression, destination_.storage()), PrefixRule(options));
     std::optional<std::pair<Vnode, std::string>> last;
     std::set<size_t> partitions;
-    TM_RETURN_IF_ERROR(
-        WalkSst(reader, [&](const WalkedBlock& block) {
-          partitions.insert(block.partition);
-          if (block.rows == nullptr) lose_part(block.handle, "block");
-          const Vnode vnode = block.handle.first_vnode;
-          for (size_t i = 0; block.rows != nullptr && i < block.rows->size(); ++i) {
-            RowView row = block.rows->row(i);
-            if (entry.is_spill) row.epoch = entry.min_epoch;
-            const bool repeats_key = last && last->first == vnode && last->second == row.key;
-            // Only the last commit is kept, so only a key's newest version counts.
-            if (repeats_key || !entry.Covers(vnode, row.key) || row.epoch > entry.max_epoch)
-              continue;
-            if (!cutter.Add(vnode, row, /*repeats_key=*/false)) return cutter.Finish().status();
-            last.emplace(vnode, row.key);
-          }
-          return absl::OkStatus();
-        }).status());
+    std::string key;
+    const auto save = [&](const WalkedBlock& block) {
+      partitions.insert(block.partition);
+      if (block.rows == nullptr) lose_part(block.handle, "block");
+      const Vnode vnode = block.handle.first_vnode;
+      for (size_t i = 0; block.rows != nullptr && i < block.rows->size(); ++i) {
+        RowView row = block.rows->WholeRow(i, key);
+        if (entry.is_spill) row.epoch = entry.min_epoch;
+        const bool repeats_key = last && last->first == vnode && last->second == row.key;
+        // Only the last commit is kept, so only a key's newest version counts.
+        if (repeats_key || !entry.Covers(RealVnode(vnode), row.key) || row.epoch > entry.max_epoch)
+          continue;
+        if (IsMarkerVnode(vnode) && PrefixRule(options).Of(row.key) != row.key) {
+          LoseMarkers(out.info, VnodeSet::Of({RealVnode(vnode)}));
+          continue;
+        }
+        // One file comes of it, since its markers follow all its rows.
+        const bool is_added = IsMarkerVnode(vnode) ? cutter.AddMarker(RealVnode(vnode), row.key,
+                                                                      row.epoch, Joint::kBound)
+                                                   : cutter.Add(vnode, row, Joint::kBound);
+        if (!is_added) return cutter.Finish().status();
+        last.emplace(vnode, row.key);
+      }
+      return absl::OkStatus();
+    };
+    TM_RETURN_IF_ERROR(WalkSst(reader, save).status());
     for (size_t i = 0; i < reader.top().size(); ++i) {
       if (!partitions.contains(i)) lose_part(reader.top()[i], "index");
     }
     TM_ASSIGN_OR_RETURN(WrittenFiles written, cutter.Finish());
     Take(std::move(written), entry.sequence, out);
     return absl::OkStatus();
+  }
+
+  // Those of a prefix that a lost record gave the table.
+  void LoseMarkers(const TableInfo& table, const VnodeSet& vnodes) {
+    constexpr std::string_view kCause =
+        "deletes of prefixes do not fit what is left of its options";
+    if (report_.keys.empty() || report_.keys.back().table != table.name ||
+        report_.keys.back().cause != kCause)
+      report_.keys.push_back({table.name, {}, std::nullopt, std::string(kCause)});
+    report_.keys.back().vnodes = report_.keys.back().vnodes | vnodes;
   }
 
   absl::Status SaveJournalRows(const TableVersion& table, TableExtract& out) {
@@ -177,10 +210,18 @@ class Salvager {
       }
     }
     if (view.layers.empty()) return absl::OkStatus();
+    const auto is_foreign = [&](const RowRef& ref) {
+      return IsMarkerVnode(ref.row->vnode) && view.prefix.Of(ref.row->key()) != ref.row->key();
+    };
+    const bool has_foreign_markers = std::ranges::any_of(view.layers, [&](const Layer& layer) {
+      return std::ranges::any_of(layer.rows.segment->refs(), is_foreign);
+    });
+    if (has_foreign_markers) LoseMarkers(out.info, vnodes);
     const VnodeWatermarks no_watermarks(table.options.watermark);
     const RewriteRules rules{.safe_epoch = report_.commit.epoch,
                              .watermarks = &no_watermarks,
-                             .codec = CodecFor(table.options.compression, destination_.storage())};
+                             .codec = CodecFor(table.options.compression, destination_.storage()),
+                             .expands_markers = has_foreign_markers};
     TM_ASSIGN_OR_RETURN(Rewritten written,
                         Rewrite(view, vnodes, rules, destination_.io(), keeper_));
     Take(std::move(written.files), table.next_sequence, out);
@@ -219,11 +260,13 @@ class Salvager {
   absl::Status SaveUnnamedFile(FileId id, uint64_t size) {
     TM_ASSIGN_OR_RETURN(const auto reader, SstReader::OpenLoose(io_, id.Path(), size));
     const Index& top = reader->top();
-    if (top.size() == 0) return absl::OkStatus();
+    if (top.size() == 0 || IsMarkerVnode(top[0].first_vnode)) return absl::OkStatus();
     bool has_times = false;
     for (size_t i = 0; i < top.size(); ++i) has_times |= top[i].min_time < 0 || top[i].max_time > 0;
+    // Where markers follow the rows, the index does not tell the last row's vnode.
+    const Vnode last = top[top.size() - 1].last_vnode;
     const VnodeSet vnodes =
-        VnodeSet::Range(top[0].first_vnode, top[top.size() - 1].last_vnode + 1U);
+        VnodeSet::Range(top[0].first_vnode, std::min<uint32_t>(last + 1U, kMaxVnodeCount));
     const TableOptions options{
         .vnode_count = LikeliestCount(vnodes),
         .watermark = has_times ? WatermarkKind::kTime : WatermarkKind::kAscending};

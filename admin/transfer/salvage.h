@@ -21,6 +21,7 @@ struct LostKeys {
   VnodeSet vnodes;
   std::optional<std::pair<std::string, std::string>> keys;  // The first and the last; or else any.
   std::string cause;
+  KeyFormat key_format = {};
 };
 
 struct SalvageReport {

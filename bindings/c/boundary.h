@@ -61,8 +61,14 @@ inline int64_t ToUnixNanos(WallTime time) {
   return std::chrono::nanoseconds(time.time_since_epoch()).count();
 }
 
-// Refuses a `struct_size` that no release of the struct has had, or can come to have. No struct has
-// grown since its first release; for one that does, this must accept each size that it has had.
+// What a struct's size was in earlier releases, if it has grown.
+template <typename Struct>
+inline constexpr size_t kEarlierSize = sizeof(Struct);
+template <>
+inline constexpr size_t kEarlierSize<tidemark_table_options> =
+    offsetof(tidemark_table_options, key_format);
+
+// Refuses a `struct_size` that no later release of the struct can come to have.
 absl::Status CheckStructSize(size_t struct_size, size_t ours);
 
 // The caller's options as this release knows them. Fields that the caller's struct lacks are zero.
@@ -75,7 +81,7 @@ absl::StatusOr<Struct> ReadOptions(const Struct* given) {
   if (given == nullptr) return known;
   size_t size = 0;
   std::memcpy(&size, given, sizeof size);
-  TM_RETURN_IF_ERROR(CheckStructSize(size, sizeof known));
+  if (size != kEarlierSize<Struct>) TM_RETURN_IF_ERROR(CheckStructSize(size, sizeof known));
   const std::string_view bytes(reinterpret_cast<const char*>(given), size);
   if (const size_t at = bytes.find_first_not_of('\0', sizeof known); at != std::string_view::npos) {
     return InvalidArgument("the options set a field at offset ", at, ", which Tidemark ",

@@ -30,6 +30,31 @@ tidemark_error* ReadField(tidemark_slice* key, absl::StatusOr<Field> (KeyReader:
   });
 }
 
+tidemark_error* AppendBytesField(tidemark_buffer* key, Key& (Key::*append)(std::string_view),
+                                 tidemark_slice field) {
+  return Guard([&] {
+    TM_REQUIRE(key);
+    TM_REQUIRE(field);
+    key->bytes += (Key().*append)(View(field)).view();
+    return absl::OkStatus();
+  });
+}
+
+tidemark_error* ReadBytesField(tidemark_slice* key,
+                               absl::StatusOr<std::string> (KeyReader::*read)(),
+                               tidemark_buffer* result) {
+  return Guard([&] {
+    TM_REQUIRE(key);
+    TM_REQUIRE(*key);
+    TM_REQUIRE(result);
+    TM_RETURN_IF_ERROR(CheckOutside(*key, *result));
+    KeyReader reader(View(*key));
+    TM_ASSIGN_OR_RETURN(result->bytes, (reader.*read)());
+    *key = Slice(reader.rest());
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace
 
 extern "C" {
@@ -70,12 +95,11 @@ tidemark_error* tidemark_key_append_double(tidemark_buffer* key, double field) {
 }
 
 tidemark_error* tidemark_key_append_string(tidemark_buffer* key, tidemark_slice field) {
-  return Guard([&] {
-    TM_REQUIRE(key);
-    TM_REQUIRE(field);
-    key->bytes += Key().String(View(field)).view();
-    return absl::OkStatus();
-  });
+  return AppendBytesField(key, &Key::String, field);
+}
+
+tidemark_error* tidemark_key_append_sized(tidemark_buffer* key, tidemark_slice field) {
+  return AppendBytesField(key, &Key::Sized, field);
 }
 
 tidemark_error* tidemark_key_read_int64(tidemark_slice* key, int64_t* field) {
@@ -91,16 +115,11 @@ tidemark_error* tidemark_key_read_double(tidemark_slice* key, double* field) {
 }
 
 tidemark_error* tidemark_key_read_string(tidemark_slice* key, tidemark_buffer* result) {
-  return Guard([&] {
-    TM_REQUIRE(key);
-    TM_REQUIRE(*key);
-    TM_REQUIRE(result);
-    TM_RETURN_IF_ERROR(CheckOutside(*key, *result));
-    KeyReader reader(View(*key));
-    TM_ASSIGN_OR_RETURN(result->bytes, reader.String());
-    *key = Slice(reader.rest());
-    return absl::OkStatus();
-  });
+  return ReadBytesField(key, &KeyReader::String, result);
+}
+
+tidemark_error* tidemark_key_read_sized(tidemark_slice* key, tidemark_buffer* result) {
+  return ReadBytesField(key, &KeyReader::Sized, result);
 }
 
 }  // extern "C"

@@ -19,6 +19,10 @@ uint32_t PlaceOf(Enum value, const std::array<Enum, kCount>& values) {
 absl::StatusOr<TableOptions> ToTableOptions(const tidemark_table_options* given) {
   TM_ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
   TableOptions result{.prefix_length = options.prefix_length};
+  TM_REQUIRE(options.key_format);
+  TM_ASSIGN_OR_RETURN(result.key_format, KeyFormat::Parse(View(options.key_format)));
+  result.prefix_fields =
+      static_cast<uint32_t>(std::min<uint64_t>(options.prefix_fields, UINT32_MAX));
   if (options.vnode_count != 0) result.vnode_count = options.vnode_count;
   TM_ASSIGN_OR_RETURN(result.watermark, ReadEnum(options.watermark, kWatermarkKinds, "watermark"));
   TM_ASSIGN_OR_RETURN(result.compression,
@@ -62,6 +66,15 @@ tidemark_error* tidemark_store_create_table(tidemark_store* store, tidemark_slic
   });
 }
 
+tidemark_error* tidemark_store_alter_table(tidemark_store* store, tidemark_slice name,
+                                           const tidemark_table_options* options) {
+  return WithStore(store, [&](Store& opened) {
+    TM_REQUIRE(name);
+    TM_ASSIGN_OR_RETURN(const TableOptions converted, ToTableOptions(options));
+    return opened.AlterTable(View(name), converted);
+  });
+}
+
 tidemark_error* tidemark_store_drop_table(tidemark_store* store, tidemark_slice name) {
   return WithStore(store, [&](Store& opened) {
     TM_REQUIRE(name);
@@ -77,12 +90,15 @@ tidemark_error* tidemark_store_list_tables(const tidemark_store* store,
     TM_REQUIRE(visit);
     for (const TableInfo& table : opened.ListTables()) {
       const tidemark_slice name = Slice(table.name);
+      const std::string key_format = table.options.key_format.ToString();
       const tidemark_table_options options{
           .struct_size = sizeof options,
           .vnode_count = table.options.vnode_count,
           .watermark = PlaceOf(table.options.watermark, kWatermarkKinds),
           .prefix_length = table.options.prefix_length,
-          .compression = PlaceOf(table.options.compression, kCompressions)};
+          .compression = PlaceOf(table.options.compression, kCompressions),
+          .key_format = Slice(key_format),
+          .prefix_fields = table.options.prefix_fields};
       visit(context, &name, &options);
     }
     return absl::OkStatus();

@@ -10,23 +10,47 @@ struct tidemark_writer {
 namespace tidemark::internal {
 namespace {
 
-absl::Status ApplyWrite(Writer& writer, const tidemark_write& write) {
-  TM_REQUIRE(write.key);
-  if (write.kind == TIDEMARK_WRITE_DELETE) return writer.Delete(write.vnode, View(write.key));
-  TM_REQUIRE(write.value);
-  if (write.kind == TIDEMARK_WRITE_PUT) {
-    return writer.Put(write.vnode, View(write.key), View(write.value));
+absl::Status Append(Writer& writer, const tidemark_write& write, tidemark_buffer* key) {
+  const std::string_view prefix = View(write.key);
+  if (key != nullptr) {
+    TM_RETURN_IF_ERROR(CheckOutside(write.key, *key));
+    TM_RETURN_IF_ERROR(CheckOutside(write.value, *key));
+    // Nothing may fail once the row is written.
+    key->bytes.reserve(std::min(prefix.size(), kMaxKeyBytes) + kMaxSuffixBytes);
   }
-  if (write.kind == TIDEMARK_WRITE_PUT_WITH_TIME) {
-    return writer.Put(write.vnode, View(write.key), View(write.value), write.time);
-  }
-  return InvalidArgument("kind is ", write.kind, "; it takes 0 to 2");
+  TM_ASSIGN_OR_RETURN(const Key made,
+                      write.kind == TIDEMARK_WRITE_APPEND
+                          ? writer.Append(write.vnode, prefix, View(write.value))
+                          : writer.Append(write.vnode, prefix, View(write.value), write.time));
+  if (key != nullptr) key->bytes = made.view();
+  return absl::OkStatus();
 }
 
-tidemark_error* ApplyOne(tidemark_writer* writer, const tidemark_write& write) {
+absl::Status ApplyWrite(Writer& writer, const tidemark_write& write,
+                        tidemark_buffer* key = nullptr) {
+  TM_REQUIRE(write.key);
+  if (write.kind == TIDEMARK_WRITE_DELETE) return writer.Delete(write.vnode, View(write.key));
+  if (write.kind == TIDEMARK_WRITE_DELETE_PREFIX)
+    return writer.DeletePrefix(write.vnode, View(write.key));
+  TM_REQUIRE(write.value);
+  switch (write.kind) {
+    case TIDEMARK_WRITE_PUT:
+      return writer.Put(write.vnode, View(write.key), View(write.value));
+    case TIDEMARK_WRITE_PUT_WITH_TIME:
+      return writer.Put(write.vnode, View(write.key), View(write.value), write.time);
+    case TIDEMARK_WRITE_APPEND:
+    case TIDEMARK_WRITE_APPEND_WITH_TIME:
+      return Append(writer, write, key);
+    default:
+      return InvalidArgument("kind is ", write.kind, "; it takes 0 to 5");
+  }
+}
+
+tidemark_error* ApplyOne(tidemark_writer* writer, const tidemark_write& write,
+                         tidemark_buffer* key = nullptr) {
   return Guard([&] {
     TM_REQUIRE(writer);
-    return ApplyWrite(writer->writer, write);
+    return ApplyWrite(writer->writer, write, key);
   });
 }
 
@@ -80,6 +104,23 @@ tidemark_error* tidemark_writer_put_with_time(tidemark_writer* writer, uint16_t 
 tidemark_error* tidemark_writer_delete(tidemark_writer* writer, uint16_t vnode,
                                        tidemark_slice key) {
   return ApplyOne(writer, {key, {}, 0, TIDEMARK_WRITE_DELETE, vnode});
+}
+
+tidemark_error* tidemark_writer_delete_prefix(tidemark_writer* writer, uint16_t vnode,
+                                              tidemark_slice prefix) {
+  return ApplyOne(writer, {prefix, {}, 0, TIDEMARK_WRITE_DELETE_PREFIX, vnode});
+}
+
+tidemark_error* tidemark_writer_append(tidemark_writer* writer, uint16_t vnode,
+                                       tidemark_slice prefix, tidemark_slice value,
+                                       tidemark_buffer* key) {
+  return ApplyOne(writer, {prefix, value, 0, TIDEMARK_WRITE_APPEND, vnode}, key);
+}
+
+tidemark_error* tidemark_writer_append_with_time(tidemark_writer* writer, uint16_t vnode,
+                                                 tidemark_slice prefix, tidemark_slice value,
+                                                 int64_t time, tidemark_buffer* key) {
+  return ApplyOne(writer, {prefix, value, time, TIDEMARK_WRITE_APPEND_WITH_TIME, vnode}, key);
 }
 
 tidemark_error* tidemark_writer_apply(tidemark_writer* writer, const tidemark_write* writes,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "compaction/hidden_rows.h"
 #include "compaction/replace.h"
 #include "compaction/runner.h"
 #include "compaction/slices.h"
@@ -11,6 +12,8 @@
 namespace tidemark::internal {
 
 namespace {
+
+constexpr Duration kLull = std::chrono::seconds(1);
 
 bool MayNeedCompaction(const TableVersion* before, Epoch safe_before, const TableVersion& after,
                        Epoch safe_after) {
@@ -35,7 +38,13 @@ bool Compactor::Notice(const StoreState& before, const Delta& delta,
       if (delta.commit && table.flushed_through)
         tables_[table.table].last_large_commit = store_.context.resources.clock().Steady();
     }
-    for (const auto& table : after.version.tables) {
+    for (size_t i = 0; i < after.views.size(); ++i) {
+      const auto& table = after.version.tables[i];
+      // Weighing the journal's markers at each commit would cost too much.
+      if (before.version.safe_epoch != after.version.safe_epoch && !table->files->empty() &&
+          !after.views[i]->prefix.empty() &&
+          std::ranges::any_of(after.views[i]->layers, &Layer::has_markers))
+        LookAgainAfterLull(table->id);
       if (MayNeedCompaction(before.version.FindTable(table->id), before.version.safe_epoch, *table,
                             after.version.safe_epoch)) {
         tables_[table->id].is_due = is_due = true;
@@ -58,7 +67,7 @@ void Compactor::Wake() {
   changed_.notify_all();
 }
 
-void Compactor::Plan() {
+std::vector<TableId> Compactor::Plan() {
   std::vector<TableId> due;
   {
     const MutexLock lock(mutex_);
@@ -75,7 +84,8 @@ void Compactor::Plan() {
     }
     are_all_due_ = false;
   }
-  for (const TableId table : due) Plan(table);
+  std::erase_if(due, [&](TableId table) { return !Plan(table); });
+  return due;
 }
 
 std::vector<SequenceRange> Compactor::BusyIn(TableId table) const {
@@ -101,13 +111,18 @@ std::vector<SequenceRange> Compactor::FailingIn(TableId table, const FileSet& fi
 }
 
 bool Compactor::IsInBurst(TableId table, const FileSet& files) {
-  constexpr Duration kLull = std::chrono::seconds(1);
-  Table& own = tables_[table];
+  const Table& own = tables_[table];
   if (!own.last_large_commit ||
       store_.context.resources.clock().Steady() >= *own.last_large_commit + kLull ||
       files.runs().depth() <= store_.context.tuning().max_depth)
     return false;
-  if (own.awaits_lull) return true;
+  LookAgainAfterLull(table);
+  return true;
+}
+
+void Compactor::LookAgainAfterLull(TableId table) {
+  Table& own = tables_[table];
+  if (own.awaits_lull) return;
   store_.context.background->PostAfter(kLull, Lane::kFlush, [this, table] {
     const MutexLock lock(mutex_);
     if (const auto later = tables_.find(table); later != tables_.end()) {
@@ -116,44 +131,55 @@ bool Compactor::IsInBurst(TableId table, const FileSet& files) {
     }
     planning_.Request();
   });
-  return own.awaits_lull = true;
+  own.awaits_lull = true;
 }
 
 bool Compactor::EndBursts() {
   const MutexLock lock(mutex_);
   bool has_ended_one = false;
   for (auto& [id, table] : tables_) {
-    if (std::exchange(table.last_large_commit, std::nullopt) && table.awaits_lull)
-      table.is_due = has_ended_one = true;
+    table.last_large_commit.reset();
+    if (std::exchange(table.awaits_lull, false)) table.is_due = has_ended_one = true;
   }
   if (has_ended_one) planning_.Request();
   return has_ended_one;
 }
 
-void Compactor::Plan(TableId table) {
+bool Compactor::Plan(TableId table) {
   if (const absl::Status status = DropDeadFiles(table); !status.ok()) {
     store_.context.NoteOutcome("dropping dead files", status);
-    return;
+    return false;
   }
+  bool wants_flush = false;
   const MutexLock lock(mutex_);
   while (tables_[table].awaited_by == 0 && !store_.context.life.refuses_writes()) {
     const std::shared_ptr<const StoreState> state = store_.log.Current();
     const TableVersion* version = state->version.FindTable(table);
-    if (version == nullptr) return;
+    if (version == nullptr) break;
+    const Epoch safe_epoch = state->version.safe_epoch;
     const TableView& view = *state->ViewOf(table);
     const std::vector<SequenceRange> busy = BusyIn(table);
     const std::vector<SequenceRange> failing = FailingIn(table, *view.files);
     const bool is_in_burst = IsInBurst(table, *view.files);
+    // What a merge left of skipped rows is history, until the safe epoch moves.
+    const uint64_t skip_credit = tables_[table].safe_when_skips_merged == safe_epoch &&
+                                         view.files->runs().depth() <= 1 && view.layers.empty()
+                                     ? 0
+                                     : view.depth_cost->skipped_bytes();
+    const bool skips_want_flush = !view.layers.empty() && skip_credit >= MemoryBytesOf(view.layers);
     std::optional<MergePick> pick;
     {
       const MutexUnlock unlock(mutex_);
-      pick = PickMerge({*version, view.files->runs(), state->version.safe_epoch, busy,
-                        store_.context.tuning(), view.depth_cost->bytes(), is_in_burst, failing});
+      const HiddenRows hidden = WeighHiddenRows(view, safe_epoch);
+      wants_flush = skips_want_flush || hidden.by_journal >= kManyHidden;
+      pick = PickMerge({*version, view.files->runs(), safe_epoch, busy, store_.context.tuning(),
+                        view.depth_cost->bytes(), is_in_burst, failing, hidden.in_files,
+                        view.layers.empty() ? skip_credit : 0});
     }
     // Whatever happened meanwhile added newer files, or changed busy ones, or calls for a new plan.
     const std::shared_ptr<const StoreState> now = store_.log.Current();
     const TableVersion* current = now->version.FindTable(table);
-    if (!pick || current == nullptr || tables_[table].awaited_by > 0) return;
+    if (!pick || current == nullptr || tables_[table].awaited_by > 0) break;
     const bool is_intact = std::ranges::all_of(pick->inputs, [&](const FileEntryPtr& input) {
       return current->files == version->files ||
              std::ranges::find(*current->files, input) != current->files->end();
@@ -163,8 +189,13 @@ void Compactor::Plan(TableId table) {
     };
     if (!is_intact || std::ranges::any_of(BusyIn(table), is_taken)) continue;
     if (pick->reason == MergeReason::kDepth) view.depth_cost->Clear();
+    if (pick->inputs.size() == version->files->size()) {
+      view.depth_cost->ClearSkipped();
+      tables_[table].safe_when_skips_merged = safe_epoch;
+    }
     Start(*state, table, *pick);
   }
+  return wants_flush;
 }
 
 absl::Status Compactor::DropDeadFiles(TableId table) {
@@ -285,7 +316,8 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
       .table_files = table_files.get(),
       .first_sequence = job.sequences.first,
       .codec = CodecFor(options.compression, *context.io->storage, job.is_large_and_oldest),
-      .cancelled = &context.life.closed()};
+      .cancelled = &context.life.closed(),
+      .expands_markers = job.expands_markers};
   state.reset();
   if (vnodes.size() == 1) rules.stop_after_bytes = context.tuning().slice_bytes;
 
@@ -315,7 +347,7 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
   return !output.stopped_at;
 }
 
-absl::Status Compactor::CompactAll(TableId table) {
+absl::Status Compactor::CompactAll(TableId table, bool expands_markers) {
   const Lifecycle& life = store_.context.life;
   Executor& executor = store_.context.executor();
   const MutexLock lock(mutex_);
@@ -327,12 +359,13 @@ absl::Status Compactor::CompactAll(TableId table) {
     // Files that come from now on are merged as usual, or writers would stall until the end.
     --own.awaited_by;
     TM_RETURN_IF_ERROR(life.CheckWritable());
-    std::shared_ptr<const Job> job;
+    std::shared_ptr<Job> job;
     if (const auto state = store_.log.Current(); state->version.FindTable(table) != nullptr) {
       if (const auto pick = PickEverything(*state->version.FindTable(table)))
         job = Start(*state, table, *pick);
     }
     if (!job) return absl::OkStatus();
+    job->expands_markers = expands_markers;  // No slice has begun, since the mutex is still held.
     while (std::ranges::find(jobs_, job) != jobs_.end()) {
       TM_RETURN_IF_ERROR(life.CheckWritable());
       executor.Wait(mutex_, changed_);

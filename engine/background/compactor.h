@@ -25,12 +25,13 @@ class Compactor {
   // Of each change. Gives whether the picker might now choose something that it did not before.
   bool Notice(const StoreState& before, const Delta& delta, const StoreState& after) noexcept;
   void MarkAllDue();
-  // For the tables that are due: drops dead files, and starts merges. One call at a time.
-  void Plan();
+  // For the tables that are due: drops dead files, and starts merges. Gives those in which a merge
+  // would pay once the journal's rows are in files. One call at a time.
+  std::vector<TableId> Plan();
   // Has the merges start that were put off while large commits came fast. False if there are none.
   bool EndBursts();
   // Merges all of the table's files into one run, and waits for that.
-  absl::Status CompactAll(TableId table);
+  absl::Status CompactAll(TableId table, bool expands_markers);
 
   // For a writer that is about to take more memory, with no lock held. It slows down as the table
   // gets deeper, while merges run or fail. It stops where reads would suffer too much, but only
@@ -48,6 +49,7 @@ class Compactor {
     uint64_t rollbacks = 0;
     bool is_requested = false;
     bool is_large_and_oldest = false;
+    bool expands_markers = false;
     // The compactor's mutex guards the rest.
     std::deque<VnodeSet> slices;  // Not yet begun.
     size_t running = 0;
@@ -60,14 +62,16 @@ class Compactor {
   struct Table {
     bool is_due = false;
     std::optional<Duration> last_large_commit;
-    bool awaits_lull = false;  // Merges are put off, and it will be looked at again.
+    bool awaits_lull = false;  // It will be looked at again then.
     size_t merges = 0;         // Its jobs.
     size_t awaited_by = 0;     // Calls of CompactAll. No other merge starts meanwhile.
     bool has_failed = false;   // Its last merge.
+    std::optional<Epoch> safe_when_skips_merged;
     std::vector<Failure> failures;
   };
 
-  void Plan(TableId table);
+  bool Plan(TableId table);  // Whether it wants a flush.
+  void LookAgainAfterLull(TableId table) TM_REQUIRES(mutex_);
   absl::Status DropDeadFiles(TableId table);
   std::vector<SequenceRange> BusyIn(TableId table) const TM_REQUIRES(mutex_);
   // The tiers of damaged files, and of merges that failed in this round. Others go on without them.

@@ -51,7 +51,6 @@ class OpenScan {
   }
 
   const StoreContext& context() const { return *context_; }
-  const Scan& scan() const { return scan_; }
 
  private:
   const std::shared_ptr<StoreContext> context_;  // First, so that it goes last.

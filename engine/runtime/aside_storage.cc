@@ -18,13 +18,18 @@ auto Aside(Call call) {
 class AsideReader final : public ReadableFile {
  public:
   explicit AsideReader(std::unique_ptr<ReadableFile> file) : file_(std::move(file)) {}
+  AsideReader(const AsideReader&) = delete;
+  AsideReader& operator=(const AsideReader&) = delete;
+  ~AsideReader() override {
+    Aside([&] { file_.reset(); });
+  }
+  // Also a read that is not to wait may have to open the file.
   absl::Status Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
-    if (blocking == Blocking::kNever) return file_->Read(offset, out, blocking);
     return Aside([&] { return file_->Read(offset, out, blocking); });
   }
 
  private:
-  const std::unique_ptr<ReadableFile> file_;
+  std::unique_ptr<ReadableFile> file_;
 };
 
 class AsideWriter final : public WritableFile {

@@ -163,8 +163,8 @@ void Lanes::OfferTurn(Queues::iterator queue) {
   round.queues.splice(round.queues.end(), round.queues, queue);
   ++queue->paused;
   --round.turns_taken;
-  // With no memory to start another's task, this one goes on.
-  if (!Serve(queue->lane)) {
+  // With no memory or no thread to start another's task, this one goes on.
+  if (!Serve(queue->lane) || threads_.IsShortOfThreads(queue->lane)) {
     if (queue->paused > 0) ++round.turns_taken;
     --(queue->paused > 0 ? queue->paused : queue->resumed);
     return;

@@ -24,7 +24,7 @@ std::shared_ptr<StoreState> NewState(Version version, JournalLayers layers,
     const bool existed = old < old_count && previous->version.tables[old]->id == table->id;
     const bool same_files = existed && previous->version.tables[old]->files == table->files;
     const auto changed = layers.find(table->id);
-    if (same_files && changed == layers.end()) {
+    if (same_files && changed == layers.end() && previous->views[old]->options == table->options) {
       state->views.push_back(previous->views[old]);
       continue;
     }

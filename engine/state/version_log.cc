@@ -60,7 +60,10 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
   TM_CHECK(next.ok() && next->number == state.version.number + 1);
   TM_CHECK(next->safe_epoch >= state.version.safe_epoch &&
            next->safe_epoch <= next->committed_epoch());
-  if (context_.tuning().check_versions) TM_CHECK(CheckVersion(*next).ok());
+  if (context_.tuning().check_versions) {
+    const absl::Status sound = CheckVersion(*next);
+    if (!sound.ok()) CheckFailed(__FILE__, __LINE__, sound.ToString().c_str());
+  }
   journal_->SetMaxBytes(context_.tuning().JournalBytesFor(next->tables.size()));
   const std::string payload = EncodeDelta(delta);
 
@@ -71,7 +74,7 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
                      [&](const auto& info) { return files_.ReaderOf(info); });
     after->rollbacks = state.rollbacks + (delta.rollback ? 1 : 0);
   };
-  const bool adds_nothing = change.rows.empty() && !delta.created_table &&
+  const bool adds_nothing = change.rows.empty() && !delta.created_table && !delta.AltersTable() &&
                             std::ranges::all_of(delta.tables, [](const TableDelta& table) {
                               return table.added.empty();
                             });

@@ -10,7 +10,7 @@ absl::Status CreateTable(const VersionLog::Turn& turn, std::string_view name,
   if (const TableVersion* table = turn.state().version.FindTable(name)) {
     if (table->options == options) return absl::OkStatus();
     return AlreadyExists("table ", Quote(name),
-                         " exists with other options; drop it, or give the same ones");
+                         " exists with other options; alter it, drop it, or give the same ones");
   }
   return turn.Write({{.created_table = TableInfo{std::string(name), options},
                       .created_id = turn.state().version.next_table_id}});
@@ -21,6 +21,30 @@ absl::Status DropTable(const VersionLog::Turn& turn, const PendingTables& pendin
   TM_ASSIGN_OR_RETURN(const TableVersion* table, turn.state().version.TableNamed(name));
   TM_RETURN_IF_ERROR(pending.Find(table->id)->CheckNoWriter());
   return turn.Write({{.dropped_table = table->id}});
+}
+
+absl::StatusOr<Alteration> AlterTable(const VersionLog::Turn& turn, const PendingTables& pending,
+                                      std::string_view name, const TableOptions& options) {
+  TM_ASSIGN_OR_RETURN(const TableVersion* table, turn.state().version.TableNamed(name));
+  TM_RETURN_IF_ERROR(CheckAlteration(*table, options));
+  const std::shared_ptr<PendingRows> rows = pending.Find(table->id);
+  TM_RETURN_IF_ERROR(rows->CheckNoWriter());
+  if (table->options == options) return Alteration::kDone;
+  const TableView& view = *turn.state().ViewOf(table->id);
+  const PrefixRule prefix(options);
+  if (prefix != view.prefix) {
+    if (std::ranges::any_of(rows->ListLayers(/*with_unsealed=*/false), &Layer::has_markers)) {
+      return FailedPrecondition("table ", Quote(name),
+                                " has deletes of its present prefix that are ",
+                                "sealed and not committed; commit them first");
+    }
+    if (view.files->has_markers() || std::ranges::any_of(view.layers, &Layer::has_markers))
+      return Alteration::kMarkersInTheWay;
+  }
+  TM_RETURN_IF_ERROR(turn.Write({{.tables = {{.table = table->id, .options = options}}}}));
+  return prefix == view.prefix || prefix.empty() || table->files->empty()
+             ? Alteration::kDone
+             : Alteration::kFilesLackFilters;
 }
 
 absl::Status SetRetention(const VersionLog::Turn& turn, const Retention& retention) {

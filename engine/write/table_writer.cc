@@ -8,6 +8,23 @@
 
 namespace tidemark::internal {
 
+namespace {
+
+// How many bytes it takes, and then those from the highest: short, and in the order of the numbers.
+void AppendOrdered(uint64_t number, Key& key) {
+  std::array<char, 1 + sizeof number> bytes{};
+  StoreFixed(&bytes[1], __builtin_bswap64(number));
+  const size_t size = (std::bit_width(number) + 7) / 8;
+  bytes[sizeof number - size] = static_cast<char>(size);
+  key.Rest({&bytes[sizeof number - size], 1 + size});
+}
+
+std::string PrefixFieldsText(const TableOptions& options) {
+  return KeyFormat(std::span(options.key_format.begin(), options.prefix_fields)).ToString();
+}
+
+}  // namespace
+
 absl::StatusOr<std::shared_ptr<TableWriter>> TableWriter::Open(
     const VersionLog::Turn& turn, const std::shared_ptr<StoreContext>& context,
     WriterServices services, std::string_view table, const WriterOptions& options) {
@@ -31,9 +48,10 @@ TableWriter::TableWriter(const std::shared_ptr<StoreContext>& context, WriterSer
                 Cat("this writer's in table ", Quote(table.name))),
       services_(services),
       table_(services.pending.Find(table.id)),
+      empty_ranges_(std::make_shared<EmptyRanges>(context->resources.budget())),
       sealed_through_(seat.floor()),
       seat_(std::move(seat)),
-      buffer_(context->resources.budget(), context->tuning(), sealed_through_) {
+      buffer_(context->resources.budget(), context->tuning(), sealed_through_, prefix_) {
   watermarks_ = table.watermarks.latest()->Advance(seat_->EarlierWatermarks()).watermarks;
 }
 
@@ -47,7 +65,30 @@ absl::Status TableWriter::CheckWrite(const Write& write) const {
     return InvalidArgument(write.time ? "only a put in a time table takes a time"
                                       : "a put in a time table needs a time");
   }
+  if (!HasFittingKey(write)) {
+    return InvalidArgument("a key of this table begins with the fields ",
+                           PrefixFieldsText(options_), ", as Key builds them, and ",
+                           Quote(write.key.substr(0, 60)), " does not");
+  }
   return CheckWritable();
+}
+
+absl::Status TableWriter::CheckPrefix(Vnode vnode, std::string_view prefix) const {
+  TM_RETURN_IF_ERROR(CheckRow(vnode, prefix));
+  if (!prefix.empty() && prefix_.Of(prefix).size() == prefix.size()) [[likely]]
+    return absl::OkStatus();
+  if (prefix_.empty()) {
+    return InvalidArgument(
+        "this table has no prefix; give it a prefix length or prefix fields, by altering it");
+  }
+  if (options_.prefix_length > 0) {
+    return InvalidArgument("a whole prefix of this table has exactly ", options_.prefix_length,
+                           " bytes, not ", prefix.size());
+  }
+  return InvalidArgument("a whole prefix of this table is exactly the fields ",
+                         PrefixFieldsText(options_), ", as Key builds them, and ",
+                         Quote(prefix.substr(0, 60)),
+                         prefix_.Of(prefix).empty() ? " lacks some" : " has more");
 }
 
 absl::Status TableWriter::CheckWritable() const {
@@ -57,7 +98,8 @@ absl::Status TableWriter::CheckWritable() const {
 
 absl::Status TableWriter::Add(const Write& write) {
   const bool is_usual = MayUseRow(write.vnode, write.key) && write.value.size() <= kMaxValueBytes &&
-                        HasFittingTime(write) && !context_->life.refuses_writes();
+                        HasFittingTime(write) && HasFittingKey(write) &&
+                        !context_->life.refuses_writes();
   if (!is_usual) [[unlikely]]
     TM_RETURN_IF_ERROR(CheckWrite(write));
 
@@ -65,6 +107,30 @@ absl::Status TableWriter::Add(const Write& write) {
   const bool is_key_dead = !alive.keys.Contains(write.key);
   const bool is_time_dead = write.time && *write.time < alive.min_time;
 
+  return Buffer(write, is_key_dead || is_time_dead, !is_key_dead);
+}
+
+absl::Status TableWriter::DeletePrefix(Vnode vnode, std::string_view prefix) {
+  TM_RETURN_IF_ERROR(CheckPrefix(vnode, prefix));
+  TM_RETURN_IF_ERROR(CheckWritable());
+  return Buffer({.vnode = MarkerVnode(vnode), .key = prefix, .is_delete = true}, /*is_late=*/false,
+                /*is_visible=*/true);
+}
+
+// Earlier appends that still exist are this epoch's, or are of a seal up to `sealed_through_`, and
+// so bear a lower one.
+absl::StatusOr<Key> TableWriter::Append(Write write) {
+  TM_RETURN_IF_ERROR(CheckPrefix(write.vnode, write.key));
+  absl::StatusOr<Key> key = Key(write.key);
+  AppendOrdered(sealed_through_, *key);
+  AppendOrdered(appends_++, *key);
+  write.key = *key;
+  TM_RETURN_IF_ERROR(Add(write));
+  return key;
+}
+
+[[gnu::always_inline]] inline absl::Status TableWriter::Buffer(const Write& write, bool is_late,
+                                                               bool is_visible) {
   const MutexLock lock(mutex_);
   if (!may_grow_ && !buffer_.HasRoomFor(write)) [[unlikely]] {
     const MutexUnlock unlock(mutex_);
@@ -73,16 +139,15 @@ absl::Status TableWriter::Add(const Write& write) {
   bool has_grown = false;
   ++(write.is_delete ? counts_.deletes : counts_.puts);
   counts_.bytes += write.key.size() + write.value.size();
-  if (is_key_dead || is_time_dead) [[unlikely]] {
+  if (is_late) [[unlikely]] {
     Count(context_->io->stats().write.late_writes);
     // No epoch that has this write can see the key. But an expired time must still hide the old
     // row.
-    if (!is_key_dead)
+    if (is_visible)
       has_grown = buffer_.Add({.vnode = write.vnode, .key = write.key, .is_delete = true});
   } else {
     has_grown = buffer_.Add(write);
-    if (!write.is_delete && !Attempt([&] { queue_heads_.NotePut(write.vnode, write.key); }))
-      queue_heads_.Clear();
+    if (!write.is_delete) empty_ranges_->NotePut(write.vnode, write.key);
   }
   has_unsealed_ = true;
   if (has_grown) {
@@ -173,6 +238,7 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
 
   // Nothing below can fail.
   sealed_through_ = epoch;
+  appends_ = 0;
   if (advanced.steps_back > 0)
     Count(context_->io->stats().write.watermark_steps_back, advanced.steps_back);
   watermarks_ = std::move(advanced.watermarks);
@@ -186,7 +252,7 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
 void TableWriter::Discard() noexcept {
   if (!context_->life.birthplace().is_here() || is_retired_ || !std::exchange(has_unsealed_, false))
     return;
-  queue_heads_.Clear();
+  empty_ranges_->Clear();
   const MutexLock lock(mutex_);
   DropUnsealed();
 }
@@ -200,6 +266,7 @@ void TableWriter::DropUnsealed() {
 void TableWriter::Close() noexcept {
   if (!context_->life.birthplace().is_here()) return;
   is_retired_ = true;
+  empty_ranges_->Clear();
   if (has_unsealed_) services_.pending.NoteIncompleteAfter(sealed_through_);
   queue_fronts_.Clear();
   const MutexLock lock(mutex_);
@@ -262,38 +329,17 @@ absl::Status TableWriter::FindAll(std::vector<GetRequest>& requests,
 
 std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const ScanOptions& options) {
   const auto vnode = static_cast<Vnode>(source.vnodes.empty() ? 0 : source.vnodes[0].begin);
-  const std::optional<std::string_view> prefix =
-      source.has_one_vnode() ? SharedPrefix(options, options_.prefix_length) : std::nullopt;
+  const std::string_view prefix =
+      source.has_one_vnode() && !prefix_.empty() ? SharedPrefix(options, prefix_) : "";
   {
     const MutexLock lock(mutex_);
-    if (!prefix || !buffer_.PinPrefix(vnode, *prefix, source.own))
+    if (prefix.empty() || !buffer_.PinPrefix(vnode, prefix, source.own))
       buffer_.Pin(source.vnodes, source.own);
     source.view = seat_->View();
   }
-  if (!source.has_one_vnode() || options.reverse)
-    return std::make_unique<OpenScan>(context_, std::move(source), options);
-
-  KeyRange keys{options.prefix};
-  if (options.from) keys.RaiseLower(*options.from);
-  keys.RaiseLower(watermarks_->AliveIn(vnode).keys.lower);
-  if (const QueueHeads::Head* head = queue_heads_.Find(vnode, keys.lower)) {
-    source.queue_head = *head;
-    const auto& [begin, end] = head->before;
-    if (end && options.limit && *options.limit <= QueueFronts::kMaxScanRows &&
-        source.own.none_above == kMaxEpoch)
-      source.queue_front =
-          queue_fronts_.FrontOf({vnode, begin, *end, options.prefix}, source.view, *watermarks_);
-  }
-  auto open = std::make_unique<OpenScan>(context_, std::move(source), options);
-  const internal::Scan& scan = open->scan();
-  if (scan.rows_skipped() > 0 && !options.since && scan.status().ok()) {
-    const bool is_noted = Attempt([&] {
-      queue_heads_.NoteScan(vnode, keys.lower, scan.Valid() ? scan.row().key : scan.bounds().upper,
-                            scan.rows_skipped());
-    });
-    if (!is_noted) queue_heads_.Clear();
-  }
-  return open;
+  source.empty_ranges = empty_ranges_->Begin();
+  source.fronts = &queue_fronts_;
+  return std::make_unique<OpenScan>(context_, std::move(source), options);
 }
 
 }  // namespace tidemark::internal

@@ -29,6 +29,8 @@ class TableWriter final : public RowSource, public std::enable_shared_from_this<
       WriterServices services, std::string_view table, const WriterOptions& options);
 
   absl::Status Add(const Write& write);
+  absl::Status DeletePrefix(Vnode vnode, std::string_view prefix);
+  absl::StatusOr<Key> Append(Write write);  // Its key is the prefix.
   absl::Status Seal(Epoch epoch, const SealOptions& options);
   void Discard() noexcept;
   void Close() noexcept;  // Frees its vnodes.
@@ -52,7 +54,12 @@ class TableWriter final : public RowSource, public std::enable_shared_from_this<
     return write.is_delete ||
            write.time.has_value() == (options_.watermark == WatermarkKind::kTime);
   }
+  bool HasFittingKey(const Write& write) const {
+    return options_.prefix_fields == 0 || write.is_delete || !prefix_.Of(write.key).empty();
+  }
   absl::Status CheckWrite(const Write& write) const;
+  absl::Status CheckPrefix(Vnode vnode, std::string_view prefix) const;
+  absl::Status Buffer(const Write& write, bool is_late, bool is_visible);
   absl::Status CheckWritable() const;
   absl::StatusOr<std::vector<Watermark>> CheckWatermarks(const SealOptions& options) const;
   absl::Status MakeRoom();
@@ -65,12 +72,14 @@ class TableWriter final : public RowSource, public std::enable_shared_from_this<
 
   const WriterServices services_;
   const std::shared_ptr<PendingRows> table_;
+  const PrefixRule prefix_{options_};
+  const std::shared_ptr<EmptyRanges> empty_ranges_;
 
   // The user's thread alone has these.
   Epoch sealed_through_;
   bool has_unsealed_ = false;
   bool may_grow_ = false;  // The pool has been asked since the buffer last grew.
-  QueueHeads queue_heads_;
+  uint64_t appends_ = 0;   // Since the last seal.
   QueueFronts queue_fronts_;
 
   std::atomic<size_t> active_bytes_ = 0;  // The buffer's, for a look without the mutex.

@@ -13,7 +13,10 @@ namespace tidemark::recipes {
 
 class IntervalJoin {
  public:
-  static constexpr TableOptions kTable = {.watermark = WatermarkKind::kTime};
+  static constexpr TableOptions kTable = {
+      .watermark = WatermarkKind::kTime,
+      .key_format = {Field::kString, Field::kInt64, Field::kUint64},
+      .prefix_fields = 1};
   struct Event {
     std::string_view key;
     EventTime time;

@@ -4,8 +4,11 @@
 #include <tidemark/tidemark.h>
 
 #include <functional>
+#include <map>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "examples/recipes/status_macros.h"
 
@@ -13,7 +16,8 @@ namespace tidemark::recipes {
 
 class Timers {
  public:
-  static constexpr TableOptions kTable = {.watermark = WatermarkKind::kAscending};
+  static constexpr TableOptions kTable = {.watermark = WatermarkKind::kAscending,
+                                          .key_format = {Field::kInt64, Field::kString}};
   using Callback = std::function<absl::Status(EventTime when, std::string_view key)>;
 
   explicit Timers(Writer writer) : writer_(std::move(writer)) {}
@@ -27,6 +31,7 @@ class Timers {
       return false;
     }
     RETURN_IF_ERROR(writer_.Put(vnode, row, ""));
+    LowerHead(vnode, when);
     return true;
   }
 
@@ -38,15 +43,24 @@ class Timers {
   absl::Status Fire(EventTime now, const Callback& callback) {
     const std::string until = Key().Int64(now).ToString();
     if (until <= fired_) return absl::OkStatus();
-    Iterator rows = writer_.Scan(VnodeSet::All(), {.from = fired_, .to = until, .by_key = true});
-    fired_ = until;
+    if (!std::exchange(knows_heads_, true)) RETURN_IF_ERROR(FindHeads(VnodeSet::All()));
+    const std::string from = std::exchange(fired_, until);
+    std::vector<Vnode> due;
+    for (; !heads_.empty() && heads_.begin()->first < now; heads_.erase(heads_.begin())) {
+      due.push_back(heads_.begin()->second);
+      head_of_.erase(due.back());
+    }
+    if (due.empty()) return absl::OkStatus();
+
+    Iterator rows = writer_.Scan(VnodeSet::Of(due), {.from = from, .to = fired_, .by_key = true});
     for (; rows.Valid(); rows.Next()) {
       KeyReader fields(rows.key());
       ASSIGN_OR_RETURN(when, fields.Int64());
       ASSIGN_OR_RETURN(key, fields.String());
       RETURN_IF_ERROR(callback(when, key));
     }
-    return rows.status();
+    RETURN_IF_ERROR(rows.status());
+    return FindHeads(VnodeSet::Of(due));
   }
 
   // One watermark removes all the timers that have fired.
@@ -55,8 +69,28 @@ class Timers {
   }
 
  private:
+  absl::Status FindHeads(const VnodeSet& vnodes) {
+    Iterator rows = writer_.Scan(vnodes, {.from = fired_, .limit = 1});
+    for (; rows.Valid(); rows.Seek(rows.vnode() + 1, "")) {
+      ASSIGN_OR_RETURN(when, KeyReader(rows.key()).Int64());
+      LowerHead(rows.vnode(), when);
+    }
+    return rows.status();
+  }
+
+  void LowerHead(Vnode vnode, EventTime when) {
+    const auto [head, is_new] = head_of_.try_emplace(vnode, when);
+    if (!is_new && head->second <= when) return;
+    heads_.erase({std::exchange(head->second, when), vnode});
+    heads_.emplace(when, vnode);
+  }
+
   Writer writer_;
   std::string fired_;  // Timers below this key have fired.
+  // No timer of a vnode is earlier than its head.
+  std::map<Vnode, EventTime> head_of_;
+  std::set<std::pair<EventTime, Vnode>> heads_;
+  bool knows_heads_ = false;
 };
 
 }  // namespace tidemark::recipes

@@ -14,7 +14,8 @@ namespace tidemark::recipes {
 
 class WindowSums {
  public:
-  static constexpr TableOptions kTable = {.watermark = WatermarkKind::kAscending};
+  static constexpr TableOptions kTable = {.watermark = WatermarkKind::kAscending,
+                                          .key_format = {Field::kInt64, Field::kString}};
   using Emit = std::function<void(EventTime window, std::string_view key, int64_t sum)>;
 
   WindowSums(Writer writer, EventTime width) : writer_(std::move(writer)), width_(width) {}

@@ -87,18 +87,20 @@ tidemark_slice tidemark_buffer_bytes(const tidemark_buffer* buffer);  // A 0 byt
 void tidemark_buffer_clear(tidemark_buffer* buffer);
 void tidemark_buffer_free(tidemark_buffer* buffer);
 
-// Append a field so that byte order is field order; `bytes` appends them as they are.
+// Append a field so that byte order is field order; `bytes` appends them as they are: the rest.
 tidemark_error* tidemark_key_append_bytes(tidemark_buffer* key, tidemark_slice bytes);
 tidemark_error* tidemark_key_append_int64(tidemark_buffer* key, int64_t field);
 tidemark_error* tidemark_key_append_uint64(tidemark_buffer* key, uint64_t field);
 tidemark_error* tidemark_key_append_double(tidemark_buffer* key, double field);
 tidemark_error* tidemark_key_append_string(tidemark_buffer* key, tidemark_slice field);
+tidemark_error* tidemark_key_append_sized(tidemark_buffer* key, tidemark_slice field);
 
 // Take a field off the front of `key`. A failure leaves `key` as it was.
 tidemark_error* tidemark_key_read_int64(tidemark_slice* key, int64_t* field);
 tidemark_error* tidemark_key_read_uint64(tidemark_slice* key, uint64_t* field);
 tidemark_error* tidemark_key_read_double(tidemark_slice* key, double* field);
 tidemark_error* tidemark_key_read_string(tidemark_slice* key, tidemark_buffer* result);
+tidemark_error* tidemark_key_read_sized(tidemark_slice* key, tidemark_buffer* result);
 
 // ---- Vnodes ----
 
@@ -226,11 +228,15 @@ typedef struct tidemark_table_options {
   uint32_t vnode_count;  // 0: 256.
   uint32_t watermark;    // A tidemark_watermark_kind.
   uint32_t prefix_length;
-  uint32_t compression;  // A tidemark_compression.
+  uint32_t compression;       // A tidemark_compression.
+  tidemark_slice key_format;  // Like "string,int64,rest".
+  uint64_t prefix_fields;
 } tidemark_table_options;
 
 tidemark_error* tidemark_store_create_table(tidemark_store* store, tidemark_slice name,
                                             const tidemark_table_options* options);
+tidemark_error* tidemark_store_alter_table(tidemark_store* store, tidemark_slice name,
+                                           const tidemark_table_options* options);
 tidemark_error* tidemark_store_drop_table(tidemark_store* store, tidemark_slice name);
 // Calls `visit` for each table, by name, on this thread. It may call the store.
 tidemark_error* tidemark_store_list_tables(const tidemark_store* store,
@@ -333,6 +339,10 @@ typedef enum tidemark_write_kind {
   TIDEMARK_WRITE_PUT = 0,
   TIDEMARK_WRITE_PUT_WITH_TIME = 1,
   TIDEMARK_WRITE_DELETE = 2,
+  // For these, `key` is a whole prefix.
+  TIDEMARK_WRITE_DELETE_PREFIX = 3,
+  TIDEMARK_WRITE_APPEND = 4,
+  TIDEMARK_WRITE_APPEND_WITH_TIME = 5,
 } tidemark_write_kind;
 
 typedef struct tidemark_write {
@@ -365,6 +375,15 @@ tidemark_error* tidemark_writer_put_with_time(tidemark_writer* writer, uint16_t 
                                               tidemark_slice key, tidemark_slice value,
                                               int64_t time);
 tidemark_error* tidemark_writer_delete(tidemark_writer* writer, uint16_t vnode, tidemark_slice key);
+tidemark_error* tidemark_writer_delete_prefix(tidemark_writer* writer, uint16_t vnode,
+                                              tidemark_slice prefix);
+// `key`, unless NULL, gets the new row's key.
+tidemark_error* tidemark_writer_append(tidemark_writer* writer, uint16_t vnode,
+                                       tidemark_slice prefix, tidemark_slice value,
+                                       tidemark_buffer* key);
+tidemark_error* tidemark_writer_append_with_time(tidemark_writer* writer, uint16_t vnode,
+                                                 tidemark_slice prefix, tidemark_slice value,
+                                                 int64_t time, tidemark_buffer* key);
 // Does the writes in order, and stops at one that fails. `*applied`, unless NULL, is how many were
 // done, so the rest can be tried again.
 tidemark_error* tidemark_writer_apply(tidemark_writer* writer, const tidemark_write* writes,

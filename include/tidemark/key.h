@@ -6,17 +6,53 @@
 //   Double  the IEEE 754 bits, big-endian: all flipped if negative, otherwise just the sign bit.
 //           -0.0 is written as 0.0, and every NaN as one NaN that sorts after infinity.
 //   String  its bytes, each 00 written as 00 FF, and then 00 01
+//   Sized   its length, 7 bits to a byte from the lowest, with the top bit set in all bytes but the
+//           last; and then its bytes. It needs no escaping, and does not sort by content.
+//   Rest    its bytes. It comes last.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 
 namespace tidemark {
+
+enum class Field : uint8_t { kInt64, kUint64, kDouble, kString, kSized, kRest };
+
+// The fields that a table's keys are made of. kRest can only come last.
+class KeyFormat {
+ public:
+  static constexpr size_t kMaxFields = 16;
+
+  constexpr KeyFormat() = default;  // Unknown.
+  constexpr KeyFormat(std::initializer_list<Field> fields)
+      : KeyFormat(std::span(fields.begin(), fields.size())) {}
+  constexpr explicit KeyFormat(std::span<const Field> fields) : given_(fields.size()) {
+    for (size_t i = 0; i < size(); ++i) fields_[i] = fields[i];
+  }
+  // From the names int64, uint64, double, string, sized and rest, like "string,int64,rest".
+  static absl::StatusOr<KeyFormat> Parse(std::string_view text);
+
+  constexpr size_t size() const { return given_ < kMaxFields ? given_ : kMaxFields; }
+  constexpr bool empty() const { return given_ == 0; }
+  constexpr Field operator[](size_t index) const { return fields_[index]; }
+  constexpr const Field* begin() const { return fields_.data(); }
+  constexpr const Field* end() const { return fields_.data() + size(); }
+  constexpr bool operator==(const KeyFormat&) const = default;
+
+  std::string ToString() const;  // What Parse takes.
+  absl::Status Check() const;    // INVALID_ARGUMENT if no table can have it.
+
+ private:
+  std::array<Field, kMaxFields> fields_{};
+  size_t given_ = 0;
+};
 
 // Owns a key's bytes, short ones inline.
 class Key {
@@ -33,6 +69,8 @@ class Key {
   Key& Uint64(uint64_t field);
   Key& Double(double field);
   Key& String(std::string_view field);
+  Key& Sized(std::string_view field);
+  Key& Rest(std::string_view field);
 
   std::string_view view() const {
     return long_.empty() ? std::string_view(short_.data(), short_size_) : long_;
@@ -57,6 +95,7 @@ class KeyReader {
   absl::StatusOr<uint64_t> Uint64();
   absl::StatusOr<double> Double();
   absl::StatusOr<std::string> String();
+  absl::StatusOr<std::string> Sized();
 
   std::string_view rest() const { return rest_; }
   bool done() const { return rest_.empty(); }

@@ -62,6 +62,9 @@ class Store {
 
   // Durable at once, and part of no epoch. Succeeds if the table is there with the same options.
   absl::Status CreateTable(std::string_view name, const TableOptions& options = {});
+  // Changes the compression, the prefix and the key format, and keeps all rows and history. The
+  // table must have no open writer. For another prefix it is rewritten, and this waits for that.
+  absl::Status AlterTable(std::string_view name, const TableOptions& options);
   absl::Status DropTable(std::string_view name);  // It must have no open writer.
   std::vector<TableInfo> ListTables() const;      // By name.
   // The vnodes that the store holds in every table: All(), except in an export, a merge or a

@@ -22,6 +22,7 @@ using Bound = std::variant<std::string, EventTime>;
 
 // A call that goes past a limit fails with INVALID_ARGUMENT and changes nothing.
 inline constexpr size_t kMaxKeyBytes = size_t{64} << 10;
+inline constexpr size_t kMaxSuffixBytes = 16;  // Of a key that Writer::Append makes.
 inline constexpr size_t kMaxValueBytes = size_t{64} << 20;
 inline constexpr size_t kMaxMetadataBytes = size_t{16} << 20;
 inline constexpr size_t kMaxTableNameBytes = 255;

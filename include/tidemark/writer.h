@@ -47,6 +47,17 @@ class Writer : public Reader {
   absl::Status Put(Vnode vnode, std::string_view key, std::string_view value);
   absl::Status Put(Vnode vnode, std::string_view key, std::string_view value, EventTime time);
   absl::Status Delete(Vnode vnode, std::string_view key);
+
+  // These take exactly one whole prefix of the table. Each reads nothing, and costs one write.
+  //
+  // As a Delete of every key that is now under the prefix.
+  absl::Status DeletePrefix(Vnode vnode, std::string_view prefix);
+  // A put under the key that it gives: the prefix and a suffix of at most kMaxSuffixBytes. That
+  // sorts after the suffix of every earlier append in the vnode that still exists. A replay may
+  // pick another.
+  absl::StatusOr<Key> Append(Vnode vnode, std::string_view prefix, std::string_view value);
+  absl::StatusOr<Key> Append(Vnode vnode, std::string_view prefix, std::string_view value,
+                             EventTime time);
   // Labels the unsealed writes with `epoch`, which is at least the first epoch and above the last
   // seal. Where several watermarks name a vnode, they apply in turn. Does no I/O, waits for none.
   absl::Status Seal(Epoch epoch, const SealOptions& options = {});

@@ -101,10 +101,11 @@ TEST_F(InspectionTest, VerifyFindsAFlipInAnyByteOfAFile) {
 }
 
 TEST_F(InspectionTest, VerifyFindsRowsThatReadsWouldMiss) {
-  // The builder notices disorder at the ends of blocks. Versions keep these in one.
+  // The builder notices disorder at the ends of blocks.
   EXPECT_THROW(Forge({{0, "a", 1}, {0, "c", 1}, {0, "b", 1}}), std::exception);
-  EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "c", 1}, {0, "b", 1, true}, {1, "z", 1}})),
-              kDataLoss, "order");
+  EXPECT_CODE(
+      FirstDamage(Forge({{0, "a", 1}, {0, "c", 1, true}, {0, "b", 1, true}, {0, "d", 1, true}})),
+      kDataLoss, "order");
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 1}, {0, "a", 2, true}})), kDataLoss, "order");
   EXPECT_CODE(FirstDamage(Forge({{0, "a", 2}, {0, "b", 1, true}})), kDataLoss, "filter");
   // The third version starts a block that does not say it goes on from the one before.
@@ -211,7 +212,8 @@ TEST_F(InspectionTest, ExplainAgreesWithGetAtEveryEpoch) {
     }
     const Epoch at = std::max<Epoch>(store->SafeEpoch() + pick(8), 1);
     if (at > store->LastCommit().epoch) continue;
-    const Question question{"t", pick(2), Cat(pick(2)), at};
+    const std::string key = Cat(pick(2));
+    const Question question{"t", pick(2), [&](const KeyFormat&) { return key; }, at};
     std::optional<Row> explained;
     for (const KeyVersion& version : Must(Explain(*inspector, question)).versions) {
       if (version.fate == Fate::kVisible) explained = version.row;
@@ -219,7 +221,7 @@ TEST_F(InspectionTest, ExplainAgreesWithGetAtEveryEpoch) {
     }
     Row row;
     const Reader reader = Must(Must(store->NewSnapshot(at)).Read("t"));
-    const bool found = Must(reader.Get(question.vnode, question.key, &row.value, &row.time));
+    const bool found = Must(reader.Get(question.vnode, key, &row.value, &row.time));
     EXPECT_EQ(explained, found ? std::optional(row) : std::nullopt) << step;
   }
   EXPECT_EQ(fates.size(), 6U);

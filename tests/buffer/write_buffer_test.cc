@@ -29,7 +29,7 @@ class WriteBufferTest : public testing::Test {
   }
 
   MemoryBudget budget{64 * kMiB};
-  WriteBuffer buffer{budget, Tuning(), 0};
+  WriteBuffer buffer{budget, Tuning(), 0, PrefixRule(2)};
   std::mt19937_64 random{1};
 };
 

@@ -174,7 +174,48 @@ static void SnapshotsShowThePastAndWhatChanged(Fixture* f) {
   tidemark_snapshot_free(snapshot);
 }
 
+static void ListsAreAppendedToAndCleared(Fixture* f) {
+  // As a program that was built for the first release passes them.
+  const tidemark_table_options first = {
+      .struct_size = 24, .watermark = TIDEMARK_WATERMARK_TIME, .prefix_fields = 9};
+  OK(tidemark_store_create_table(f->store, Text("l"), &first));
+  OK(tidemark_store_alter_table(f->store, Text("l"),
+                                OPTIONS(table_options, .watermark = TIDEMARK_WATERMARK_TIME,
+                                        .key_format = Text("sized,rest"), .prefix_fields = 1)));
+  FAILS(tidemark_store_alter_table(f->store, Text("l"),
+                                   OPTIONS(table_options, .key_format = Text("int"))),
+        INVALID_ARGUMENT, "int64");
+  tidemark_writer_free(f->writer);
+  OK(tidemark_store_new_writer(f->store, Text("l"), NULL, &f->writer));
+  const tidemark_slice ada = Text("\003ada");
+  OK(tidemark_key_append_sized(f->buffer, Text("ada")));
+  CHECK(Equals(tidemark_buffer_bytes(f->buffer), ada.data));
+  tidemark_slice key = ada;
+  OK(tidemark_key_read_sized(&key, f->buffer));
+  CHECK(key.size == 0 && Equals(tidemark_buffer_bytes(f->buffer), "ada"));
+
+  FAILS(tidemark_writer_append(f->writer, 0, ada, Text("1"), NULL), INVALID_ARGUMENT, "time");
+  const tidemark_write writes[] = {{ada, Text("1"), 1, TIDEMARK_WRITE_APPEND_WITH_TIME, 0},
+                                   {ada, {0}, 0, TIDEMARK_WRITE_DELETE_PREFIX, 0},
+                                   {ada, Text("2"), 2, TIDEMARK_WRITE_APPEND_WITH_TIME, 0}};
+  OK(tidemark_writer_apply(f->writer, writes, 3, NULL));
+  OK(tidemark_writer_append_with_time(f->writer, 0, ada, Text("3"), 3, f->buffer));
+  OK(tidemark_writer_delete(f->writer, 0, tidemark_buffer_bytes(f->buffer)));
+  const tidemark_reader* reader = tidemark_writer_reader(f->writer);
+  tidemark_iterator* rows = NULL;
+  tidemark_row batch[3];
+  size_t count = 0;
+  OK(tidemark_reader_scan(reader, NULL, NULL, &rows));
+  OK(tidemark_iterator_next_batch(rows, f->buffer, 0, batch, 3, &count));
+  CHECK(count == 1 && Equals(batch[0].value, "2") && batch[0].time == 2);
+  tidemark_iterator_free(rows);
+  FAILS(tidemark_writer_delete_prefix(f->writer, 0, Text("ada")), INVALID_ARGUMENT, "whole prefix");
+  OK(tidemark_writer_delete_prefix(f->writer, 0, ada));
+  CHECK(Scans(reader, NULL, ""));
+}
+
 void RunRowTests(void) {
+  RUN(ListsAreAppendedToAndCleared);
   RUN(GetTellsAnEmptyValueFromNone);
   RUN(ABatchStopsAtTheWriteThatFails);
   RUN(EveryScanOptionApplies);

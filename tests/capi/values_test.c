@@ -11,7 +11,7 @@ ENDS_WITH(tidemark_runtime_options, background_threads);
 ENDS_WITH(tidemark_s3_credentials, expires_unix_nanos);
 ENDS_WITH(tidemark_s3_options, refresh_context);
 ENDS_WITH(tidemark_options, s3);
-ENDS_WITH(tidemark_table_options, compression);
+ENDS_WITH(tidemark_table_options, prefix_fields);
 ENDS_WITH(tidemark_scan_options, limit);
 ENDS_WITH(tidemark_writer_options, first_epoch);
 ENDS_WITH(tidemark_seal_options, watermark_count);
@@ -120,8 +120,8 @@ static void MalformedArgumentsAreNamed(Fixture* f) {
   FAILS(tidemark_store_open(Text("x"), NULL, NULL), INVALID_ARGUMENT, "store is NULL");
   FAILS(tidemark_writer_put(f->writer, 0, dangling, Text("")), INVALID_ARGUMENT, "key is NULL");
   FAILS(tidemark_writer_apply(f->writer, NULL, 1, NULL), INVALID_ARGUMENT, "writes is NULL");
-  FAILS(tidemark_writer_apply(f->writer, &(tidemark_write){.kind = 3}, 1, NULL), INVALID_ARGUMENT,
-        "kind is 3");
+  FAILS(tidemark_writer_apply(f->writer, &(tidemark_write){.kind = 6}, 1, NULL), INVALID_ARGUMENT,
+        "kind is 6");
   FAILS(tidemark_store_commit_async(f->store, 1, NULL, NULL, NULL), INVALID_ARGUMENT, "done");
   FAILS(tidemark_store_create_table(f->store, Text("u"), OPTIONS(table_options, .watermark = 3)),
         INVALID_ARGUMENT, "watermark is 3");

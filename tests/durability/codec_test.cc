@@ -159,7 +159,7 @@ TEST(Codec, SstFooter) {
                         AnyBelow(top + 1),
                         top,
                         Any<uint64_t>(),
-                        Any<uint32_t>()};
+                        PrefixRule(Any<uint32_t>())};
     ByteBuffer bytes;
     footer.AppendTo(bytes);
     const uint64_t size = top + Footer::kBytes + Any<uint16_t>();

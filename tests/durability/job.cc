@@ -5,17 +5,32 @@
 #include <utility>
 
 #include "base/status.h"
+#include "base/text.h"
 
 namespace tidemark::test {
 namespace {
 
 using internal::Cat;
+using internal::Quote;
 
 std::string KeyAt(step::Position position, WatermarkKind kind) {
   // In a time table keys come round again, with later times.
   if (kind == WatermarkKind::kTime) position %= 16;
   if (kind == WatermarkKind::kDescending) position = 9999 - position;
-  return Cat("k", absl::Dec(position, absl::kZeroPad4));
+  const std::string digits = Cat("k", absl::Dec(position, absl::kZeroPad4));
+  return Key().String(digits.substr(0, 4)).Rest(digits.substr(4)).ToString();
+}
+
+// Empty if the table has none.
+std::string PrefixOf(const std::string& key, const TableOptions& options) {
+  return key.substr(0, options.prefix_fields > 0 ? key.size() - 1 : options.prefix_length);
+}
+
+std::string ChangeableOptions(const TableOptions& options) {
+  constexpr std::array kCodecs = {"auto", "none", "lz4", "zstd"};
+  return Cat(" prefix=", options.prefix_length, " prefix-fields=", options.prefix_fields,
+             " key=", options.key_format.ToString(),
+             " compression=", kCodecs.at(static_cast<size_t>(options.compression)));
 }
 
 }  // namespace
@@ -62,14 +77,28 @@ absl::Status Job::Change(Ledger::Change change, const std::function<absl::Status
 absl::Status Job::Do(const step::Create& create) {
   if (Find(create.table) != nullptr) return absl::OkStatus();
   constexpr std::array kKinds = {"ascending", "descending", "time"};
-  constexpr std::array kCodecs = {"auto", "none", "lz4", "zstd"};
   Say(Cat("create ", create.table, " vnodes=", create.options.vnode_count,
           " watermark=", kKinds.at(static_cast<size_t>(create.options.watermark)),
-          " prefix=", create.options.prefix_length,
-          " compression=", kCodecs.at(static_cast<size_t>(create.options.compression))));
+          ChangeableOptions(create.options)));
   const StoredState::Table table{.id = transcript_.size(), .options = create.options};
   return Change([create, table](StoredState& state) { state.tables[create.table] = table; },
                 [&] { return store_->CreateTable(create.table, create.options); });
+}
+
+absl::Status Job::Do(const step::Alter& alter) {
+  if (Find(alter.table) == nullptr) return absl::OkStatus();
+  TableOptions options = alter.options;
+  options.watermark = Find(alter.table)->options.watermark;
+  if (options == Find(alter.table)->options) return absl::OkStatus();
+  AwaitCommits();
+  TM_RETURN_IF_ERROR(Do(step::Commit{}));
+  Say(Cat("alter ", alter.table, ChangeableOptions(options)));
+  tables_.erase(alter.table);
+  return Change(
+      [name = alter.table, options](StoredState& state) {
+        if (state.tables.contains(name)) state.tables.at(name).options = options;
+      },
+      [&] { return store_->AlterTable(alter.table, options); });
 }
 
 absl::Status Job::Do(const step::Drop& drop) {
@@ -89,13 +118,22 @@ absl::Status Job::Do(const step::Drop& drop) {
 absl::Status Job::Do(const step::Put& put) {
   if (Find(put.table) == nullptr) return absl::OkStatus();
   const auto [id, options] = *Find(put.table);
-  const std::string key = KeyAt(put.position, options.watermark);
+  std::string key = KeyAt(put.position, options.watermark);
+  const std::string prefix = put.appends ? PrefixOf(key, options) : "";
   const bool timed = options.watermark == WatermarkKind::kTime;
-  Say(Cat("put ", put.table, " ", put.vnode, " ", key, " ", put.value,
+  Say(Cat(prefix.empty() ? "put " : "append ", put.table, " ", put.vnode, " ",
+          Quote(prefix.empty() ? key : prefix), " ", put.value,
           timed ? Cat(" time=", put.position) : ""));
   TM_ASSIGN_OR_RETURN(OpenTable* const table, Opened(put.table));
-  TM_RETURN_IF_ERROR(timed ? table->writer.Put(put.vnode, key, put.value, put.position)
-                           : table->writer.Put(put.vnode, key, put.value));
+  if (prefix.empty()) {
+    TM_RETURN_IF_ERROR(timed ? table->writer.Put(put.vnode, key, put.value, put.position)
+                             : table->writer.Put(put.vnode, key, put.value));
+  } else {
+    TM_ASSIGN_OR_RETURN(const Key made,
+                        timed ? table->writer.Append(put.vnode, prefix, put.value, put.position)
+                              : table->writer.Append(put.vnode, prefix, put.value));
+    key = made.ToString();
+  }
   written_[id].rows[{put.vnode, key}] = {put.value, timed ? put.position : 0};
   return absl::OkStatus();
 }
@@ -104,10 +142,16 @@ absl::Status Job::Do(const step::Delete& erase) {
   if (Find(erase.table) == nullptr) return absl::OkStatus();
   const auto [id, options] = *Find(erase.table);
   const std::string key = KeyAt(erase.position, options.watermark);
-  Say(Cat("delete ", erase.table, " ", erase.vnode, " ", key));
+  const std::string prefix = erase.whole_prefix ? PrefixOf(key, options) : "";
+  Say(Cat(prefix.empty() ? "delete " : "delete-prefix ", erase.table, " ", erase.vnode, " ",
+          Quote(prefix.empty() ? key : prefix)));
   TM_ASSIGN_OR_RETURN(OpenTable* const table, Opened(erase.table));
-  TM_RETURN_IF_ERROR(table->writer.Delete(erase.vnode, key));
-  written_[id].rows.erase({erase.vnode, key});
+  TM_RETURN_IF_ERROR(prefix.empty() ? table->writer.Delete(erase.vnode, key)
+                                    : table->writer.DeletePrefix(erase.vnode, prefix));
+  std::erase_if(written_[id].rows, [&](const auto& row) {
+    const auto& [vnode, other] = row.first;
+    return vnode == erase.vnode && (prefix.empty() ? other == key : other.starts_with(prefix));
+  });
   return absl::OkStatus();
 }
 
@@ -116,7 +160,7 @@ absl::Status Job::Do(const step::MoveWatermark& move) {
   const WatermarkKind kind = Find(move.table)->options.watermark;
   const bool timed = kind == WatermarkKind::kTime;
   const std::string text = timed ? Cat(move.position) : KeyAt(move.position, kind);
-  Say(Cat("watermark ", move.table, " ", move.vnodes.ToString(), " ", text));
+  Say(Cat("watermark ", move.table, " ", move.vnodes.ToString(), " ", Quote(text)));
   TM_ASSIGN_OR_RETURN(OpenTable* const table, Opened(move.table));
   table->next_seal.watermarks.push_back(
       {move.vnodes, timed ? Bound(EventTime{move.position}) : Bound(text)});

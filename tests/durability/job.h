@@ -26,6 +26,7 @@ class Job {
   ~Job();
 
   absl::Status Do(const step::Create& create);
+  absl::Status Do(const step::Alter& alter);
   absl::Status Do(const step::Drop& drop);
   absl::Status Do(const step::Put& put);
   absl::Status Do(const step::Delete& erase);

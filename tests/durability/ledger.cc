@@ -25,7 +25,11 @@ std::string WatermarkLine(Vnode vnode, const Bound& bound) {
 
 std::string TableLine(std::string_view name, const TableOptions& options) {
   return Cat("table ", name, " ", options.vnode_count, " ", static_cast<int>(options.watermark),
-             " ", options.prefix_length, " ", static_cast<int>(options.compression), "\n");
+             " ", options.prefix_length, " ", static_cast<int>(options.compression),
+             options.key_format.empty()
+                 ? ""
+                 : Cat(" ", options.key_format.ToString(), " ", options.prefix_fields),
+             "\n");
 }
 
 std::string HeadLine(Epoch last, Epoch safe, uint64_t retained) {

@@ -55,6 +55,16 @@ absl::Status CommitSample(Store& store, Epoch epoch, const std::vector<SampleWri
   return store.Commit(epoch, {.metadata = Cat("offset:", epoch)});
 }
 
+// Clears one list, and adds to both.
+absl::Status SealLists(Store& store, Epoch epoch) {
+  const Key users[] = {Key().String("ada"), Key().String("someone with a name that is long")};
+  TM_ASSIGN_OR_RETURN(Writer writer, store.NewWriter("lists"));
+  TM_RETURN_IF_ERROR(writer.DeletePrefix(0, users[epoch / 10 % 2]));
+  for (int i = 0; i < 4; ++i)
+    TM_RETURN_IF_ERROR(writer.Append(0, users[i % 2], Cat(epoch)).status());
+  return writer.Seal(epoch);
+}
+
 absl::Status WriteFirstHalf(Store& store) {
   TM_RETURN_IF_ERROR(store.SetRetention({.commits = 3}));
   TM_RETURN_IF_ERROR(store.CreateTable(
@@ -64,6 +74,8 @@ absl::Status WriteFirstHalf(Store& store) {
   TM_RETURN_IF_ERROR(
       store.CreateTable("time", {kSampleVnodes, WatermarkKind::kTime, 0, Compression::kZstd}));
   TM_RETURN_IF_ERROR(store.CreateTable("dropped", {.vnode_count = kSampleVnodes}));
+  TM_RETURN_IF_ERROR(
+      store.CreateTable("lists", {.vnode_count = kSampleVnodes, .prefix_length = 2}));
   // One table spills, one makes a large commit, and two go through the journal.
   TM_RETURN_IF_ERROR(CommitSample(store, 10,
                                   {{"ascending", 8, 900, {{VnodeSet::All(), "k2"}}},
@@ -77,9 +89,14 @@ absl::Status WriteSecondHalf(Store& store) {
   TM_RETURN_IF_ERROR(store.DropTable("dropped"));
   TM_RETURN_IF_ERROR(store.CreateTable("empty", {.vnode_count = kSampleVnodes}));
   TM_RETURN_IF_ERROR(store.SetRetention({.commits = 4, .age = std::chrono::hours(1)}));
+  TM_RETURN_IF_ERROR(store.AlterTable("lists", {.vnode_count = kSampleVnodes,
+                                                .key_format = {Field::kString, Field::kRest},
+                                                .prefix_fields = 1}));
+  TM_RETURN_IF_ERROR(SealLists(store, 30));
   TM_RETURN_IF_ERROR(CommitSample(store, 30, {{"descending", 4}, {"time", 4}}));
   TM_RETURN_IF_ERROR(store.Compact("time"));
   // The flushed file keeps rows above its ceiling, since no background work is run from here on.
+  TM_RETURN_IF_ERROR(SealLists(store, 35));
   TM_RETURN_IF_ERROR(CommitSample(store, 35, {{"time", 4}}));
   TM_RETURN_IF_ERROR(CommitSample(store, 40, {{"time", 4}}));
   TM_RETURN_IF_ERROR(store.Flush());
@@ -87,6 +104,7 @@ absl::Status WriteSecondHalf(Store& store) {
   TM_RETURN_IF_ERROR(store.AdvanceSafeEpoch(30));
   for (const Epoch epoch : {50, 60}) {
     const auto bound = static_cast<EventTime>(epoch / 10 - 6);
+    TM_RETURN_IF_ERROR(SealLists(store, epoch));
     TM_RETURN_IF_ERROR(CommitSample(store, epoch,
                                     {{"ascending", 4, 100, {{VnodeSet::Of({2}), "k3"}}},
                                      {"time", 6, 4, {{VnodeSet::All(), bound}}}}));

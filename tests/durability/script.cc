@@ -38,12 +38,18 @@ class ScriptWriter {
   Vnode AnyVnode() { return static_cast<Vnode>(random_.Below(kScriptVnodes)); }
   step::Position Recent(int span) { return now_ - static_cast<int>(random_.Below(span)); }
 
+  TableOptions AnyOptions(WatermarkKind kind = {}) {
+    const uint64_t dice = random_.Below(4);
+    return {.vnode_count = kScriptVnodes,
+            .watermark = kind,
+            .prefix_length = dice == 1 ? 3U : 0U,
+            .compression = static_cast<Compression>(random_.Below(4)),
+            .key_format = dice < 2 ? KeyFormat() : KeyFormat{Field::kString, Field::kRest},
+            .prefix_fields = dice < 2 ? 0U : 1U};
+  }
+
   void AddTable(std::string name, WatermarkKind kind) {
-    script_.emplace_back(step::Create{std::move(name),
-                                      {.vnode_count = kScriptVnodes,
-                                       .watermark = kind,
-                                       .prefix_length = random_.OneIn(2) ? 0U : 3U,
-                                       .compression = static_cast<Compression>(random_.Below(4))}});
+    script_.emplace_back(step::Create{std::move(name), AnyOptions(kind)});
   }
 
   std::string Value(uint64_t longest) {
@@ -63,10 +69,12 @@ class ScriptWriter {
     for (uint64_t left = random_.Below(bulk ? 30 : 8); left > 0; --left) {
       std::string table = bulk || random_.OneIn(2) ? favourite : AnyTable();
       if (random_.OneIn(6)) {
-        script_.emplace_back(step::Delete{std::move(table), AnyVnode(), Recent(12)});
+        script_.emplace_back(
+            step::Delete{std::move(table), AnyVnode(), Recent(12), random_.OneIn(2)});
       } else {
         script_.emplace_back(step::Put{std::move(table), AnyVnode(), Recent(12),
-                                       Value(bulk || random_.OneIn(3) ? 1500 : 40)});
+                                       Value(bulk || random_.OneIn(3) ? 1500 : 40),
+                                       random_.OneIn(4)});
       }
     }
     if (random_.OneIn(2)) {
@@ -76,7 +84,7 @@ class ScriptWriter {
   }
 
   void AddUpkeep() {
-    switch (random_.Below(14)) {
+    switch (random_.Below(15)) {
       case 0:
         script_.emplace_back(step::Rollback{random_.Below(3)});
         break;
@@ -110,6 +118,9 @@ class ScriptWriter {
         AddTable(table, static_cast<WatermarkKind>(random_.Below(3)));
         break;
       }
+      case 10:
+        script_.emplace_back(step::Alter{AnyTable(), AnyOptions()});
+        break;
       default:
         script_.emplace_back(
             step::RunTasks{random_.Below(20),

@@ -40,6 +40,10 @@ struct Create {
   std::string table;
   TableOptions options;
 };
+struct Alter {
+  std::string table;
+  TableOptions options;  // Its vnode count and watermark kind do not count.
+};
 struct Drop {
   std::string table;
 };
@@ -50,11 +54,13 @@ struct Put {
   Vnode vnode;
   Position position;
   std::string value;
+  bool appends = false;  // To the key's prefix, if the table has one.
 };
 struct Delete {
   std::string table;
   Vnode vnode;
   Position position;
+  bool whole_prefix = false;  // If the table has one.
 };
 struct MoveWatermark {
   std::string table;
@@ -104,11 +110,11 @@ struct Crash {
 
 }  // namespace step
 
-using Step =
-    std::variant<step::Create, step::Drop, step::Put, step::Delete, step::MoveWatermark, step::Seal,
-                 step::Commit, step::Rollback, step::Retain, step::Flush, step::Compact,
-                 step::Settle, step::Reopen, step::TakeSnapshot, step::Scan, step::RunTasks,
-                 step::ReadFromOutside, step::Fail, step::FillDisk, step::Heal, step::Crash>;
+using Step = std::variant<step::Create, step::Alter, step::Drop, step::Put, step::Delete,
+                          step::MoveWatermark, step::Seal, step::Commit, step::Rollback,
+                          step::Retain, step::Flush, step::Compact, step::Settle, step::Reopen,
+                          step::TakeSnapshot, step::Scan, step::RunTasks, step::ReadFromOutside,
+                          step::Fail, step::FillDisk, step::Heal, step::Crash>;
 using Script = std::vector<Step>;
 
 inline constexpr uint32_t kScriptVnodes = 4;

@@ -59,5 +59,34 @@ TEST_F(LanesTest, ATaskThatStandsAsideHoldsUpItsOwnStoreAlone) {
   EXPECT_EQ(order, "ba");
 }
 
+// As when the system gives no second thread.
+struct OneThread final : internal::Executor {
+  void Post(Lane /*lane*/, internal::Task task) override { ready.push_back(std::move(task)); }
+  void PostAfter(internal::Duration /*delay*/, Lane /*lane*/, internal::Task /*task*/) override {}
+  size_t Width(Lane /*lane*/) const override { return 1; }
+  bool IsShortOfThreads(Lane /*lane*/) override { return !ready.empty(); }
+  void Wait(internal::Mutex& /*mutex*/, std::condition_variable& /*changed*/) override {
+    throw std::runtime_error("no other thread could end this wait");
+  }
+  void Shutdown() override {}
+
+  std::list<internal::Task> ready;
+};
+
+TEST_F(LanesTest, ATaskKeepsItsTurnIfTheNextCanGetNoThread) {
+  OneThread thread;
+  internal::Lanes starved(thread);
+  const auto first = starved.NewExecutor();
+  const auto second = starved.NewExecutor();
+  first->Post(Lane::kCompaction, LongWork(*first, 'a'));
+  second->Post(Lane::kCompaction, LongWork(*second, 'b'));
+  while (!thread.ready.empty()) {
+    const internal::Task task = std::move(thread.ready.front());
+    thread.ready.pop_front();
+    task();
+  }
+  EXPECT_EQ(order, "aaabbb");
+}
+
 }  // namespace
 }  // namespace tidemark::test

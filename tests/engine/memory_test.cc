@@ -174,7 +174,7 @@ TEST(StallTest, ThrottlingStartsBeforeTheStallAndSaysWhy) {
 
 TEST(StallTest, WritersGoOnWhileARequestedCompactionRuns) {
   internal::Tuning tuning = FileForEachCommit();
-  tuning.max_depth = 3;
+  tuning.max_depth = tuning.max_patient_depth = 3;
   tuning.slowdown_depth = tuning.stall_depth = 6;
   StoreRig rig({.tuning = tuning});
   const auto add_run = [&] {

@@ -139,6 +139,94 @@ TEST(QueueTest, MostPopsLookAtNoBlock) {
   EXPECT_LE(cache.block_hits + cache.block_misses, 600);  // 9,000 if each looked in each run.
 }
 
+uint64_t Skipped(const StoreRig& rig) { return rig.store->GetStats().read.rows_skipped; }
+
+// Pops `rounds` rows from each queue in turn. Gives the rows that each of the last pops skipped.
+double SkippedByLatePops(int queues, int rounds, uint32_t vnodes, ScanOptions pop) {
+  StoreRig rig({.table = {.vnode_count = vnodes}, .memory_bytes = size_t{256} << 20});
+  for (int queue = 0; queue < queues; ++queue) {
+    for (int i = 0; i <= rounds; ++i) rig.Put(i % vnodes, NumberKey(queue) + NumberKey(i), "");
+  }
+  rig.Commit();
+  pop.limit = 1;
+  uint64_t before = 0;
+  for (int round = 0; round < rounds; ++round) {
+    if (round == rounds - 5) before = Skipped(rig);
+    if (round % (rounds / 3) == 0) rig.Commit();
+    for (int queue = 0; queue < queues; ++queue) {
+      pop.prefix = NumberKey(queue);
+      const Iterator first = rig.writer->Scan(VnodeSet::All(), pop);
+      if (first.key() != NumberKey(queue) + NumberKey(pop.reverse ? rounds - round : round))
+        throw std::runtime_error("a pop gave another row");
+      rig.Delete(first.vnode(), first.key());
+    }
+  }
+  return static_cast<double>(Skipped(rig) - before) / 5 / queues;
+}
+
+TEST(QueueTest, ALatePopCostsWhatAnEarlyOneDoes) {
+  for (const bool reverse : {false, true}) {
+    EXPECT_LE(SkippedByLatePops(10'000, Scaled(100, 15), 1, {.reverse = reverse}), 2);
+    EXPECT_LE(SkippedByLatePops(9, 450, 1, {.reverse = reverse}), 2);
+    EXPECT_LE(SkippedByLatePops(1, 4000, 4, {.reverse = reverse, .by_key = true}), 2);
+  }
+}
+
+TEST(QueueTest, ARowThatKeepsMovingLeavesNoTrail) {
+  constexpr uint64_t kMoves = 20'000;
+  for (const uint32_t prefix_length : {0, 1}) {
+    for (const bool at_random : {false, true}) {
+      StoreRig rig({.table = {.vnode_count = 1, .prefix_length = prefix_length}});
+      std::string key = "u";
+      for (uint64_t i = 0; i < kMoves; ++i) {
+        rig.Delete(0, key);
+        key = "u" + (at_random ? Noise(i, 8) : NumberKey(kMoves - i));
+        rig.Put(0, key, "v");
+        ASSERT_EQ(CountRows(rig.writer->Scan(0, {.prefix = "u"})), 1);
+        if (i % 5000 == 4999) rig.Commit();
+      }
+      EXPECT_LE(Skipped(rig), 40 * kMoves) << prefix_length << at_random;
+    }
+  }
+}
+
+TEST(QueueTest, AnOldScanDoesNotHideWhatWasPutSinceItBegan) {
+  for (const int later_puts : {1, 1000}) {
+    StoreRig rig;
+    for (int i = 0; i < 100; ++i) rig.Put(0, NumberKey(i), "v");
+    rig.Commit();
+    for (int i = 1; i < 99; ++i) rig.Delete(0, NumberKey(i));
+    Iterator old = rig.writer->Scan(0);
+    rig.Put(0, NumberKey(50), "again");
+    for (int i = 1; i < later_puts; ++i) rig.Put(0, "z", "v");
+    EXPECT_EQ(CountRows(std::move(old)), 2);
+    EXPECT_EQ(CountRows(rig.writer->Scan(0, {.to = "z"})), 3);
+    rig.writer->Discard();
+    EXPECT_EQ(CountRows(rig.writer->Scan(0)), 100);
+  }
+}
+
+TEST(QueueTest, AScanWithSinceFindsNothingEmpty) {
+  StoreRig rig({.table = {.vnode_count = 1, .watermark = WatermarkKind::kTime}});
+  for (int i = 0; i < 100; ++i) rig.Put(0, NumberKey(i), "v", i);
+  EXPECT_EQ(CountRows(rig.writer->Scan(0, {.since = 99})), 1);
+  EXPECT_EQ(CountRows(rig.writer->Scan(0)), 100);
+}
+
+TEST(QueueTest, DeletesThatSnapshotsKeepSkippingAreMergedAway) {
+  StoreRig rig;
+  for (int i = 0; i < 50'000; ++i) rig.Put(0, NumberKey(i), "v");
+  rig.Commit();
+  ASSERT_OK(rig.store->Flush());
+  for (int i = 0; i < 2000; ++i) rig.Delete(0, NumberKey(i));
+  rig.Commit();
+  for (int i = 0; i < 200; ++i) ASSERT_EQ(rig.At().Scan(0).key(), NumberKey(2000));
+  rig.Settle();
+  const uint64_t before = Skipped(rig);
+  ASSERT_EQ(rig.At().Scan(0).key(), NumberKey(2000));
+  EXPECT_EQ(Skipped(rig), before);
+}
+
 TEST(QueueTest, PopsReadNothingBeyondTheirPrefix) {
   StoreRig rig({.tuning = FileForEachCommit()});
   for (int i = 0; i < 400; ++i) rig.Put(0, "a" + NumberKey(i), "v");

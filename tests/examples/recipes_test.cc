@@ -12,6 +12,7 @@
 
 #include "examples/recipes/interval_join.h"
 #include "examples/recipes/participant.h"
+#include "examples/recipes/session_windows.h"
 #include "examples/recipes/timers.h"
 #include "examples/recipes/window_sums.h"
 #include "tests/support/status_matchers.h"
@@ -131,6 +132,69 @@ TEST_F(RecipeTest, WindowsAreEmittedOnceInOrderWithoutLateEventsOrDeletes) {
   EXPECT_GT(late, 0);
   EXPECT_EQ(emitted, decltype(emitted)(expected.begin(), expected.end()));
   EXPECT_EQ(CountRows("sums"), 0);
+}
+
+TEST_F(RecipeTest, TimersScanNothingWhileNoneIsDue) {
+  Reopen();
+  Timers timers(NewWriter("t", Timers::kTable));
+  for (int i = 0; i < 5000; ++i) ASSERT_TRUE(Must(timers.Set(std::to_string(i), 1000 + i)));
+  int fired = 0;
+  const auto count = [&](EventTime, std::string_view) {
+    ++fired;
+    return absl::OkStatus();
+  };
+  ASSERT_OK(timers.Fire(0, count));
+  const uint64_t scans = store_->GetStats().read.scans;
+  for (EventTime now = 1; now <= 1000; ++now) ASSERT_OK(timers.Fire(now, count));
+  EXPECT_EQ(store_->GetStats().read.scans, scans);
+  ASSERT_OK(timers.Fire(1003, count));
+  EXPECT_EQ(fired, 3);
+}
+
+TEST_F(RecipeTest, SessionsHoldEachEventOnceAndLeaveNothing) {
+  constexpr EventTime kGap = 6;
+  using Sessions =
+      std::map<std::tuple<std::string, EventTime, EventTime>, std::multiset<std::string>>;
+  Sessions emitted;
+  const auto emit = [&](std::string_view key, EventTime first, EventTime last,
+                        const std::vector<std::string>& events) {
+    emitted[{std::string(key), first, last}].insert(events.begin(), events.end());
+  };
+  std::map<std::string, std::multimap<EventTime, std::string>> added;
+  EventTime watermark = -100;
+  for (Epoch epoch = 1; epoch <= 20; ++epoch) {
+    Reopen();
+    SessionWindows sessions(NewWriter("sessions", SessionWindows::kSessions),
+                            NewWriter("events", SessionWindows::kEvents),
+                            Timers(NewWriter("timers", Timers::kTable)), kGap);
+    for (int i = 0; i < 30; ++i) {
+      const std::string key = SomeKey();
+      const auto event =
+          added[key].emplace(watermark + Between(0, 30), std::to_string(epoch * 100 + i));
+      ASSERT_TRUE(Must(sessions.Add(key, event->first, event->second)));
+    }
+    watermark += epoch == 20 ? 1000 : 10;
+    ASSERT_OK(sessions.Seal(epoch, watermark, emit));
+    EXPECT_FALSE(Must(sessions.Add("late", watermark - kGap - 1, "")));
+    ASSERT_OK(store_->Commit(epoch));
+  }
+
+  Sessions expected;
+  for (const auto& [key, events] : added) {
+    for (auto at = events.begin(); at != events.end();) {
+      const EventTime first = at->first;
+      EventTime last = first;
+      std::multiset<std::string> members;
+      for (; at != events.end() && at->first <= last + kGap; ++at) {
+        last = at->first;
+        members.insert(at->second);
+      }
+      expected[{key, first, last}] = members;
+    }
+  }
+  EXPECT_GT(expected.size(), 100);
+  EXPECT_EQ(emitted, expected);
+  for (const char* table : {"sessions", "events", "timers"}) EXPECT_EQ(CountRows(table), 0);
 }
 
 TEST_F(RecipeTest, JoinFindsEveryPairInReachAndKeepsOnlyRowsInReach) {

@@ -29,6 +29,28 @@ bool IsDead(WatermarkKind kind, const Bound& bound, const std::string& key, cons
 
 }  // namespace
 
+void ModelTable::DeletePrefix(Vnode vnode, const std::string& prefix) {
+  for (auto& [place, versions] : rows) {
+    if (place.first == vnode && place.second.starts_with(prefix)) versions[kUnsealed].reset();
+  }
+}
+
+std::optional<std::string> ModelTable::PrefixOf(const std::string& key) const {
+  size_t size = options.prefix_length;
+  if (options.prefix_fields > 0) {
+    KeyReader fields(key);
+    for (const Field field : std::span(options.key_format.begin(), options.prefix_fields)) {
+      const bool is_there = field == Field::kString  ? fields.String().ok()
+                            : field == Field::kSized ? fields.Sized().ok()
+                                                     : fields.Uint64().ok();
+      if (!is_there) return std::nullopt;
+    }
+    size = key.size() - fields.rest().size();
+  }
+  if (size == 0 || size > key.size()) return std::nullopt;
+  return key.substr(0, size);
+}
+
 void ModelTable::Seal(const VnodeSet& vnodes, Epoch epoch, const SealOptions& seal) {
   for (auto& [place, versions] : rows) {
     if (!vnodes.Contains(place.first)) continue;
@@ -122,7 +144,7 @@ void Model::SetRetention(const Retention& rule) {
   WallTime now = doubted.empty() ? commits.back().time : doubted.back();
   if (doubted.empty() && commits.size() > 1) {
     const WallTime before = commits[commits.size() - 2].time;
-    if (now - before > std::max<std::chrono::seconds>(rule.age, std::chrono::days(1))) now = before;
+    if (now - before > std::chrono::days(1)) now = before;
   }
   // From the newest back, until both rules have all that they ask for.
   for (size_t kept = 1; kept <= commits.size(); ++kept) {

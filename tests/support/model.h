@@ -35,6 +35,8 @@ struct ModelTable {
   void Write(Vnode vnode, const std::string& key, std::optional<Row> row) {
     rows[{vnode, key}][kUnsealed] = std::move(row);
   }
+  void DeletePrefix(Vnode vnode, const std::string& prefix);
+  std::optional<std::string> PrefixOf(const std::string& key) const;
   void Seal(const VnodeSet& vnodes, Epoch epoch, const SealOptions& seal);
   void ForgetAbove(Epoch epoch, const VnodeSet& vnodes = VnodeSet::All());
 

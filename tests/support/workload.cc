@@ -36,7 +36,8 @@ RandomWorkload::RandomWorkload(uint64_t seed, std::string location, Options opti
       location_(std::move(location)),
       options_(std::move(options)),
       pause_(std::move(pause)),
-      random_(seed) {}
+      random_(seed),
+      shared_bytes_(random_.OneIn(3) ? random_.Below(40) : 0, 's') {}
 
 void RandomWorkload::Run(int steps) {
   int step = 0;
@@ -59,6 +60,7 @@ void RandomWorkload::Step() {
   const uint64_t dice = random_.Below(1000);
   if (writers_.empty() || dice < 8) return ChangeTables();
   OpenWriter& open = PickFrom(writers_, random_);
+  if (dice < 16) return AlterTable();
   if (dice < 340) return Write(open);
   if (dice < 400) return Pop(open);
   if (dice < 570) return Read(open.writer, model_.tables.at(open.table), open.vnodes, kUnsealed);
@@ -94,13 +96,45 @@ void RandomWorkload::ChangeTables() {
   writers_.clear();
   const std::string name = Cat("t", random_.Below(3));
   if (model_.tables.erase(name) > 0) ThrowIfError(store_->DropTable(name));
-  const TableOptions options{
+  TableOptions options{
       .vnode_count = random_.OneIn(4) ? 1 : 1 + static_cast<uint32_t>(random_.Below(6)),
       .watermark = static_cast<WatermarkKind>(std::min<uint64_t>(random_.Below(4), 2)),
-      .prefix_length = static_cast<uint32_t>(random_.Below(3)),
-      .compression = static_cast<Compression>(random_.Below(4))};
+  };
+  DrawPrefix(options);
   ThrowIfError(store_->CreateTable(name, options));
   model_.tables[name] = {options};
+  DealWriters();
+}
+
+void RandomWorkload::DrawPrefix(TableOptions& options) {
+  constexpr KeyFormat kFormats[] = {{Field::kString, Field::kRest},
+                                    {Field::kSized, Field::kInt64},
+                                    {Field::kString, Field::kString}};
+  const uint64_t dice = random_.Below(6);
+  options.compression = static_cast<Compression>(random_.Below(4));
+  options.key_format = dice < 3 ? KeyFormat() : kFormats[dice - 3];
+  options.prefix_length = dice == 1 || dice == 2 ? shared_bytes_.size() + dice : 0;
+  options.prefix_fields = dice < 3 ? 0 : dice == 5 ? 2 : 1;
+}
+
+void RandomWorkload::AlterTable() {
+  SealAll();
+  if (!random_.OneIn(3)) {
+    Commit();
+    SealAll();
+  }
+  writers_.clear();
+  auto& [name, table] = PickFrom(model_.tables, random_);
+  TableOptions options = table.options;
+  DrawPrefix(options);
+  absl::Status status = store_->AlterTable(name, options);
+  if (absl::IsFailedPrecondition(status)) {
+    Agree(status.message().find("commit them first") != absl::string_view::npos, "altering");
+    while (model_.committed() < sealed_) Commit();
+    status = store_->AlterTable(name, options);
+  }
+  ThrowIfError(status);
+  table.options = options;
   DealWriters();
 }
 
@@ -117,11 +151,18 @@ void RandomWorkload::DealWriters() {
   }
 }
 
+// Before the two bytes of a time.
+std::string RandomWorkload::KeyHead(const ModelTable& table) const {
+  const bool is_sized =
+      table.options.prefix_fields > 0 && table.options.key_format[0] == Field::kSized;
+  return std::string(is_sized ? 1 : 0, static_cast<char>(shared_bytes_.size() + 2)) + shared_bytes_;
+}
+
 // Leads with its time, in the direction that the table's watermark moves.
 std::string RandomWorkload::TimedKey(const ModelTable& table, int64_t time) {
   const int64_t place =
       table.options.watermark == WatermarkKind::kDescending ? 60000 - time : time + 3000;
-  return {static_cast<char>(place >> 8), static_cast<char>(place)};
+  return KeyHead(table) + static_cast<char>(place >> 8) + static_cast<char>(place);
 }
 
 std::string RandomWorkload::AnyKey(const ModelTable& table) {
@@ -132,8 +173,23 @@ std::string RandomWorkload::AnyKey(const ModelTable& table) {
       table.options.watermark == WatermarkKind::kTime ? random_.OneIn(3) : !random_.OneIn(4);
   if (is_timed)
     key = TimedKey(table, now_ - static_cast<int64_t>(random_.Below(random_.OneIn(5) ? 40 : 6)));
-  for (uint64_t i = random_.Below(3); i > 0; --i) key += kPieces[random_.Below(std::size(kPieces))];
+  if (!is_timed && !random_.OneIn(4)) key = KeyHead(table);
+  const auto piece = [&] { return kPieces[random_.Below(std::size(kPieces))]; };
+  for (uint32_t i = 0; i < table.options.prefix_fields && !random_.OneIn(12); ++i) {
+    if (table.options.key_format[i] != Field::kString) break;
+    key += Key().String(random_.OneIn(4) ? piece() : "").view();
+  }
+  for (uint64_t i = random_.Below(3); i > 0; --i) key += piece();
   return key;
+}
+
+std::string RandomWorkload::AnyPrefix(const ModelTable& table) {
+  const std::string key = table.rows.empty() || random_.OneIn(2)
+                              ? AnyKey(table)
+                              : PickFrom(table.rows, random_).first.second;
+  const std::optional<std::string> prefix = table.PrefixOf(key);
+  return prefix && !random_.OneIn(4) ? *prefix
+                                     : key.substr(0, KeyHead(table).size() + 1 + random_.Below(3));
 }
 
 Vnode RandomWorkload::AnyOf(const VnodeSet& vnodes) {
@@ -147,39 +203,88 @@ VnodeSet RandomWorkload::SomeOf(const VnodeSet& vnodes) {
   return VnodeSet::Of(some);
 }
 
+Row RandomWorkload::AnyRow(const ModelTable& table) {
+  Row row{random_.OneIn(10)
+              ? ""
+              : Cat("v", ++writes_, std::string(random_.OneIn(8) ? random_.Below(90) : 0, 'x'))};
+  if (table.options.watermark == WatermarkKind::kTime)
+    row.time = now_ + 3 - static_cast<int64_t>(random_.Below(random_.OneIn(4) ? 45 : 6));
+  return row;
+}
+
+void RandomWorkload::Append(OpenWriter& open, Vnode vnode, const std::string& prefix) {
+  ModelTable& table = model_.tables.at(open.table);
+  Row row = AnyRow(table);
+  row.value += Cat("a", ++writes_);
+  const std::string key = Must(table.options.watermark == WatermarkKind::kTime
+                                   ? open.writer.Append(vnode, prefix, row.value, row.time)
+                                   : open.writer.Append(vnode, prefix, row.value))
+                              .ToString();
+  Agree(key.starts_with(prefix) && key.size() <= prefix.size() + kMaxSuffixBytes,
+        "an appended key");
+  const std::string suffix = key.substr(prefix.size());
+  auto& earlier = appended_[{open.table, vnode}];
+  std::erase_if(earlier, [&](const auto& entry) {
+    const auto& [its_suffix, value] = entry.second;
+    if (its_suffix < suffix) return false;
+    Agree(table.Get(vnode, entry.first, kUnsealed).value_or(Row()).value != value,
+          "the order of appends");
+    return true;
+  });
+  earlier[key] = {suffix, row.value};
+  table.Write(vnode, key, row);
+}
+
 void RandomWorkload::Write(OpenWriter& open) {
   ModelTable& table = model_.tables.at(open.table);
   for (uint64_t i = 1 + random_.Below(random_.OneIn(8) ? 80 : 6); i > 0; --i) {
     const Vnode vnode = AnyOf(open.vnodes);
+    if (random_.OneIn(7)) {
+      const std::string prefix = AnyPrefix(table);
+      if (table.PrefixOf(prefix) != prefix) {
+        Agree(absl::IsInvalidArgument(open.writer.DeletePrefix(vnode, prefix)), "what a prefix is");
+      } else if (random_.OneIn(2)) {
+        ThrowIfError(open.writer.DeletePrefix(vnode, prefix));
+        table.DeletePrefix(vnode, prefix);
+      } else {
+        for (uint64_t n = 1 + random_.Below(random_.OneIn(12) ? 90 : 6); n > 0; --n)
+          Append(open, vnode, prefix);
+      }
+      continue;
+    }
     const std::string key = AnyKey(table);
     if (random_.OneIn(4)) {
       ThrowIfError(open.writer.Delete(vnode, key));
       table.Write(vnode, key, std::nullopt);
       continue;
     }
-    Row row{random_.OneIn(10)
-                ? ""
-                : Cat("v", ++writes_, std::string(random_.OneIn(8) ? random_.Below(90) : 0, 'x'))};
-    if (table.options.watermark == WatermarkKind::kTime) {
-      row.time = now_ + 3 - static_cast<int64_t>(random_.Below(random_.OneIn(4) ? 45 : 6));
-      ThrowIfError(open.writer.Put(vnode, key, row.value, row.time));
-    } else {
-      ThrowIfError(open.writer.Put(vnode, key, row.value));
+    const Row row = AnyRow(table);
+    const absl::Status status = table.options.watermark == WatermarkKind::kTime
+                                    ? open.writer.Put(vnode, key, row.value, row.time)
+                                    : open.writer.Put(vnode, key, row.value);
+    if (table.options.prefix_fields > 0 && !table.PrefixOf(key)) {
+      Agree(absl::IsInvalidArgument(status), "a key without a prefix");
+      continue;
     }
+    ThrowIfError(status);
     table.Write(vnode, key, row);
   }
 }
 
 void RandomWorkload::Pop(OpenWriter& open) {
   ModelTable& table = model_.tables.at(open.table);
-  const Vnode vnode = AnyOf(open.vnodes);
-  const ScanOptions first{.prefix = random_.OneIn(3) ? AnyKey(table).substr(0, 1) : "", .limit = 1};
-  for (uint64_t i = 1 + random_.Below(5); i > 0; --i) {
-    const std::vector<ScannedRow> head = Drain(open.writer.Scan(vnode, first));
-    AgreeOnRows(head, table.Scan(VnodeSet::Of({vnode}), first, kUnsealed), 1);
+  const VnodeSet vnodes =
+      random_.OneIn(4) ? SomeOf(open.vnodes) : VnodeSet::Of({AnyOf(open.vnodes)});
+  const ScanOptions first{.prefix = random_.OneIn(3) ? AnyPrefix(table) : "",
+                          .reverse = random_.OneIn(3),
+                          .by_key = random_.OneIn(3),
+                          .limit = 1};
+  for (uint64_t i = 1 + random_.Below(random_.OneIn(6) ? 40 : 5); i > 0; --i) {
+    const std::vector<ScannedRow> head = Drain(open.writer.Scan(vnodes, first));
+    AgreeOnRows(head, table.Scan(vnodes, first, kUnsealed), 1);
     if (head.empty()) return;
-    ThrowIfError(open.writer.Delete(vnode, head[0].key));
-    table.Write(vnode, head[0].key, std::nullopt);
+    ThrowIfError(open.writer.Delete(head[0].vnode, head[0].key));
+    table.Write(head[0].vnode, head[0].key, std::nullopt);
   }
 }
 
@@ -194,8 +299,9 @@ void RandomWorkload::SealAll() {
       Bound bound = time;
       if (table.options.watermark != WatermarkKind::kTime) {
         const std::string timed = TimedKey(table, time);
-        const std::string bounds[] = {"",   timed.substr(0, 1), timed + "a", timed + "\xff", timed,
-                                      timed};
+        const std::string bounds[] = {
+            "",    timed.substr(0, timed.size() - 1), timed + "a", timed + "\xff", timed,
+            timed, timed + std::string("\0\1\1", 3)};
         bound = bounds[random_.Below(std::size(bounds))];
       }
       seal.watermarks.push_back({random_.OneIn(2) ? VnodeSet::All() : SomeOf(open.vnodes), bound});
@@ -338,7 +444,12 @@ void RandomWorkload::CheckScan(const Reader& reader, const ModelTable& table,
                    .warmup = static_cast<Warmup>(random_.Below(3))};
   if (random_.OneIn(4)) scan.from = AnyKey(table);
   if (random_.OneIn(4)) scan.to = AnyKey(table);
-  if (random_.OneIn(3)) scan.prefix = AnyKey(table).substr(0, 1 + random_.Below(3));
+  if (random_.OneIn(3)) scan.prefix = AnyPrefix(table);
+  if (random_.OneIn(10)) {
+    const std::string prefix = AnyPrefix(table);
+    scan.from = prefix + std::string(random_.Below(2), '\1');
+    scan.to = prefix + "b";
+  }
   if (random_.OneIn(4)) scan.limit = random_.Below(6);
   if (table.options.watermark == WatermarkKind::kTime && random_.OneIn(2))
     scan.since = now_ - static_cast<int64_t>(random_.Below(30));

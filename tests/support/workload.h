@@ -41,8 +41,12 @@ class RandomWorkload {
 
   void Step();
   void ChangeTables();
+  void DrawPrefix(TableOptions& options);
+  void AlterTable();
   void DealWriters();
   void Write(OpenWriter& open);
+  Row AnyRow(const ModelTable& table);
+  void Append(OpenWriter& open, Vnode vnode, const std::string& prefix);
   void Pop(OpenWriter& open);
   void SealAll();
   WallTime ReadClock();
@@ -59,6 +63,8 @@ class RandomWorkload {
   void CheckEverything();
 
   std::string AnyKey(const ModelTable& table);
+  std::string AnyPrefix(const ModelTable& table);  // Often the table's own kind.
+  std::string KeyHead(const ModelTable& table) const;
   std::string TimedKey(const ModelTable& table, int64_t time);
   Vnode AnyOf(const VnodeSet& vnodes);
   VnodeSet SomeOf(const VnodeSet& vnodes);
@@ -69,6 +75,11 @@ class RandomWorkload {
   const Options options_;
   const std::function<void()> pause_;
   SeededRandom random_;
+  const std::string shared_bytes_;  // Most keys begin with them.
+  // By table and vnode: keys that Append gave, each with its suffix and its value.
+  std::map<std::pair<std::string, Vnode>,
+           std::map<std::string, std::pair<std::string, std::string>>>
+      appended_;
   Model model_;
   Epoch sealed_ = 0;
   int64_t now_ = 20;  // Event time, which keys and watermarks follow.

@@ -22,7 +22,7 @@ absl::StatusOr<std::string> ReadPairs(const std::string& contents,
     TM_ASSIGN_OR_RETURN(const Record* const record, reader->Next());
     if (record == nullptr) return pairs;
     TM_ASSIGN_OR_RETURN(const std::string_view id, record->Text("id"));
-    TM_ASSIGN_OR_RETURN(const Field* const name, record->Get("name"));
+    TM_ASSIGN_OR_RETURN(const RecordField* const name, record->Get("name"));
     pairs += internal::Cat(id, "=", name->text, ";");
   }
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tidemark/tidemark.h"
+#include "tools/common/key_text.h"
 #include "tools/records/record_reader.h"
 #include "tools/records/time_format.h"
 
@@ -23,7 +24,7 @@ struct RowFlags {
   std::string store;
   std::string table;
   Vnode vnode = 0;
-  std::string key;
+  KeyArgument key;
   ViewFlags view;
   bool json = false;
 };
@@ -35,7 +36,10 @@ struct ScanFlags {
   std::string store;
   std::string table;
   VnodeSet vnodes = VnodeSet::All();
-  ScanOptions scan;
+  ScanOptions scan;  // But for these three.
+  std::optional<KeyArgument> from;
+  std::optional<KeyArgument> to;
+  KeyArgument prefix;
   ViewFlags view;
   bool json = false;
   bool count = false;

@@ -59,7 +59,8 @@ absl::Status Run(const SstDumpFlags& flags, const Options& options) {
 
 absl::Status Run(const ExplainFlags& flags, const Options& options) {
   TM_ASSIGN_OR_RETURN(const auto inspector, Inspector::Open(flags.store, options));
-  internal::Question question{flags.table, flags.vnode, flags.key, flags.view.at, {}};
+  const auto key = [&](const KeyFormat& format) { return flags.key.In(format); };
+  internal::Question question{flags.table, flags.vnode, key, flags.view.at, {}};
   if (flags.view.as_of) question.time = EndOfMillisecond(*flags.view.as_of);
   TM_ASSIGN_OR_RETURN(const internal::Explanation explanation, Explain(*inspector, question));
   (flags.json ? PrintExplanationJson : PrintExplanationText)(question, explanation, std::cout);

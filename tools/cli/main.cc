@@ -12,7 +12,8 @@ namespace {
 constexpr const char* kOverview =
     R"(STORE is a directory or s3://bucket/prefix. Only shell and load create one. Commands
 that only read work beside a running job, and change no byte.
-Bytes are bare, or in double quotes with \", \\ and \xNN.
+Bytes are bare, or in double quotes with \", \\ and \xNN. In a table with a key
+format, a key is like '(ada,-5)', and its leading part '(ada)'.
 Exit status: 0 done, 1 failed, 2 wrong usage.
 
 Examples:
@@ -118,7 +119,7 @@ void AddRow(CLI::App& command, RowFlags& flags) {
   AddStore(command, flags.store);
   AddTable(command, flags.table);
   AddFlag(command, "VNODE", "", flags.vnode, parse_vnode, "The row's vnode")->required();
-  AddFlag(command, "KEY", "", flags.key, ParseBytes, "The row's key")->required();
+  AddFlag(command, "KEY", "", flags.key, KeyArgument::Parse, "The row's key")->required();
   AddView(command, flags.view);
   command.add_flag("--json", flags.json, "As JSON");
 }
@@ -154,7 +155,8 @@ void DefineSstDump(CommandLine& line) {
 void DefineGet(CommandLine& line) {
   auto [command, flags] =
       line.Add<GetFlags>("get", "Reads one row; exits with 1 if it is absent",
-                         {"state users 17 alice", R"(state users 17 '"\x00\xff"' --at 42 --json)"});
+                         {"state users 17 alice", "state windows 3 '(1767226140,ada)'",
+                          R"(state users 17 '"\x00\xff"' --at 42 --json)"});
   AddRow(command, flags);
 }
 
@@ -168,9 +170,10 @@ void DefineScan(CommandLine& line) {
   AddStore(command, flags.store);
   AddTable(command, flags.table);
   AddFlag(command, "--vnodes", "SET", flags.vnodes, VnodeSet::Parse, "Like 0-3,7 (default: all)");
-  AddFlag(command, "--from", "KEY", flags.scan.from, ParseBytes, "Keys from this one");
-  AddFlag(command, "--to", "KEY", flags.scan.to, ParseBytes, "Keys below this one");
-  AddFlag(command, "--prefix", "KEY", flags.scan.prefix, ParseBytes, "Keys that start like this");
+  AddFlag(command, "--from", "KEY", flags.from, KeyArgument::Parse, "Keys from this one");
+  AddFlag(command, "--to", "KEY", flags.to, KeyArgument::Parse, "Keys below this one");
+  AddFlag(command, "--prefix", "KEY", flags.prefix, KeyArgument::Parse,
+          "Keys that start like this");
   AddFlag(command, "--since", "N", flags.scan.since, parse_time, "Event times from this one");
   command.add_flag("--reverse", flags.scan.reverse, "From the last row to the first");
   command.add_flag("--by-key", flags.scan.by_key, "By key and then vnode");

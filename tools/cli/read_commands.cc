@@ -13,14 +13,12 @@
 namespace tidemark::tools {
 namespace {
 
-bool HasTimes(const Store& store, std::string_view table) {
-  return FindTable(store, table).value_or(TableOptions()).watermark == WatermarkKind::kTime;
-}
-
-void PrintRowJson(Vnode vnode, std::string_view key, std::string_view value,
-                  std::optional<EventTime> time) {
+void PrintRowJson(Vnode vnode, std::string_view key, const KeyFormat& format,
+                  std::string_view value, std::optional<EventTime> time) {
   JsonWriter json(std::cout);
-  json.BeginObject().Name("vnode").Number(vnode).Name("key").Bytes(key).Name("value").Bytes(value);
+  json.BeginObject().Name("vnode").Number(vnode).Name("key").Bytes(key);
+  WriteFields(json, "fields", key, format);
+  json.Name("value").Bytes(value);
   if (time) json.Name("time").Number(*time);
   json.EndObject();
   std::cout << '\n';
@@ -28,41 +26,58 @@ void PrintRowJson(Vnode vnode, std::string_view key, std::string_view value,
 
 absl::Status GetRow(const GetFlags& flags, const Store& store, const Snapshot& snapshot) {
   TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
+  const TableOptions table = FindTable(store, flags.table).value_or(TableOptions());
+  TM_ASSIGN_OR_RETURN(const std::string key, flags.key.In(table.key_format));
   Row row;
-  TM_ASSIGN_OR_RETURN(const bool found, reader.Get(flags.vnode, flags.key, &row.value, &row.time));
+  TM_ASSIGN_OR_RETURN(const bool found, reader.Get(flags.vnode, key, &row.value, &row.time));
   if (!found) {
     return NotFound("vnode ", flags.vnode, " of table ", Quote(flags.table), " has no key ",
-                    Excerpt(flags.key), " at epoch ", snapshot.epoch(),
+                    ShortKeyText(key, table.key_format), " at epoch ", snapshot.epoch(),
                     "; `tidemark explain` says why");
   }
-  const auto time = HasTimes(store, flags.table) ? std::optional(row.time) : std::nullopt;
+  const auto time =
+      table.watermark == WatermarkKind::kTime ? std::optional(row.time) : std::nullopt;
   if (flags.json) {
-    PrintRowJson(flags.vnode, flags.key, row.value, time);
+    PrintRowJson(flags.vnode, key, table.key_format, row.value, time);
   } else {
     std::cout << ValueText(row.value, time) << '\n';
   }
   return absl::OkStatus();
 }
 
+absl::StatusOr<ScanOptions> ScanOptionsOf(const ScanFlags& flags, const KeyFormat& format) {
+  ScanOptions options = flags.scan;
+  TM_ASSIGN_OR_RETURN(options.prefix, flags.prefix.In(format));
+  if (flags.from) {
+    TM_ASSIGN_OR_RETURN(options.from, flags.from->In(format));
+  }
+  if (flags.to) {
+    TM_ASSIGN_OR_RETURN(options.to, flags.to->In(format));
+  }
+  return options;
+}
+
 absl::Status ScanRows(const ScanFlags& flags, const Store& store, const Snapshot& snapshot) {
   TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
-  const bool has_times = HasTimes(store, flags.table);
+  const TableOptions table = FindTable(store, flags.table).value_or(TableOptions());
+  const bool has_times = table.watermark == WatermarkKind::kTime;
+  TM_ASSIGN_OR_RETURN(const ScanOptions options, ScanOptionsOf(flags, table.key_format));
   Progress progress("scanning");
   // Rows on a terminal show their own progress, and so may those in a pipe to a pager.
   if (!flags.count && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0) progress.Finish();
 
   uint64_t count = 0;
   uint64_t bytes = 0;
-  Iterator row = reader.Scan(flags.vnodes, flags.scan);
+  Iterator row = reader.Scan(flags.vnodes, options);
   for (; row.Valid(); row.Next(), ++count) {
     TM_RETURN_IF_ERROR(CheckOutput(std::cout));
     progress.SetBytes(bytes += row.key().size() + row.value().size(), 0);
     if (flags.count) continue;
     const auto time = has_times ? std::optional(row.time()) : std::nullopt;
     if (flags.json) {
-      PrintRowJson(row.vnode(), row.key(), row.value(), time);
+      PrintRowJson(row.vnode(), row.key(), table.key_format, row.value(), time);
     } else {
-      std::cout << RowText(row.vnode(), row.key(), row.value(), time) << '\n';
+      std::cout << RowText(row.vnode(), row.key(), table.key_format, row.value(), time) << '\n';
     }
   }
   progress.Finish();

@@ -9,8 +9,8 @@
 
 namespace tidemark::tools {
 
-inline bool IsTime(const Field* field) {
-  return field != nullptr && field->kind != Field::Kind::kNull && !field->text.empty();
+inline bool IsTime(const RecordField* field) {
+  return field != nullptr && field->kind != RecordField::Kind::kNull && !field->text.empty();
 }
 
 class RowLoader {
@@ -40,9 +40,10 @@ class RowLoader {
  private:
   // Any other field would be lost.
   absl::Status CheckIsRow(const Record& record) const {
-    for (const Field& field : record.fields) {
+    for (const RecordField& field : record.fields) {
       const std::string name = NormalName(field.name);
       if (name.empty() || name == "vnode" || name == "key" || name == "value" || name == "time" ||
+          (name == "fields" && record.is_json()) ||
           name == NormalName(flags_.time_column.value_or(""))) {
         continue;
       }
@@ -53,15 +54,22 @@ class RowLoader {
     return absl::OkStatus();
   }
 
-  std::string BytesOf(const Record& record, const Field& field) const {
-    const bool escaped = !flags_.key_column && record.is_json() && field.kind == Field::Kind::kText;
+  std::string BytesOf(const Record& record, const RecordField& field) const {
+    const bool escaped =
+        !flags_.key_column && record.is_json() && field.kind == RecordField::Kind::kText;
     return escaped ? Unescape(field.text) : field.text;
   }
 
   absl::StatusOr<std::string> KeyOf(const Record& record) const {
     const std::string column = flags_.key_column.value_or("key");
     TM_RETURN_IF_ERROR(record.Text(column).status());
-    return BytesOf(record, *record.Find(column));
+    const RecordField& field = *record.Find(column);
+    const KeyFormat& format = table_.key_format;
+    if (format.empty() || (!flags_.key_column && record.is_json())) return BytesOf(record, field);
+    absl::StatusOr<std::string> key =
+        format.size() == 1 ? EncodeField(field.text, format[0]) : ParseFields(field.text, format);
+    TM_RETURN_IF_ERROR(record.Locate(key.status(), &field));
+    return key;
   }
 
   absl::StatusOr<std::string> ValueOf(const Record& record) const {
@@ -70,13 +78,13 @@ class RowLoader {
       return ErrorAt(record.file, record.line, 1,
                      "there is no field value; to load whole records, pass --key");
     }
-    TM_ASSIGN_OR_RETURN(const Field* const field,
+    TM_ASSIGN_OR_RETURN(const RecordField* const field,
                         record.Get(flags_.value_column.value_or("value")));
     return BytesOf(record, *field);
   }
 
   absl::StatusOr<Vnode> VnodeFor(const Record& record, std::string_view key) const {
-    const Field* const field = flags_.key_column ? nullptr : record.Find("vnode");
+    const RecordField* const field = flags_.key_column ? nullptr : record.Find("vnode");
     if (field == nullptr) return VnodeOf(key, table_.vnode_count);
     absl::StatusOr<Vnode> vnode = ParseInteger<Vnode>(field->text, "a vnode");
     if (vnode.ok() && *vnode >= table_.vnode_count) {
@@ -89,7 +97,7 @@ class RowLoader {
 
   absl::StatusOr<std::optional<EventTime>> TimeOf(const Record& record) {
     if (table_.watermark != WatermarkKind::kTime) {
-      const Field* const field = flags_.key_column ? nullptr : record.Find("time");
+      const RecordField* const field = flags_.key_column ? nullptr : record.Find("time");
       if (!IsTime(field) || field->text == "0") return std::optional<EventTime>();
       return record.Locate(InvalidArgument("only a time table has times"), field);
     }

@@ -49,9 +49,9 @@ std::string LossText(const internal::LostRecords& lost) {
 }
 
 std::string LossText(const internal::LostKeys& lost) {
-  const std::string keys =
-      lost.keys ? Cat("keys ", Quote(lost.keys->first), " to ", Quote(lost.keys->second))
-                : "any key";
+  const std::string keys = lost.keys ? Cat("keys ", KeyText(lost.keys->first, lost.key_format),
+                                           " to ", KeyText(lost.keys->second, lost.key_format))
+                                     : "any key";
   return Cat("table ", Quote(lost.table), ", vnodes ", lost.vnodes.ToString(), ", ", keys,
              ": gone, or showing older values (", lost.cause, ")");
 }

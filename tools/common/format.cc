@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "tools/common/errors.h"
+#include "tools/common/key_text.h"
 
 namespace tidemark::tools {
 namespace {
@@ -40,11 +41,6 @@ std::string PercentText(uint64_t part, uint64_t whole) {
   return absl::StrFormat("%.0f%%", 100 * share);
 }
 
-std::string BoundText(const Bound& bound) {
-  const auto* key = std::get_if<std::string>(&bound);
-  return key != nullptr ? Quote(*key) : Cat(std::get<EventTime>(bound));
-}
-
 WallTime EndOfMillisecond(absl::Time time) {
   const absl::Time start = absl::FromUnixMillis(absl::ToUnixMillis(time));
   return absl::ToChronoTime(start + absl::Milliseconds(1) - absl::Nanoseconds(1));
@@ -54,9 +50,9 @@ std::string ValueText(std::string_view value, std::optional<EventTime> time) {
   return time ? Cat(Quote(value), " time=", *time) : Quote(value);
 }
 
-std::string RowText(Vnode vnode, std::string_view key, std::string_view value,
-                    std::optional<EventTime> time) {
-  return Cat(vnode, " ", Quote(key), " ", ValueText(value, time));
+std::string RowText(Vnode vnode, std::string_view key, const KeyFormat& format,
+                    std::string_view value, std::optional<EventTime> time) {
+  return Cat(vnode, " ", KeyText(key, format), " ", ValueText(value, time));
 }
 
 TextTable::TextTable(std::vector<std::string> headings) {

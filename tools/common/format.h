@@ -10,6 +10,7 @@
 
 #include "absl/time/time.h"
 #include "base/text.h"
+#include "tidemark/key.h"
 #include "tidemark/types.h"
 
 namespace tidemark::tools {
@@ -20,7 +21,6 @@ std::string SizeText(uint64_t bytes);                       // "512 B", "1.5 MiB
 std::string CountText(uint64_t count);                      // "20,000"
 std::string Plural(uint64_t count, std::string_view noun);  // "1 file", "2,000 files"
 std::string PercentText(uint64_t part, uint64_t whole);     // "12%"
-std::string BoundText(const Bound& bound);                  // A key as Quote writes it, or a time.
 
 // The last moment that TimeText shows as `time`, so that a commit is found by the time shown for
 // it.
@@ -29,8 +29,8 @@ WallTime EndOfMillisecond(absl::Time time);
 // "VALUE" or "VALUE time=N".
 std::string ValueText(std::string_view value, std::optional<EventTime> time);
 // "VNODE KEY VALUE", and " time=N" if there is one.
-std::string RowText(Vnode vnode, std::string_view key, std::string_view value,
-                    std::optional<EventTime> time);
+std::string RowText(Vnode vnode, std::string_view key, const KeyFormat& format,
+                    std::string_view value, std::optional<EventTime> time);
 
 // Lines of cells, printed in aligned columns.
 class TextTable {

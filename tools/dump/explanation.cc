@@ -4,6 +4,7 @@
 
 #include "tools/common/format.h"
 #include "tools/common/json_writer.h"
+#include "tools/common/key_text.h"
 #include "tools/common/names.h"
 
 namespace tidemark::tools {
@@ -34,7 +35,8 @@ std::string ReasonText(const KeyVersion& version, const Explanation& explanation
     case Fate::kVisible:
       return "visible";
     case Fate::kDelete:
-      return "a delete: hides all that is older";
+      return version.is_marker ? "a delete of its prefix: hides all that is older"
+                               : "a delete: hides all that is older";
     case Fate::kExpired:
       return explanation.is_key_dead ? "expired: the watermark has passed its key"
                                      : "expired: its time is below the watermark";
@@ -66,7 +68,8 @@ std::string OutcomeText(const Explanation& explanation) {
     return Cat("present, written in epoch ", deciding->epoch);
   }
   if (deciding != nullptr && deciding->fate == Fate::kDelete) {
-    return Cat("absent, deleted in epoch ", deciding->epoch);
+    return Cat("absent, deleted ", deciding->is_marker ? "with its prefix " : "", "in epoch ",
+               deciding->epoch);
   }
   if (deciding != nullptr || explanation.is_key_dead) return "absent, dead under the watermark";
   return "absent, with no version stored at or below this epoch";
@@ -76,22 +79,27 @@ std::string OutcomeText(const Explanation& explanation) {
 
 void PrintExplanationText(const internal::Question& question, const Explanation& explanation,
                           std::ostream& out) {
-  out << "key " << Excerpt(question.key) << " in vnode " << question.vnode << " of table "
-      << Quote(question.table) << '\n'
+  const KeyFormat& format = explanation.table.key_format;
+  out << "key " << ShortKeyText(explanation.key, format) << " in vnode " << question.vnode
+      << " of table " << Quote(question.table) << '\n'
       << "at epoch " << explanation.epoch << ": " << OutcomeText(explanation) << '\n'
-      << "watermark: " << (explanation.watermark ? BoundText(*explanation.watermark) : "none")
-      << " (" << kWatermarkKinds.Of(explanation.kind) << ")\n";
+      << "watermark: "
+      << (explanation.watermark ? BoundText(*explanation.watermark, format) : "none") << " ("
+      << kWatermarkKinds.Of(explanation.table.watermark) << ")\n";
   if (explanation.versions.empty()) {
     if (explanation.hashed_vnode == question.vnode) return;
     out << "by its hash, as `load` places it, the key would be in vnode "
         << explanation.hashed_vnode << '\n';
     return;
   }
-  const bool has_times = explanation.kind == WatermarkKind::kTime;
+  const bool has_times = explanation.table.watermark == WatermarkKind::kTime;
   TextTable versions({">epoch", "value", has_times ? ">time" : "", "where", "to this read"});
   for (const KeyVersion& version : explanation.versions) {
     const std::optional<Row>& row = version.row;
-    versions.Add({Cat(version.epoch), row ? Excerpt(row->value) : "(delete)",
+    versions.Add({Cat(version.epoch),
+                  row                 ? Excerpt(row->value)
+                  : version.is_marker ? "(delete-prefix)"
+                                      : "(delete)",
                   row && has_times ? Cat(row->time) : "", PlaceText(version),
                   ReasonText(version, explanation)});
   }
@@ -103,17 +111,21 @@ void PrintExplanationJson(const internal::Question& question, const Explanation&
   const KeyVersion* const deciding = Deciding(explanation);
   JsonWriter json(out);
   json.BeginObject().Name("table").Bytes(question.table).Name("vnode").Number(question.vnode);
-  json.Name("key").Bytes(question.key).Name("epoch").Number(explanation.epoch);
+  WriteFields(json.Name("key").Bytes(explanation.key), "fields", explanation.key,
+              explanation.table.key_format);
+  json.Name("epoch").Number(explanation.epoch);
   if (explanation.damage.empty()) {
     json.Name("present").Bool(deciding != nullptr && deciding->fate == Fate::kVisible);
   }
   if (explanation.watermark) json.Name("watermark").KeyOrTime(*explanation.watermark);
   json.Name("versions").BeginArray();
-  for (const auto& [epoch, row, place, fate] : explanation.versions) {
+  for (const auto& [epoch, row, place, fate, is_marker] : explanation.versions) {
     json.BeginObject().Name("epoch").Number(epoch).Name("fate").Text(kFates.Of(fate));
     json.Name("delete").Bool(!row);
+    if (is_marker) json.Name("whole_prefix").Bool(true);
     if (row) json.Name("value").Bytes(row->value);
-    if (row && explanation.kind == WatermarkKind::kTime) json.Name("time").Number(row->time);
+    if (row && explanation.table.watermark == WatermarkKind::kTime)
+      json.Name("time").Number(row->time);
     if (const auto* file = std::get_if<internal::InFile>(&place)) {
       json.Name("file").Text(file->file.ToString()).Name("offset").Number(file->block_offset);
     } else {

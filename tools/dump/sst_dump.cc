@@ -14,6 +14,8 @@ namespace {
 
 using internal::BlockHandle;
 using internal::Codec;
+using internal::IsMarkerVnode;
+using internal::RealVnode;
 using internal::RowView;
 using internal::SstReader;
 using internal::SstSummary;
@@ -61,7 +63,8 @@ absl::Status ForEachRow(SstReader& reader, const std::ostream& out,
                         const std::function<void(Vnode, const RowView&)>& show) {
   return ForEachBlock(reader, out, [&](const WalkedBlock& block) {
     for (size_t i = 0; block.rows != nullptr && i < block.rows->size(); ++i) {
-      show(block.handle.first_vnode, block.rows->row(i));
+      std::string key;
+      show(block.handle.first_vnode, block.rows->WholeRow(i, key));
     }
   });
 }
@@ -78,9 +81,12 @@ void PrintSummary(const SstReader& reader, const SstSummary& summary, std::ostre
     out << "; " << CountText(count) << " with compression " << kCodecs.Of(codec);
   }
   out << "\nrows      " << Plural(rows.rows, "version") << " of " << Plural(summary.keys, "key")
-      << ", " << Plural(summary.deletes, "delete") << " among them\n";
-  if (const uint32_t prefix = reader.footer().prefix_length; prefix > 0) {
-    out << "filter    covers prefixes of " << Plural(prefix, "byte") << '\n';
+      << ", " << Plural(summary.deletes, "delete") << " among them"
+      << (summary.markers > 0 ? Cat(", ", CountText(summary.markers), " of whole prefixes") : "")
+      << '\n';
+  if (const internal::PrefixRule prefix = reader.footer().prefix; !prefix.empty()) {
+    out << "filter    covers prefixes of "
+        << (prefix.is_fixed() ? Plural(prefix.code(), "byte") : "leading fields") << '\n';
   }
   if (rows.rows > 0) {
     out << "vnodes    " << VnodesIn(summary).ToString() << '\n'
@@ -98,8 +104,9 @@ void PrintBlock(const WalkedBlock& block, bool show_times, std::ostream& out) {
   const std::string codec(block.rows != nullptr ? kCodecs.Of(block.codec) : "DAMAGED");
   out << absl::StrFormat("%10d %7d %7d  %-7s %5d %5d  %d..%d", handle.extent.offset,
                          handle.extent.size, block.decoded_bytes, codec, handle.rows,
-                         handle.first_vnode, handle.min_epoch, handle.max_epoch)
+                         RealVnode(handle.first_vnode), handle.min_epoch, handle.max_epoch)
       << "  " << Excerpt(handle.first_key) << " to " << Excerpt(handle.last_key);
+  if (IsMarkerVnode(handle.first_vnode)) out << "  deletes of prefixes";
   if (show_times && handle.min_time <= handle.max_time) {
     out << "  times " << handle.min_time << ".." << handle.max_time;
   }
@@ -118,7 +125,8 @@ void WriteSummary(JsonWriter& json, const SstReader& reader, const SstSummary& s
   json.Name("format").Number(internal::kFormatVersion).Name("id").Text(info.id.ToString());
   json.Name("bytes").Number(info.bytes).Name("tail_bytes").Number(info.tail_bytes);
   json.Name("raw_bytes").Number(RawBytesIn(summary));
-  json.Name("prefix_length").Number(reader.footer().prefix_length);
+  const internal::PrefixRule prefix = reader.footer().prefix;
+  json.Name("prefix_length").Number(prefix.is_fixed() ? prefix.code() : 0);
   json.Name("partition_count").Number(reader.top().size());
   json.Name("block_count").Number(summary.blocks).Name("row_count").Number(summary.rows.rows);
   json.Name("key_count").Number(summary.keys).Name("delete_count").Number(summary.deletes);
@@ -139,7 +147,8 @@ void WriteBlock(JsonWriter& json, const WalkedBlock& block, bool show_times) {
     json.Name("compression").Text(kCodecs.Of(block.codec));
     json.Name("decoded_bytes").Number(block.decoded_bytes);
   }
-  json.Name("rows").Number(handle.rows).Name("vnode").Number(handle.first_vnode);
+  json.Name("rows").Number(handle.rows).Name("vnode").Number(RealVnode(handle.first_vnode));
+  if (IsMarkerVnode(handle.first_vnode)) json.Name("whole_prefix").Bool(true);
   json.Name("min_key").Bytes(handle.first_key).Name("max_key").Bytes(handle.last_key);
   WriteBounds(json, handle, show_times);
   json.EndObject();
@@ -161,9 +170,11 @@ absl::StatusOr<std::vector<absl::Status>> PrintSstText(SstReader& reader, SstDet
     out << '\n';
     TM_RETURN_IF_ERROR(ForEachRow(reader, out, [&](Vnode vnode, const RowView& row) {
       const auto time = show_times ? std::optional(row.time) : std::nullopt;
-      out << vnode << ' ' << Quote(row.key) << ' '
-          << (row.is_delete ? "(delete)" : ValueText(row.value, time)) << " epoch=" << row.epoch
-          << '\n';
+      out << RealVnode(vnode) << ' ' << Quote(row.key) << ' '
+          << (IsMarkerVnode(vnode) ? "(delete-prefix)"
+              : row.is_delete      ? "(delete)"
+                                   : ValueText(row.value, time))
+          << " epoch=" << row.epoch << '\n';
     }));
   }
   return summary.damage;
@@ -184,7 +195,8 @@ absl::StatusOr<std::vector<absl::Status>> PrintSstJson(SstReader& reader, SstDet
   if (detail.rows) {
     json.Name("rows").BeginArray();
     TM_RETURN_IF_ERROR(ForEachRow(reader, out, [&](Vnode vnode, const RowView& row) {
-      json.BeginObject().Name("vnode").Number(vnode).Name("key").Bytes(row.key);
+      json.BeginObject().Name("vnode").Number(RealVnode(vnode)).Name("key").Bytes(row.key);
+      if (IsMarkerVnode(vnode)) json.Name("whole_prefix").Bool(true);
       json.Name("epoch").Number(row.epoch).Name("delete").Bool(row.is_delete);
       if (!row.is_delete) json.Name("value").Bytes(row.value);
       if (!row.is_delete && show_times) json.Name("time").Number(row.time);

@@ -47,6 +47,11 @@ bool VersionDump::Concerns(const internal::Delta& delta) const {
          delta.tables.end();
 }
 
+KeyFormat VersionDump::FormatOf(internal::TableId table) const {
+  const internal::TableVersion* found = survey.version ? survey.version->FindTable(table) : nullptr;
+  return found != nullptr ? found->options.key_format : KeyFormat();
+}
+
 std::string VersionDump::NameOf(internal::TableId table) const {
   const auto found = survey.table_names.find(table);
   return found != survey.table_names.end() ? found->second : Cat("#", static_cast<uint64_t>(table));

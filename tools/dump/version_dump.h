@@ -23,6 +23,7 @@ struct VersionDump {
   bool Concerns(internal::TableId table) const { return !only_table || table == *only_table; }
   // A table that was dropped before the manifest has only its number.
   std::string NameOf(internal::TableId table) const;
+  KeyFormat FormatOf(internal::TableId table) const;  // As it is now.
 
   std::string location;
   internal::StoreSurvey survey;

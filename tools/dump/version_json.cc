@@ -4,6 +4,7 @@
 #include "tools/common/errors.h"
 #include "tools/common/format.h"
 #include "tools/common/json_writer.h"
+#include "tools/common/key_text.h"
 #include "tools/common/names.h"
 #include "tools/dump/version_dump.h"
 
@@ -29,15 +30,20 @@ void WriteTableFields(JsonWriter& json, const std::string& name, const TableOpti
   json.Name("name").Bytes(name).Name("vnode_count").Number(options.vnode_count);
   json.Name("watermark_kind").Text(kWatermarkKinds.Of(options.watermark));
   json.Name("prefix_length").Number(options.prefix_length);
+  json.Name("prefix_fields").Number(options.prefix_fields);
+  json.Name("key_format").Text(options.key_format.ToString());
   json.Name("compression").Text(kCompressions.Of(options.compression));
 }
 
-void WriteWatermarks(JsonWriter& json, const std::vector<internal::EpochWatermarks>& epochs) {
+void WriteWatermarks(JsonWriter& json, const std::vector<internal::EpochWatermarks>& epochs,
+                     const KeyFormat& format) {
   json.Name("watermarks").BeginArray();
   for (const auto& [epoch, groups] : epochs) {
     json.BeginObject().Name("epoch").Number(epoch).Name("groups").BeginArray();
     for (const auto& [vnodes, bound] : groups) {
       json.BeginObject().Name("vnodes").Text(vnodes.ToString()).Name("bound").KeyOrTime(bound);
+      if (const auto* key = std::get_if<std::string>(&bound))
+        WriteFields(json, "fields", *key, format);
       json.EndObject();
     }
     json.EndArray().EndObject();
@@ -45,11 +51,13 @@ void WriteWatermarks(JsonWriter& json, const std::vector<internal::EpochWatermar
   json.EndArray();
 }
 
-void WriteEntryFields(JsonWriter& json, const internal::FileEntry& entry) {
+void WriteEntryFields(JsonWriter& json, const internal::FileEntry& entry, const KeyFormat& format) {
   json.Name("id").Text(entry.file->id.ToString()).Name("bytes").Number(entry.file->bytes);
   json.Name("entry_bytes").Number(entry.usage.bytes).Name("rows").Number(entry.usage.rows);
   json.Name("vnodes").Text(entry.vnodes.ToString());
   json.Name("min_key").Bytes(entry.min_key).Name("max_key").Bytes(entry.max_key);
+  WriteFields(json, "min_fields", entry.min_key, format);
+  WriteFields(json, "max_fields", entry.max_key, format);
   json.Name("min_epoch").Number(entry.min_epoch).Name("max_epoch").Number(entry.max_epoch);
   json.Name("sequence").Number(entry.sequence);
 }
@@ -60,7 +68,7 @@ void WriteRuns(JsonWriter& json, const internal::TableReport& report) {
   for (const std::vector<internal::EntryReport>& run : report.runs) {
     json.BeginObject().Name("files").BeginArray();
     for (const auto& [entry, dead_bytes, history_bytes, is_expired] : run) {
-      WriteEntryFields(json.BeginObject(), *entry);
+      WriteEntryFields(json.BeginObject(), *entry, report.table->options.key_format);
       if (has_times && entry->min_time <= entry->max_time) {
         json.Name("min_time").Number(entry->min_time).Name("max_time").Number(entry->max_time);
       }
@@ -85,7 +93,7 @@ void WriteTable(JsonWriter& json, const internal::TableReport& report) {
       .Name("freed_bytes")
       .Number(report.freed_bytes);
   json.Name("watermark_bytes").Number(report.watermark_bytes);
-  WriteWatermarks(json, report.table->watermarks.Epochs());
+  WriteWatermarks(json, report.table->watermarks.Epochs(), report.table->options.key_format);
   VnodeSet lagging;
   for (size_t i = 1; i < report.watermarks.size(); ++i)
     lagging = lagging | report.watermarks[i].vnodes;
@@ -99,17 +107,23 @@ void WriteTable(JsonWriter& json, const internal::TableReport& report) {
   json.EndObject();
 }
 
-void WriteTableDelta(JsonWriter& json, const std::string& name, const internal::TableDelta& delta) {
+void WriteTableDelta(JsonWriter& json, const VersionDump& dump, const internal::TableDelta& delta) {
+  const std::string name = dump.NameOf(delta.table);
+  const KeyFormat format = dump.FormatOf(delta.table);
   uint64_t row_bytes = 0;
   for (const internal::EpochRows& rows : delta.rows) row_bytes += rows.encoded.size();
   json.BeginObject().Name("name").Bytes(name).Name("journal_bytes").Number(row_bytes);
   if (delta.flushed_through) json.Name("flushed_through").Number(*delta.flushed_through);
-  WriteWatermarks(json, delta.watermarks);
+  if (delta.options) {
+    WriteTableFields(json.Name("altered").BeginObject(), name, *delta.options);
+    json.EndObject();
+  }
+  WriteWatermarks(json, delta.watermarks, format);
   json.Name("removed").BeginArray();
   for (const internal::FileId id : delta.removed) json.Text(id.ToString());
   json.EndArray().Name("added").BeginArray();
   for (const internal::FileEntryPtr& entry : delta.added) {
-    WriteEntryFields(json.BeginObject(), *entry);
+    WriteEntryFields(json.BeginObject(), *entry, format);
     json.EndObject();
   }
   json.EndArray().EndObject();
@@ -131,7 +145,7 @@ void WriteDeltas(JsonWriter& json, const VersionDump& dump) {
     if (delta.safe_epoch) json.Name("safe_epoch").Number(*delta.safe_epoch);
     json.Name("tables").BeginArray();
     for (const internal::TableDelta& table : delta.tables) {
-      if (dump.Concerns(table.table)) WriteTableDelta(json, dump.NameOf(table.table), table);
+      if (dump.Concerns(table.table)) WriteTableDelta(json, dump, table);
     }
     json.EndArray().EndObject();
   }

@@ -19,6 +19,7 @@ namespace tidemark::tools {
 namespace {
 
 constexpr std::string_view kPage =
+#include "tools/common/key_text.h"
 #include "version_page.inc"
     ;
 constexpr std::string_view kDataMark = "VERSION_AS_JSON";
@@ -38,15 +39,17 @@ class Axis {
   size_t RankOf(const Value& value) const {
     return static_cast<size_t>(std::ranges::lower_bound(values_, value) - values_.begin());
   }
-  void WriteLabels(JsonWriter& json) const {
+  void WriteLabels(JsonWriter& json, const KeyFormat& format) const {
     json.BeginArray();
-    for (const Value& value : values_) json.Text(Label(value));
+    for (const Value& value : values_) json.Text(Label(value, format));
     json.EndArray();
   }
 
  private:
-  static std::string Label(const std::string& key) { return Excerpt(key); }
-  static std::string Label(EventTime time) { return Cat(time); }
+  static std::string Label(const std::string& key, const KeyFormat& format) {
+    return ShortKeyText(key, format);
+  }
+  static std::string Label(EventTime time, const KeyFormat& /*format*/) { return Cat(time); }
 
   std::vector<Value> values_;
 };
@@ -92,8 +95,8 @@ class PageTable {
             report_.journal_bytes > 0
                 ? Cat("; ", SizeText(report_.journal_bytes), " in the journal, not drawn")
                 : ""));
-    keys_.WriteLabels(json.Name("keys"));
-    times_.WriteLabels(json.Name("times"));
+    keys_.WriteLabels(json.Name("keys"), report_.table->options.key_format);
+    times_.WriteLabels(json.Name("times"), {});
     json.Name("files").BeginArray();
     for (const auto& run : report_.runs) {
       for (const internal::EntryReport& file : run) WriteFile(json, file);

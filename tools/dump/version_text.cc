@@ -8,6 +8,7 @@
 #include "base/coding.h"
 #include "tools/common/errors.h"
 #include "tools/common/format.h"
+#include "tools/common/key_text.h"
 #include "tools/common/names.h"
 #include "tools/dump/version_dump.h"
 
@@ -30,9 +31,12 @@ std::string RetentionText(const Retention& retention) {
 }
 
 std::string OptionsText(const TableOptions& options) {
-  return Cat(Plural(options.vnode_count, "vnode"), ", ", kWatermarkKinds.Of(options.watermark),
-             " watermark", options.prefix_length > 0 ? Cat(", prefix ", options.prefix_length) : "",
-             ", compression ", kCompressions.Of(options.compression));
+  return Cat(
+      Plural(options.vnode_count, "vnode"), ", ", kWatermarkKinds.Of(options.watermark),
+      " watermark", options.prefix_length > 0 ? Cat(", prefix ", options.prefix_length) : "",
+      options.key_format.empty() ? "" : Cat(", key ", options.key_format.ToString()),
+      options.prefix_fields > 0 ? Cat(", prefix of ", Plural(options.prefix_fields, "field")) : "",
+      ", compression ", kCompressions.Of(options.compression));
 }
 
 class TextDump {
@@ -73,10 +77,9 @@ class TextDump {
     return detail_.all ? count : std::min(count, most);
   }
 
-  std::string Short(std::string_view bytes, size_t width = kKeyWidth) const {
-    size_t size = Shown(bytes.size(), width);
-    while (!detail_.all && Quote(bytes.substr(0, size)).size() > width) --size;
-    return Cat(Quote(bytes.substr(0, size)), size < bytes.size() ? "..." : "");
+  std::string Short(std::string_view bytes, const KeyFormat& format,
+                    size_t width = kKeyWidth) const {
+    return ShortKeyText(bytes, format, Shown(SIZE_MAX, width));
   }
 
   std::string Short(const VnodeSet& vnodes) const {
@@ -86,9 +89,9 @@ class TextDump {
     return Cat(text.substr(0, text.rfind(',', kWidth / 2 + 2)), ",... (", vnodes.size(), ")");
   }
 
-  std::string ShortBound(const Bound& bound) const {
+  std::string ShortBound(const Bound& bound, const KeyFormat& format) const {
     const auto* key = std::get_if<std::string>(&bound);
-    return key != nullptr ? Short(*key) : BoundText(bound);
+    return key != nullptr ? Short(*key, format) : BoundText(bound, format);
   }
 
   void More(size_t count, std::string_view noun) {
@@ -114,7 +117,7 @@ class TextDump {
     for (size_t i = 0; i < shown; ++i) {
       const CommitInfo& commit = version.commits[count - 1 - i];
       Item(i == 0 ? "commits" : "", Cat(commit.epoch, " at ", TimeText(commit.time),
-                                        ", meta=", Short(commit.metadata, kMetadataWidth)));
+                                        ", meta=", Short(commit.metadata, {}, kMetadataWidth)));
     }
     More(count - shown, "commit");
     if (const std::optional<VnodeSet> numbers = version.holding.Numbers(); !numbers) {
@@ -190,8 +193,8 @@ class TextDump {
       const std::string vnodes = Cat(" in vnodes ", Short(group.vnodes));
       if (!group.bound) return Cat("none", vnodes);
       const bool is_folded = group.last_moved <= dump_.survey.version->safe_epoch;
-      return Cat(ShortBound(*group.bound), vnodes, ", since epoch ", group.last_moved,
-                 is_folded ? " or before" : "");
+      return Cat(ShortBound(*group.bound, report.table->options.key_format), vnodes,
+                 ", since epoch ", group.last_moved, is_folded ? " or before" : "");
     };
     Item("watermark", Cat(text(groups[0]), "; stored in ", SizeText(report.watermark_bytes)));
     const size_t shown = Shown(groups.size() - 1, kShortList);
@@ -225,6 +228,7 @@ class TextDump {
 
   void PrintFiles(const TableReport& report) {
     const bool has_times = report.table->options.watermark == WatermarkKind::kTime;
+    const KeyFormat& format = report.table->options.key_format;
     TextTable files({">run", "file", ">size", ">dead", ">rows", "vnodes", "epochs",
                      has_times ? "times" : "", "min key", "max key"});
     size_t count = 0;
@@ -236,8 +240,8 @@ class TextDump {
         files.Add({Cat(run + 1), entry.file->id.ToString(), SizeText(entry.usage.bytes),
                    PercentText(file.dead_bytes, entry.usage.bytes), CountText(entry.usage.rows),
                    Short(entry.vnodes), SpanText(entry.min_epoch, entry.max_epoch),
-                   is_timed ? SpanText(entry.min_time, entry.max_time) : "", Short(entry.min_key),
-                   Short(entry.max_key)});
+                   is_timed ? SpanText(entry.min_time, entry.max_time) : "",
+                   Short(entry.min_key, format), Short(entry.max_key, format)});
       }
     }
     files.Print(out_, indent_);
@@ -260,7 +264,7 @@ class TextDump {
       if (delta.rollback) line(Cat("roll back to epoch ", *delta.rollback));
       if (const auto& commit = delta.commit) {
         line(Cat("commit ", commit->epoch, " at ", TimeText(commit->time),
-                 ", meta=", Short(commit->metadata, kMetadataWidth)));
+                 ", meta=", Short(commit->metadata, {}, kMetadataWidth)));
       }
       if (delta.retention) line(Cat("retain ", RetentionText(*delta.retention)));
       if (delta.safe_epoch) line(Cat("safe epoch ", *delta.safe_epoch));
@@ -275,7 +279,7 @@ class TextDump {
 
   std::vector<std::string> Changes(const internal::TableDelta& delta) {
     std::vector<std::string> changes;
-    changes.reserve(delta.rows.size());
+    if (delta.options) changes.push_back(Cat("altered to ", OptionsText(*delta.options)));
     for (const auto& [epoch, rows] : delta.rows) {
       changes.push_back(
           Cat(SizeText(rows.size()), " of rows at epoch ", epoch, ", in the journal"));
@@ -283,8 +287,9 @@ class TextDump {
     for (const auto& [epoch, groups] : delta.watermarks) {
       if (groups.empty()) continue;
       for (size_t i = 0; i < Shown(groups.size(), 1); ++i) {
-        changes.push_back(Cat("watermark ", ShortBound(groups[i].bound), " in vnodes ",
-                              Short(groups[i].vnodes), " at epoch ", epoch));
+        changes.push_back(Cat("watermark ",
+                              ShortBound(groups[i].bound, dump_.FormatOf(delta.table)),
+                              " in vnodes ", Short(groups[i].vnodes), " at epoch ", epoch));
       }
       if (const size_t more = groups.size() - Shown(groups.size(), 1); more > 0) {
         changes.back() += Cat(", and ", Plural(more, "more bound"));

@@ -18,18 +18,18 @@ class FieldCollector final : public nlohmann::json_sax<nlohmann::json> {
 
   const absl::Status& status() const { return status_; }
 
-  bool null() override { return Value(Field::Kind::kNull, "null"); }
+  bool null() override { return Value(RecordField::Kind::kNull, "null"); }
   bool boolean(bool value) override { return Scalar(value ? "true" : "false"); }
   bool number_integer(int64_t value) override { return Scalar(Cat(value)); }
   bool number_unsigned(uint64_t value) override { return Scalar(Cat(value)); }
   bool number_float(double /*value*/, const std::string& text) override { return Scalar(text); }
   bool binary(binary_t& /*bytes*/) override { return false; }
   bool string(std::string& text) override {
-    return Value(Field::Kind::kText, depth_ == 1 ? text : JsonString(text));
+    return Value(RecordField::Kind::kText, depth_ == 1 ? text : JsonString(text));
   }
 
   bool key(std::string& name) override {
-    if (depth_ > 1) return Value(Field::Kind::kNested, JsonString(name) + ":");
+    if (depth_ > 1) return Value(RecordField::Kind::kNested, JsonString(name) + ":");
     record_.fields.push_back({.name = name, .text = {}});
     return true;
   }
@@ -57,9 +57,9 @@ class FieldCollector final : public nlohmann::json_sax<nlohmann::json> {
     return false;
   }
 
-  bool Value(Field::Kind kind, std::string_view text) {
+  bool Value(RecordField::Kind kind, std::string_view text) {
     if (depth_ == 0) return Fail(1, "each line of JSON Lines is one object");
-    Field& field = record_.fields.back();
+    RecordField& field = record_.fields.back();
     if (depth_ == 1) {
       field.kind = kind;
     } else if (std::string_view("{[:").find(field.text.back()) == std::string_view::npos) {
@@ -69,10 +69,10 @@ class FieldCollector final : public nlohmann::json_sax<nlohmann::json> {
     return true;
   }
 
-  bool Scalar(std::string_view text) { return Value(Field::Kind::kScalar, text); }
+  bool Scalar(std::string_view text) { return Value(RecordField::Kind::kScalar, text); }
 
   bool Open(std::string_view bracket) {
-    if (!Value(Field::Kind::kNested, bracket)) return false;
+    if (!Value(RecordField::Kind::kNested, bracket)) return false;
     ++depth_;
     return true;
   }

@@ -37,10 +37,10 @@ absl::Status CheckUtf8(std::string_view text) {
 
 // Calls `visit` with each field of just this name or, if there is none, of the same normal name.
 template <typename Visit>
-void VisitNamed(const std::vector<Field>& fields, std::string_view name, Visit visit) {
-  const bool exact = std::ranges::find(fields, name, &Field::name) != fields.end();
+void VisitNamed(const std::vector<RecordField>& fields, std::string_view name, Visit visit) {
+  const bool exact = std::ranges::find(fields, name, &RecordField::name) != fields.end();
   const std::string normal = exact ? "" : NormalName(name);
-  for (const Field& field : fields) {
+  for (const RecordField& field : fields) {
     if (exact ? field.name == name : NormalName(field.name) == normal) visit(field);
   }
 }
@@ -72,29 +72,29 @@ absl::Status ErrorAt(std::string_view file, uint64_t line, uint64_t column,
   return InvalidArgument(file, ": line ", line, ", column ", column, ": ", problem);
 }
 
-const Field* Record::Find(std::string_view name) const {
-  const Field* found = nullptr;
-  VisitNamed(fields, name, [&](const Field& field) { found = &field; });
+const RecordField* Record::Find(std::string_view name) const {
+  const RecordField* found = nullptr;
+  VisitNamed(fields, name, [&](const RecordField& field) { found = &field; });
   return found;
 }
 
-absl::StatusOr<const Field*> Record::Get(std::string_view name) const {
-  const Field* found = nullptr;
+absl::StatusOr<const RecordField*> Record::Get(std::string_view name) const {
+  const RecordField* found = nullptr;
   size_t count = 0;
-  VisitNamed(fields, name, [&](const Field& field) {
+  VisitNamed(fields, name, [&](const RecordField& field) {
     found = &field;
     ++count;
   });
   if (count == 0) return ErrorAt(file, line, 1, Cat("there is no field ", Excerpt(name)));
   if (count > 1) return Locate(InvalidArgument("an earlier column has this name too"), found);
-  if (found->kind == Field::Kind::kNull) return Locate(InvalidArgument("it is null"), found);
+  if (found->kind == RecordField::Kind::kNull) return Locate(InvalidArgument("it is null"), found);
   TM_RETURN_IF_ERROR(Locate(CheckUtf8(found->text), found));
   return found;
 }
 
 absl::StatusOr<std::string_view> Record::Text(std::string_view name) const {
-  TM_ASSIGN_OR_RETURN(const Field* const field, Get(name));
-  if (field->kind != Field::Kind::kNested) return std::string_view(field->text);
+  TM_ASSIGN_OR_RETURN(const RecordField* const field, Get(name));
+  if (field->kind != RecordField::Kind::kNested) return std::string_view(field->text);
   return Locate(InvalidArgument("it is an object or an array, not a single value"), field);
 }
 
@@ -103,7 +103,7 @@ absl::StatusOr<std::string> Record::ToJson() const {
   std::string object;
   std::vector<std::string> names;
   for (size_t i = 0; i < fields.size(); ++i) {
-    const Field& field = fields[i];
+    const RecordField& field = fields[i];
     if (field.name.empty() && field.text.empty()) continue;
     TM_RETURN_IF_ERROR(Locate(CheckUtf8(field.name), &field));
     TM_RETURN_IF_ERROR(Locate(CheckUtf8(field.text), &field));
@@ -116,13 +116,13 @@ absl::StatusOr<std::string> Record::ToJson() const {
 }
 
 uint64_t Record::Fingerprint(uint64_t seed) const {
-  for (const Field& field : fields) {
+  for (const RecordField& field : fields) {
     if (!field.name.empty() || !field.text.empty()) seed = internal::Hash(field.text, seed);
   }
   return seed;
 }
 
-absl::Status Record::Locate(const absl::Status& status, const Field* field) const {
+absl::Status Record::Locate(const absl::Status& status, const RecordField* field) const {
   if (status.ok()) return status;
   return WithContext(status, Cat(file, ": line ", line, ", column ", field - fields.data() + 1,
                                  " (", Excerpt(field->name), ")"));

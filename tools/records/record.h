@@ -17,7 +17,7 @@ std::string NormalName(std::string_view name);
 absl::Status ErrorAt(std::string_view file, uint64_t line, uint64_t column,
                      std::string_view problem);
 
-struct Field {
+struct RecordField {
   enum class Kind : uint8_t {
     kText,    // A CSV cell, or a JSON string.
     kScalar,  // A JSON number or boolean, as it was written.
@@ -32,9 +32,9 @@ struct Field {
 
 struct Record {
   // The field of just this name, or else of the same normal name. Null if there is none.
-  const Field* Find(std::string_view name) const;
+  const RecordField* Find(std::string_view name) const;
   // The same, but it has to be there once, in UTF-8, and not be null.
-  absl::StatusOr<const Field*> Get(std::string_view name) const;
+  absl::StatusOr<const RecordField*> Get(std::string_view name) const;
   // Like Get, for a field that is not nested.
   absl::StatusOr<std::string_view> Text(std::string_view name) const;
 
@@ -45,11 +45,11 @@ struct Record {
   uint64_t Fingerprint(uint64_t seed) const;
 
   // `status`, with the file, the line and the column before its message.
-  absl::Status Locate(const absl::Status& status, const Field* field) const;
+  absl::Status Locate(const absl::Status& status, const RecordField* field) const;
 
   std::string_view file;
   uint64_t line = 0;  // Where it starts.
-  std::vector<Field> fields;
+  std::vector<RecordField> fields;
   std::string json;
 };
 

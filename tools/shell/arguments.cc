@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "tools/common/key_text.h"
 #include "tools/common/parse.h"
 
 namespace tidemark::tools {
@@ -23,6 +24,16 @@ Arity ArityOf(std::string_view synopsis) {
   return arity;
 }
 
+bool TakesKeyAt(std::string_view synopsis, size_t place) {
+  for (; place > 0; --place) synopsis.remove_prefix(synopsis.find(' ') + 1);
+  return synopsis.starts_with("KEY") || synopsis.starts_with("PREFIX") ||
+         synopsis.starts_with("BOUND");
+}
+
+absl::Status NeedsQuotes(std::string_view what) {
+  return InvalidArgument(what, R"( needs double quotes around all of it, with \", \\ and \xNN)");
+}
+
 }  // namespace
 
 absl::StatusOr<Arguments> Arguments::Split(std::string_view line) {
@@ -33,13 +44,21 @@ absl::StatusOr<Arguments> Arguments::Split(std::string_view line) {
     word.bytes = line.substr(0, line.find_first_of(" \t\r\"\\"));
     word.name_size = std::min(word.bytes.find('='), word.bytes.size());
     line.remove_prefix(word.bytes.size());
+    word.is_in_parentheses =
+        word.bytes.starts_with('(') ||
+        (word.name_size + 1 < word.bytes.size() && word.bytes[word.name_size + 1] == '(');
+    while (word.is_in_parentheses && line.starts_with('"')) {
+      const char* const begin = line.data();
+      TM_RETURN_IF_ERROR(TakeQuoted(line).status());
+      line.remove_prefix(std::min(line.find_first_of(" \t\r\"\\"), line.size()));
+      word.bytes.append(begin, line.data());
+    }
     if (line.starts_with('"') && (word.bytes.empty() || word.name_size + 1 == word.bytes.size())) {
       TM_ASSIGN_OR_RETURN(const std::string quoted, TakeQuoted(line));
       word.bytes += quoted;
     }
     if (!line.empty() && kBlanks.find(line[0]) == std::string_view::npos) {
-      return InvalidArgument("word ", arguments.words_.size(),
-                             R"( needs double quotes around all of it, with \", \\ and \xNN)");
+      return NeedsQuotes(Cat("word ", arguments.words_.size()));
     }
   }
   return arguments;
@@ -60,7 +79,33 @@ absl::Status Arguments::Match(std::string_view synopsis) {
       if (words_[j].name() == word.name()) return InvalidArgument(word.name(), " is given twice");
     }
   }
+  for (size_t i = 1; i < words_.size(); ++i) {
+    if (!words_[i].is_only_a_key()) continue;
+    const bool is_key =
+        i <= positional_
+            ? TakesKeyAt(synopsis, i) && words_[i].bytes.starts_with('(')
+            : synopsis.find(Cat("[", words_[i].name(), "=K]")) != std::string_view::npos;
+    if (!is_key) return NeedsQuotes(Cat("word ", i + 1));
+  }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> Arguments::Word::AsKey(size_t start, const KeyFormat& format) const {
+  std::string value = bytes.substr(start);
+  if (is_in_parentheses && value.starts_with('(') && !format.empty())
+    return ParseFields(value, format);
+  if (is_only_a_key()) return NeedsQuotes("in a table without a key format, such a key");
+  return value;
+}
+
+absl::StatusOr<std::optional<Key>> Arguments::KeyOption(std::string_view name,
+                                                        const KeyFormat& format) const {
+  for (size_t i = 1 + positional_; i < words_.size(); ++i) {
+    if (words_[i].name() != name) continue;
+    TM_ASSIGN_OR_RETURN(const std::string key, words_[i].AsKey(name.size() + 1, format));
+    return std::optional<Key>(key);
+  }
+  return std::optional<Key>();
 }
 
 std::optional<std::string_view> Arguments::Option(std::string_view name) const {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "tools/common/format.h"
+#include "tools/common/key_text.h"
 #include "tools/common/names.h"
 #include "tools/common/parse.h"
 #include "tools/common/process.h"
@@ -46,42 +47,63 @@ absl::StatusOr<Session::Source> SourceOf(const Session& session, const Arguments
   return session.Read(arguments[0], {epoch, arguments.Option("snapshot")});
 }
 
-absl::Status Create(Session& session, const Arguments& arguments) {
-  TableOptions options;
+absl::StatusOr<TableOptions> WithGivenOptions(TableOptions options, const Arguments& arguments) {
   TM_ASSIGN_OR_RETURN(const auto vnodes, IntegerOption<uint32_t>(arguments, "vnodes"));
-  TM_ASSIGN_OR_RETURN(const auto prefix, IntegerOption<uint32_t>(arguments, "prefix"));
+  TM_ASSIGN_OR_RETURN(const auto length, IntegerOption<uint32_t>(arguments, "prefix"));
+  TM_ASSIGN_OR_RETURN(const auto fields, IntegerOption<uint32_t>(arguments, "prefix-fields"));
   options.vnode_count = vnodes.value_or(options.vnode_count);
-  options.prefix_length = prefix.value_or(options.prefix_length);
+  if (length || fields) {
+    options.prefix_length = length.value_or(0);
+    options.prefix_fields = fields.value_or(0);
+  }
+  if (const auto format = arguments.Option("key")) {
+    TM_ASSIGN_OR_RETURN(options.key_format, KeyFormat::Parse(*format));
+  }
   if (const auto kind = arguments.Option("watermark")) {
     TM_ASSIGN_OR_RETURN(options.watermark, kWatermarkKinds.Parse(*kind));
   }
   if (const auto compression = arguments.Option("compression")) {
     TM_ASSIGN_OR_RETURN(options.compression, kCompressions.Parse(*compression));
   }
+  return options;
+}
+
+absl::Status Create(Session& session, const Arguments& arguments) {
+  TM_ASSIGN_OR_RETURN(const TableOptions options, WithGivenOptions({}, arguments));
   return session.CreateTable(arguments[0], options);
 }
 
-absl::Status Put(Session& session, const Arguments& arguments) {
-  TM_ASSIGN_OR_RETURN(const Vnode vnode, ParseVnode(arguments[1]));
-  TM_ASSIGN_OR_RETURN(const auto time, IntegerOption<EventTime>(arguments, "time"));
-  TM_ASSIGN_OR_RETURN(Writer* const writer, session.WriterOf(arguments[0]));
-  return time ? writer->Put(vnode, arguments[2], arguments[3], *time)
-              : writer->Put(vnode, arguments[2], arguments[3]);
+absl::Status Alter(Session& session, const Arguments& arguments) {
+  TM_ASSIGN_OR_RETURN(const TableOptions before, session.OptionsOf(arguments[0]));
+  TM_ASSIGN_OR_RETURN(const TableOptions options, WithGivenOptions(before, arguments));
+  return session.AlterTable(arguments[0], options);
 }
 
-absl::Status Delete(Session& session, const Arguments& arguments) {
+// Serves `put`, `append`, `delete` and `delete-prefix`.
+absl::Status Write(Session& session, const Arguments& arguments) {
   TM_ASSIGN_OR_RETURN(const Vnode vnode, ParseVnode(arguments[1]));
-  TM_ASSIGN_OR_RETURN(Writer* const writer, session.WriterOf(arguments[0]));
-  return writer->Delete(vnode, arguments[2]);
+  TM_ASSIGN_OR_RETURN(const auto time, IntegerOption<EventTime>(arguments, "time"));
+  return session.Write(arguments[0], [&](Writer& writer, const KeyFormat& format) {
+    TM_ASSIGN_OR_RETURN(const std::string key, arguments.KeyAt(2, format));
+    if (arguments.command() == "delete") return writer.Delete(vnode, key);
+    if (arguments.command() == "delete-prefix") return writer.DeletePrefix(vnode, key);
+    const std::string& value = arguments[3];
+    if (arguments.command() == "append")
+      return (time ? writer.Append(vnode, key, value, *time) : writer.Append(vnode, key, value))
+          .status();
+    return time ? writer.Put(vnode, key, value, *time) : writer.Put(vnode, key, value);
+  });
 }
 
 absl::Status SetWatermark(Session& session, const Arguments& arguments) {
-  Watermark watermark{.bound = arguments[2]};
+  Watermark watermark;
   TM_ASSIGN_OR_RETURN(watermark.vnodes, VnodeSet::Parse(arguments[1]));
   TM_ASSIGN_OR_RETURN(const TableOptions options, session.OptionsOf(arguments[0]));
   if (options.watermark == WatermarkKind::kTime) {
     TM_ASSIGN_OR_RETURN(watermark.bound,
                         ParseInteger<EventTime>(arguments[2], "a time table's bound"));
+  } else {
+    TM_ASSIGN_OR_RETURN(watermark.bound, arguments.KeyAt(2, options.key_format));
   }
   return session.SetWatermark(arguments[0], std::move(watermark));
 }
@@ -130,19 +152,19 @@ absl::Status Rollback(Session& session, const Arguments& arguments) {
 absl::Status Get(const Session& session, const Arguments& arguments, std::ostream& out) {
   TM_ASSIGN_OR_RETURN(const Vnode vnode, ParseVnode(arguments[1]));
   TM_ASSIGN_OR_RETURN(const Session::Source source, SourceOf(session, arguments));
+  TM_ASSIGN_OR_RETURN(const std::string key, arguments.KeyAt(2, source.options.key_format));
   Row row;
-  TM_ASSIGN_OR_RETURN(const bool found,
-                      source.reader().Get(vnode, arguments[2], &row.value, &row.time));
+  TM_ASSIGN_OR_RETURN(const bool found, source.reader().Get(vnode, key, &row.value, &row.time));
   out << (found ? ValueText(row.value, source.TimeOf(row.time)) : "(none)") << '\n';
   return absl::OkStatus();
 }
 
-absl::StatusOr<ScanOptions> ScanOptionsOf(const Arguments& arguments) {
-  ScanOptions options{.from = arguments.Option("from"),
-                      .to = arguments.Option("to"),
-                      .prefix = arguments.Option("prefix").value_or(""),
-                      .reverse = arguments.Flag("reverse"),
-                      .by_key = arguments.Flag("by-key")};
+absl::StatusOr<ScanOptions> ScanOptionsOf(const Arguments& arguments, const KeyFormat& format) {
+  ScanOptions options{.reverse = arguments.Flag("reverse"), .by_key = arguments.Flag("by-key")};
+  TM_ASSIGN_OR_RETURN(options.from, arguments.KeyOption("from", format));
+  TM_ASSIGN_OR_RETURN(options.to, arguments.KeyOption("to", format));
+  TM_ASSIGN_OR_RETURN(const std::optional<Key> prefix, arguments.KeyOption("prefix", format));
+  options.prefix = prefix.value_or(Key());
   TM_ASSIGN_OR_RETURN(options.since, IntegerOption<EventTime>(arguments, "since"));
   TM_ASSIGN_OR_RETURN(options.limit, IntegerOption<uint64_t>(arguments, "limit"));
   if (const auto warmup = arguments.Option("warmup")) {
@@ -154,15 +176,16 @@ absl::StatusOr<ScanOptions> ScanOptionsOf(const Arguments& arguments) {
 // Serves `count` too.
 absl::Status Scan(const Session& session, const Arguments& arguments, std::ostream& out) {
   TM_ASSIGN_OR_RETURN(const VnodeSet vnodes, VnodeSet::Parse(arguments[1]));
-  TM_ASSIGN_OR_RETURN(const ScanOptions options, ScanOptionsOf(arguments));
   TM_ASSIGN_OR_RETURN(const Session::Source source, SourceOf(session, arguments));
+  const KeyFormat& format = source.options.key_format;
+  TM_ASSIGN_OR_RETURN(const ScanOptions options, ScanOptionsOf(arguments, format));
   const bool show_rows = arguments.command() == "scan";
   uint64_t count = 0;
   Iterator row = source.reader().Scan(vnodes, options);
   for (; row.Valid(); row.Next(), ++count) {
     TM_RETURN_IF_ERROR(CheckOutput(out));
     if (!show_rows) continue;
-    out << RowText(row.vnode(), row.key(), row.value(), source.TimeOf(row.time())) << '\n';
+    out << RowText(row.vnode(), row.key(), format, row.value(), source.TimeOf(row.time())) << '\n';
   }
   TM_RETURN_IF_ERROR(row.status());
   out << "rows: " << count << '\n';
@@ -173,7 +196,7 @@ absl::Status GetWatermark(const Session& session, const Arguments& arguments, st
   TM_ASSIGN_OR_RETURN(const Vnode vnode, ParseVnode(arguments[1]));
   TM_ASSIGN_OR_RETURN(const Session::Source source, SourceOf(session, arguments));
   TM_ASSIGN_OR_RETURN(const std::optional<Bound> bound, source.reader().GetWatermark(vnode));
-  out << (bound ? BoundText(*bound) : "(none)") << '\n';
+  out << (bound ? BoundText(*bound, source.options.key_format) : "(none)") << '\n';
   return absl::OkStatus();
 }
 
@@ -186,7 +209,9 @@ absl::Status Changes(const Session& session, const Arguments& arguments, std::os
   uint64_t count = 0;
   const auto show = [&](std::string_view sign, const std::optional<Row>& row) {
     if (!row) return;
-    out << sign << RowText(change.vnode(), change.key(), row->value, source.TimeOf(row->time))
+    out << sign
+        << RowText(change.vnode(), change.key(), source.options.key_format, row->value,
+                   source.TimeOf(row->time))
         << '\n';
     ++count;
   };
@@ -222,7 +247,10 @@ absl::Status Tables(const Session& session, const Arguments& /*none*/, std::ostr
     out << Quote(name) << " vnodes=" << options.vnode_count
         << " watermark=" << kWatermarkKinds.Of(options.watermark)
         << " prefix=" << options.prefix_length
-        << " compression=" << kCompressions.Of(options.compression) << '\n';
+        << " compression=" << kCompressions.Of(options.compression);
+    if (!options.key_format.empty()) out << " key=" << options.key_format.ToString();
+    if (options.prefix_fields > 0) out << " prefix-fields=" << options.prefix_fields;
+    out << '\n';
   }
   out << "rows: " << tables.size() << '\n';
   return absl::OkStatus();
@@ -254,19 +282,24 @@ absl::Status Help(const Session& /*session*/, const Arguments& arguments, std::o
   table.Add({"exit", "leaves, and gives up what is not committed"});
   table.Print(out, "");
   out << R"(VNODES is `all` or like 0-3,7. Bytes are bare, or in double quotes with \", \\ and \xNN.)"
-      << '\n';
+      << "\nWith a FORMAT like string,int64 a key is like (ada,-5), and its leading part (ada).\n";
   return absl::OkStatus();
 }
 
 constexpr ShellCommand kCommands[] = {
     {"create T [vnodes=N] [watermark=ascending|descending|time] [prefix=N] "
-     "[compression=auto|none|lz4|zstd]",
+     "[compression=auto|none|lz4|zstd] [key=FORMAT] [prefix-fields=N]",
      "makes a table", Create},
+    {"alter T [vnodes=N] [watermark=ascending|descending|time] [prefix=N] "
+     "[compression=auto|none|lz4|zstd] [key=FORMAT] [prefix-fields=N]",
+     "changes the prefix, the compression or the key format", Alter},
     {"drop T", "removes a table, and its unsealed writes",
      +[](Session& session, const Arguments& arguments) { return session.DropTable(arguments[0]); }},
     {"tables", "lists the tables and their options", Tables},
-    {"put T VNODE KEY VALUE [time=N]", "writes a row; with time= in time tables only", Put},
-    {"delete T VNODE KEY", "deletes a row", Delete},
+    {"put T VNODE KEY VALUE [time=N]", "writes a row; with time= in time tables only", Write},
+    {"append T VNODE PREFIX VALUE [time=N]", "adds a row at the end of a list", Write},
+    {"delete T VNODE KEY", "deletes a row", Write},
+    {"delete-prefix T VNODE PREFIX", "deletes all rows under one whole prefix", Write},
     {"watermark T VNODES BOUND", "expires rows, from the next seal on", SetWatermark},
     {"seal EPOCH", "labels the unsealed writes of all tables", Seal},
     {"commit EPOCH [meta=BYTES] [clock=UNIX_MS]", "seals if need be, and makes it durable", Commit},

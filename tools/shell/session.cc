@@ -40,9 +40,12 @@ absl::Status Session::CheckWritable() const {
 absl::Status Session::Attach(const TableInfo& info) {
   Table table{info.options};
   if (!options_.read_only) {
-    TM_ASSIGN_OR_RETURN(table.writer, store_->NewWriter(info.name));
+    TM_ASSIGN_OR_RETURN(table.writer, store_->NewWriter(info.name, {.first_epoch = last_seal_}));
     // Or it would hold up the commits of epochs that the other tables have sealed.
-    if (last_seal_ > store_->LastCommit().epoch) TM_RETURN_IF_ERROR(table.writer->Seal(last_seal_));
+    // It refuses if the table has sealed them too.
+    if (const absl::Status sealed = table.writer->Seal(last_seal_);
+        absl::IsResourceExhausted(sealed))
+      return sealed;
   }
   tables_.emplace(info.name, std::move(table));
   return absl::OkStatus();
@@ -63,6 +66,19 @@ void Session::DetachAll() {
 absl::Status Session::CreateTable(const std::string& name, const TableOptions& options) {
   TM_RETURN_IF_ERROR(store_->CreateTable(name, options));
   return tables_.contains(name) ? absl::OkStatus() : Attach({name, options});
+}
+
+absl::Status Session::AlterTable(const std::string& name, const TableOptions& options) {
+  TM_RETURN_IF_ERROR(WriterOf(name).status());
+  if (tables_.at(name).has_unsealed)
+    return FailedPrecondition("table ", Quote(name), " has unsealed writes; commit them first");
+  SealOptions next_seal = std::move(tables_.at(name).next_seal);
+  const TableOptions before = tables_.at(name).options;
+  tables_.erase(name);
+  absl::Status status = store_->AlterTable(name, options);
+  status.Update(Attach({name, status.ok() ? options : before}));
+  if (tables_.contains(name)) tables_.at(name).next_seal = std::move(next_seal);
+  return status;
 }
 
 absl::Status Session::DropTable(const std::string& name) {
@@ -86,6 +102,15 @@ absl::StatusOr<Writer*> Session::WriterOf(const std::string& table) {
   const auto found = tables_.find(table);
   if (found == tables_.end()) return NoTable(table);
   return &*found->second.writer;
+}
+
+absl::Status Session::Write(const std::string& table,
+                            absl::FunctionRef<absl::Status(Writer&, const KeyFormat&)> write) {
+  TM_ASSIGN_OR_RETURN(Writer* const writer, WriterOf(table));
+  Table& state = tables_.at(table);
+  TM_RETURN_IF_ERROR(write(*writer, state.options.key_format));
+  state.has_unsealed = true;
+  return absl::OkStatus();
 }
 
 absl::Status Session::SetWatermark(const std::string& table, Watermark watermark) {
@@ -114,6 +139,7 @@ absl::Status Session::Seal(Epoch epoch) {
   for (auto& [name, table] : tables_) {
     TM_RETURN_IF_ERROR(table.writer->Seal(epoch, table.next_seal));
     table.next_seal = {};
+    table.has_unsealed = false;
   }
   last_seal_ = epoch;
   return absl::OkStatus();
@@ -165,15 +191,14 @@ absl::StatusOr<Session::Source> Session::Read(const std::string& table, const Vi
     if (found == snapshots_.end()) return NoSnapshot(*view.snapshot);
     const auto& [snapshot, tables] = found->second;
     TM_ASSIGN_OR_RETURN(source.past, snapshot.Read(table));
-    source.has_times = std::ranges::any_of(tables, [&](const TableInfo& info) {
-      return info.name == table && info.options.watermark == WatermarkKind::kTime;
-    });
+    if (const auto info = std::ranges::find(tables, table, &TableInfo::name); info != tables.end())
+      source.options = info->options;
     return source;
   }
   const auto found = tables_.find(table);
   if (found == tables_.end()) return NoTable(table);
   const Table& state = found->second;
-  source.has_times = state.options.watermark == WatermarkKind::kTime;
+  source.options = state.options;
   if (state.writer && !view.epoch) {
     source.writer = &*state.writer;
   } else {

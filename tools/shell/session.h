@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "tidemark/tidemark.h"
 
 namespace tidemark::tools {
@@ -26,12 +27,12 @@ class Session {
   struct Source {
     const Reader& reader() const { return past ? *past : *writer; }
     std::optional<EventTime> TimeOf(EventTime time) const {
-      return has_times ? std::optional(time) : std::nullopt;
+      return options.watermark == WatermarkKind::kTime ? std::optional(time) : std::nullopt;
     }
 
     const Writer* writer = nullptr;
     std::optional<Reader> past;
-    bool has_times = false;
+    TableOptions options;
   };
 
   Session(std::string location, Options options)
@@ -48,10 +49,12 @@ class Session {
   Store& store() const { return *store_; }
 
   absl::Status CreateTable(const std::string& name, const TableOptions& options);
+  absl::Status AlterTable(const std::string& name, const TableOptions& options);
   absl::Status DropTable(const std::string& name);
   absl::StatusOr<TableOptions> OptionsOf(const std::string& table) const;
 
-  absl::StatusOr<Writer*> WriterOf(const std::string& table);
+  absl::Status Write(const std::string& table,
+                     absl::FunctionRef<absl::Status(Writer&, const KeyFormat&)> write);
   // Checked now, so that it cannot fail the seal that hands it over.
   absl::Status SetWatermark(const std::string& table, Watermark watermark);
   absl::Status Seal(Epoch epoch);
@@ -68,6 +71,7 @@ class Session {
     TableOptions options;
     std::optional<Writer> writer = {};  // None in a read-only store.
     SealOptions next_seal = {};
+    bool has_unsealed = false;
   };
   struct NamedSnapshot {
     Snapshot snapshot;
@@ -75,6 +79,7 @@ class Session {
   };
 
   absl::Status CheckWritable() const;
+  absl::StatusOr<Writer*> WriterOf(const std::string& table);
   absl::Status Attach(const TableInfo& info);
   absl::Status AttachAll();
   void DetachAll();

@@ -54,7 +54,7 @@ void EmptyRanges::Visit::Record(Vnode vnode, const DeadStretch& stretch) const n
 void EmptyRanges::NotePutAfterScans(Vnode vnode, std::string_view key) noexcept {
   const MutexLock lock(mutex_);
   try {
-    if (weak_from_this().use_count() > 1) {
+    if (visits_ > 0) {
       log_.resize(kLoggedPuts);
       auto& [logged_vnode, logged_key] = log_[puts_ % kLoggedPuts];
       logged_vnode = vnode;

@@ -41,6 +41,12 @@ class EmptyRanges : public std::enable_shared_from_this<EmptyRanges> {
   // One scan's access.
   class Visit {
    public:
+    Visit(Visit&& other) noexcept = default;
+    Visit& operator=(Visit&& other) = delete;
+    ~Visit() {
+      if (owner_) owner_->visits_.fetch_sub(1, std::memory_order_release);
+    }
+
     // The range of at least `least_rows` that goes on from `edge`: in reverse that is exclusive,
     // and may be the end of the vnode.
     bool Find(Vnode vnode, std::optional<std::string_view> edge, bool reverse, uint64_t least_rows,
@@ -61,9 +67,13 @@ class EmptyRanges : public std::enable_shared_from_this<EmptyRanges> {
       : budget_(budget), charge_(budget, MemoryUse::kEmptyRanges) {}
 
   // These three are called on the writer's thread.
-  Visit Begin() { return {shared_from_this(), ++scans_, puts_.load(std::memory_order_relaxed)}; }
+  Visit Begin() {
+    visits_.fetch_add(1, std::memory_order_relaxed);
+    return {shared_from_this(), ++scans_, puts_.load(std::memory_order_relaxed)};
+  }
   void NotePut(Vnode vnode, std::string_view key) noexcept {
-    if (scans_ > 0) NotePutAfterScans(vnode, key);
+    if (visits_.load(std::memory_order_acquire) > 0 || has_ranges_.load(std::memory_order_relaxed))
+      NotePutAfterScans(vnode, key);
   }
   void Clear() noexcept;  // Deletes have been taken back, so open scans record nothing either.
 
@@ -92,6 +102,7 @@ class EmptyRanges : public std::enable_shared_from_this<EmptyRanges> {
   const MemoryBudget& budget_;
   uint64_t scans_ = 0;
   std::atomic<uint64_t> puts_ = 0;  // Those that were logged.
+  std::atomic<size_t> visits_ = 0;
   std::atomic<bool> has_ranges_ = false;
 
   Mutex mutex_;

@@ -1,36 +1,77 @@
 #include "buffer/prefix_index.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 namespace tidemark::internal {
 namespace {
 
 constexpr size_t kAddsBetweenCharges = 64;
 
+uint64_t TagOf(Vnode vnode, std::string_view prefix) {
+  return static_cast<uint64_t>(HashKey(vnode, prefix)) | 1;
+}
+
 }  // namespace
+
+PrefixIndex::Group& PrefixIndex::Shard::SlotFor(uint64_t tag) {
+  size_t at = HomeOf(tag);
+  while (slots[at].tag != tag && slots[at].tag != 0) at = (at + 1) & (slots.size() - 1);
+  return slots[at];
+}
+
+PrefixIndex::Shard PrefixIndex::NewShard(size_t slots) const {
+  const Group free{0, HeapVector<Entry>(HeapAllocator<Entry>{&heap_})};
+  return {HeapVector<Group>(slots, free, HeapAllocator<Group>{&heap_})};
+}
+
+void PrefixIndex::Rebuild(Shard& shard, size_t slots) const {
+  Shard rebuilt = NewShard(slots);
+  for (Group& group : shard.slots) {
+    if (group.tag != 0) rebuilt.SlotFor(group.tag) = std::move(group);
+  }
+  shard.slots.swap(rebuilt.slots);
+}
 
 void PrefixIndex::Add(const BufferedRow* row, Generation generation) {
   const std::string_view key = row->key();
   const std::string_view prefix = rule_.Of(key);
   if (prefix.empty()) return;
-  const Vnode vnode = RealVnode(row->vnode);
-  const KeyHash hash = HashKey(vnode, prefix);
-  Group& group = ShardOf(hash)
-                     .try_emplace(hash, Group{HeapVector<Entry>(HeapAllocator<Entry>{&heap_})})
-                     .first->second;
+  if (queued_ - taken_ == kQueued) TakeFromQueue();
+  const uint64_t tag = TagOf(RealVnode(row->vnode), prefix);
+  queue_[queued_++ % kQueued] = {tag, {KeyHead(key.substr(prefix.size())), row, generation}};
+  const Shard& shard = ShardOf(tag);
+  PrefetchBytes(reinterpret_cast<const char*>(&shard.slots[shard.HomeOf(tag)]), 3 * 64);
+  if (queued_ - taken_ <= kQueued / 2) return;
+  const uint64_t halfway = queue_[(queued_ - 1 - kQueued / 2) % kQueued].tag;
+  const std::span<const Entry> entries = ShardOf(halfway).SlotFor(halfway).entries;
+  if (!entries.empty()) PrefetchBytes(reinterpret_cast<const char*>(&entries.back()), 2 * 64);
+}
+
+void PrefixIndex::TakeFromQueue() {
+  const auto [tag, added] = queue_[taken_++ % kQueued];
+  const BufferedRow* const row = added.row;
+  const Generation generation = added.generation;
+  if (generation < oldest_) return;
+  Shard& shard = ShardOf(tag);
+  if (4 * shard.groups >= 3 * shard.slots.size()) Rebuild(shard, 2 * shard.slots.size());
+  Group& group = shard.SlotFor(tag);
+  if (std::exchange(group.tag, tag) == 0) ++shard.groups;
   const bool is_marker = IsMarkerVnode(row->vnode);
   if (group.complete_from > generation && group.entries.empty() && !is_marker) return;
   Prune(group);
   if (is_marker) {
     std::erase_if(group.entries, [&](const Entry& entry) {
-      return RealVnode(entry.row->vnode) == vnode && entry.row->key().starts_with(prefix);
+      return RealVnode(entry.row->vnode) == RealVnode(row->vnode) &&
+             entry.row->key().starts_with(row->key());
     });
   }
   capacity_ -= group.entries.capacity();
   if (group.entries.size() < kMaxRows) {
-    Insert({KeyHead(key.substr(prefix.size())), row, generation}, group.entries);
+    Insert(added, group.entries);
   } else {
-    group = {HeapVector<Entry>(group.entries.get_allocator()), generation + 1};
+    group = {tag, HeapVector<Entry>(group.entries.get_allocator()), generation + 1};
   }
   capacity_ += group.entries.capacity();
   if (++added_ % kAddsBetweenCharges == 0) Charge();
@@ -42,6 +83,9 @@ void PrefixIndex::Insert(const Entry& entry, HeapVector<Entry>& entries) {
     const int by_key = CompareKeys(other.row->key(), entry.row->key());
     return by_key != 0 ? by_key : other.row->vnode - entry.row->vnode;
   };
+  constexpr size_t kFirstCapacity = 4;
+  entries.reserve(kFirstCapacity);
+  if (entries.empty() || order(entries.back()) < 0) return entries.push_back(entry);
   const auto at =
       std::ranges::partition_point(entries, [&](const Entry& other) { return order(other) < 0; });
   if (at != entries.end() && order(*at) == 0) {
@@ -53,11 +97,13 @@ void PrefixIndex::Insert(const Entry& entry, HeapVector<Entry>& entries) {
 
 std::optional<std::span<const PrefixIndex::Entry>> PrefixIndex::Find(Vnode vnode,
                                                                      std::string_view prefix) {
-  const KeyHash hash = HashKey(vnode, prefix);
-  Shard& shard = ShardOf(hash);
-  const auto it = shard.find(hash);
-  if (it == shard.end()) return std::span<const Entry>();
-  Group& group = it->second;
+  const uint64_t tag = TagOf(vnode, prefix);
+  for (size_t i = taken_; i < queued_; ++i) {
+    while (queue_[i % kQueued].tag == tag && taken_ <= i) TakeFromQueue();
+  }
+  Group& group = ShardOf(tag).SlotFor(tag);
+  PrefetchBytes(reinterpret_cast<const char*>(group.entries.data()),
+                group.entries.size() * sizeof(Entry));
   Prune(group);
   const auto is_its_marker = [&](const Entry& entry) {
     return entry.row->vnode == MarkerVnode(vnode) && KeyEqual(entry.row->key(), prefix);
@@ -68,8 +114,7 @@ std::optional<std::span<const PrefixIndex::Entry>> PrefixIndex::Find(Vnode vnode
 }
 
 void PrefixIndex::Prune(Group& group) const {
-  PrefetchBytes(reinterpret_cast<const char*>(group.entries.data()),
-                group.entries.size() * sizeof(Entry));
+  if (std::exchange(group.oldest, oldest_) == oldest_) return;
   std::erase_if(group.entries, [&](const Entry& entry) { return entry.generation < oldest_; });
 }
 
@@ -78,18 +123,19 @@ void PrefixIndex::ShrinkFor(size_t rows) {
   added_ = rows;
   capacity_ = 0;
   for (Shard& shard : shards_) {
-    for (auto it = shard.begin(); it != shard.end();) {
-      Group& group = it->second;
+    shard.groups = 0;
+    for (size_t i = 0; i < shard.slots.size(); ++i) {
+      const Group& ahead = shard.slots[(i + kQueued) & (shard.slots.size() - 1)];
+      PrefetchBytes(reinterpret_cast<const char*>(ahead.entries.data()),
+                    ahead.entries.size() * sizeof(Entry));
+      Group& group = shard.slots[i];
       Prune(group);
-      if (group.entries.empty() && group.complete_from <= oldest_) {
-        shard.erase(it++);
-        continue;
-      }
       if (group.entries.capacity() > 4 * group.entries.size()) group.entries.shrink_to_fit();
       capacity_ += group.entries.capacity();
-      ++it;
+      if (group.entries.empty() && group.complete_from <= oldest_) group.tag = 0;
+      if (group.tag != 0) ++shard.groups;
     }
-    if (shard.capacity() > 4 * shard.size()) shard.Shrink();
+    Rebuild(shard, std::max(kFewestSlots, std::bit_ceil(shard.groups * 3 / 2)));
   }
   Charge();
 }
@@ -98,7 +144,7 @@ void PrefixIndex::Charge() {
   constexpr size_t kAllocationBytes = 32;
   size_t bytes = sizeof(PrefixIndex) + capacity_ * sizeof(Entry);
   for (const Shard& shard : shards_)
-    bytes += shard.capacity() * (sizeof(Shard::value_type) + 1) + shard.size() * kAllocationBytes;
+    bytes += shard.slots.size() * sizeof(Group) + shard.groups * kAllocationBytes;
   charge_.Set(bytes);
 }
 

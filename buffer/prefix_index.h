@@ -2,14 +2,16 @@
 //
 // A join scans a few rows under one prefix, and they lie one or two in each recent epoch. Here they
 // are found with one lookup, where a merge would search every one of those epochs' files.
-// Generations are as in RowIndex. For one thread at a time.
+// Rows wait in a short queue while their groups are loaded from memory.
+// Generations are as in RowIndex. After an exception it is fit only to be destroyed. For one thread
+// at a time.
 #pragma once
 
 #include <array>
 #include <optional>
 #include <span>
+#include <vector>
 
-#include "base/hash_table.h"
 #include "buffer/row_index.h"
 
 namespace tidemark::internal {
@@ -30,6 +32,7 @@ class PrefixIndex {
   PrefixIndex(MemoryBudget& budget, PrefixRule rule)
       : heap_(budget.heap()),
         rule_(rule),
+        shards_(kShards, NewShard(kFewestSlots)),
         charge_(budget, MemoryUse::kWriteBuffer, sizeof(PrefixIndex)) {}
 
   // The row is newer than all before it.
@@ -44,25 +47,44 @@ class PrefixIndex {
 
  private:
   static constexpr size_t kShards = 16;
+  static constexpr size_t kFewestSlots = 8;
+  static constexpr size_t kQueued = 8;
+
+  struct Queued {
+    uint64_t tag;
+    Entry entry;
+  };
 
   struct Group {
+    uint64_t tag;  // Of its prefix's hash. 0: the slot is free.
     HeapVector<Entry> entries;
     // Rows of earlier generations may be missing, but for those after a marker.
     Generation complete_from = 0;
+    Generation oldest = 0;  // No entry is older.
   };
-  struct Spread {
-    size_t operator()(KeyHash hash) const { return static_cast<size_t>(hash); }
-  };
-  using Shard = HashMap<KeyHash, Group, Spread>;
+  // Probed linearly, so that one prefetch brings a group. Its size is a power of two.
+  struct Shard {
+    size_t HomeOf(uint64_t tag) const { return (tag >> 1) & (slots.size() - 1); }
+    Group& SlotFor(uint64_t tag);  // Its group, or a free slot.
 
-  Shard& ShardOf(KeyHash hash) { return shards_[(static_cast<uint64_t>(hash) >> 56) % kShards]; }
+    HeapVector<Group> slots;
+    size_t groups = 0;
+  };
+
+  Shard& ShardOf(uint64_t tag) { return shards_[(tag >> 56) % kShards]; }
+  Shard NewShard(size_t slots) const;
+  void Rebuild(Shard& shard, size_t slots) const;
+  void TakeFromQueue();
   void Prune(Group& group) const;
   void Insert(const Entry& entry, HeapVector<Entry>& entries);
   void Charge();
 
   BlockHeap& heap_;
   const PrefixRule rule_;
-  std::array<Shard, kShards> shards_;
+  std::vector<Shard> shards_;
+  std::array<Queued, kQueued> queue_{};  // A ring, from `taken_` up to `queued_`.
+  size_t taken_ = 0;
+  size_t queued_ = 0;
   Generation oldest_ = 0;
   size_t added_ = 0;     // Since the last sweep, with the rows that it left.
   size_t capacity_ = 0;  // Of all groups, in entries.

@@ -53,8 +53,11 @@ struct BufferedRow {
   EventTime time() const { return has_time ? LoadFixed<EventTime>(value().end()) : 0; }
   RowView View(Epoch epoch) const { return {key(), value(), epoch, time(), is_delete, false}; }
 
-  // Starts to load its header, and a key and a value of usual size.
-  void Prefetch() const { PrefetchBytes(reinterpret_cast<const char*>(this), 192); }
+  // Starts to load its header, and a key and a value of usual size behind a prefix.
+  void Prefetch(size_t prefix_bytes = 0) const {
+    PrefetchBytes(reinterpret_cast<const char*>(this),
+                  192 + std::min<size_t>(prefix_bytes, 256) / 64 * 64);
+  }
 
   // The write has this row's shape.
   void SetValue(const Write& write) {

@@ -81,7 +81,7 @@ void Segment::DropRowsUnderMarkers() {
     if (parts_[part].vnode != vnode) continue;
     const SortedRows rows = RowsOfPart(part);
     const SortedRows markers = RowsOfPart(i);
-    rows.ForEachUnder(markers, [&](size_t row, size_t marker) {
+    rows.ForEachUnder(markers, [&](size_t row, size_t marker, size_t /*end*/) {
       if (rows.refs[row].row->ordinal < markers.refs[marker].row->ordinal)
         is_hidden[static_cast<size_t>(&rows.refs[row] - refs_.data())] = true;
     });

@@ -47,7 +47,8 @@ std::shared_ptr<const Segment> SegmentFusion::Advance(size_t rows) {
     for (size_t i = inputs_.size(); i-- > 0;) {
       if (NextVnodeOf(i) != vnode) continue;
       const SortedRows part = inputs_[i].RowsOfPart(next_parts_[i]++);
-      const std::vector<bool> is_hidden = HiddenIn(i, static_cast<Vnode>(vnode), part);
+      const std::vector<bool> is_hidden =
+          has_markers_ ? HiddenIn(i, static_cast<Vnode>(vnode), part) : std::vector<bool>();
       for (size_t r = 0; r < part.refs.size(); ++r) {
         if (part.epoch(r) <= inputs_[i].max_epoch && (is_hidden.empty() || !is_hidden[r]))
           versions.push_back({part.refs[r], part.epoch(r)});
@@ -67,10 +68,11 @@ std::vector<bool> SegmentFusion::HiddenIn(size_t input, Vnode vnode, const Sorte
     if (!inputs_[i].segment->has_markers()) continue;
     const SortedRows markers = inputs_[i].RowsOf(MarkerVnode(vnode));
     is_hidden.resize(rows.refs.size());
-    rows.ForEachUnder(markers, [&](size_t row, size_t place) {
-      const Marker marker{i, markers.epoch(place)};
-      if (marker.epoch <= std::min(inputs_[i].max_epoch, std::max(safe_epoch_, rows.epoch(row))) &&
-          marker.Hides(input, rows.epoch(row)))
+    rows.ForEachUnder(markers, [&](size_t row, size_t begin, size_t end) {
+      const Epoch latest = std::min(inputs_[i].max_epoch, std::max(safe_epoch_, rows.epoch(row)));
+      const size_t at =
+          PartitionPoint(begin, end, [&](size_t m) { return markers.epoch(m) > latest; });
+      if (at < end && Marker{i, markers.epoch(at)}.Hides(input, rows.epoch(row)))
         is_hidden[row] = true;
     });
   }

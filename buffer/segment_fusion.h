@@ -2,6 +2,7 @@
 // that no epoch from the safe one on can see. For one thread at a time.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
@@ -29,6 +30,8 @@ class SegmentFusion {
   void AppendVnode(Vnode vnode, std::span<const VersionRef> versions);
 
   std::vector<EpochSegment> inputs_;
+  bool has_markers_ = std::ranges::any_of(
+      inputs_, [](const EpochSegment& input) { return input.segment->has_markers(); });
   std::vector<size_t> next_parts_;
   Epoch safe_epoch_;
   std::shared_ptr<Segment> output_;

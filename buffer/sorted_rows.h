@@ -28,13 +28,16 @@ struct SortedRows {
     });
   }
 
-  // Calls `visit(row, marker)` with the places of each of these rows and each marker over it.
+  // Calls `visit(row, begin, end)` with the places of each of these rows that is under a marker,
+  // and of that marker's versions.
   template <typename Visit>
   void ForEachUnder(const SortedRows& markers, Visit visit) const {
-    for (size_t marker = 0, first = 0; marker < markers.refs.size(); ++marker) {
-      const std::string_view prefix = markers.key(marker);
-      first = LowerBound(prefix, first);
-      for (size_t i = first; i < refs.size() && key(i).starts_with(prefix); ++i) visit(i, marker);
+    for (size_t begin = 0, end = 0, row = 0; begin < markers.refs.size(); begin = end) {
+      const std::string_view prefix = markers.key(begin);
+      while (++end < markers.refs.size() && KeyEqual(markers.key(end), prefix)) {
+      }
+      for (row = LowerBound(prefix, row); row < refs.size() && key(row).starts_with(prefix); ++row)
+        visit(row, begin, end);
     }
   }
 };

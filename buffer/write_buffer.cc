@@ -99,9 +99,10 @@ bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& ou
     indexed_above_ = indexed_above();
     prefixes_ = std::move(prefixes);
   }
-  const auto entries = prefixes_->Find(vnode, prefix);
+  std::optional<std::span<const PrefixIndex::Entry>> entries;
+  MendIndexes([&] { entries = prefixes_->Find(vnode, prefix); });
   if (!entries) return false;
-  for (const PrefixIndex::Entry& entry : *entries) entry.row->Prefetch();
+  for (const PrefixIndex::Entry& entry : *entries) entry.row->Prefetch(prefix.size());
   const Generation oldest = oldest_generation();
   std::optional<Generation> pinned;
   out.none_above = indexed_above_;

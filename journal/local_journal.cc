@@ -240,6 +240,7 @@ absl::Status LocalJournal::Append(std::string_view payload, const AppendOptions&
   if (options.meanwhile) {
     writer_->StartWriteBack(record_bytes);
     options.meanwhile();
+    mark_.Prepare().IgnoreError();
   }
   return SyncVolume();
 }

@@ -37,7 +37,8 @@ absl::StatusOr<std::optional<SyncMark>> ReadSyncMark(const LocalFolder& folder) 
   return EncodeMark(mark) == bytes ? std::optional(mark) : std::nullopt;
 }
 
-absl::Status SyncMarkWriter::Write(const SyncMark& mark) {
+absl::Status SyncMarkWriter::Prepare() {
+  is_prepared_ = false;
   // Under another name, it would be the mark of a copy of the store.
   if (folder_.Stat(kSyncMarkFile).value_or(FileStatus()).links != 1) {
     file_.reset();
@@ -46,6 +47,13 @@ absl::Status SyncMarkWriter::Write(const SyncMark& mark) {
   } else if (file_ == nullptr) {
     TM_ASSIGN_OR_RETURN(file_, folder_.Open(kSyncMarkFile, OpenMode::kWrite));
   }
+  is_prepared_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status SyncMarkWriter::Write(const SyncMark& mark) {
+  if (!is_prepared_) TM_RETURN_IF_ERROR(Prepare());
+  is_prepared_ = false;
   const MarkBytes bytes = EncodeMark(mark);
   const Errno error = WriteFully(*file_, 0, {bytes.data(), bytes.size()}).error;
   return error == kNoError ? absl::OkStatus()

@@ -30,12 +30,15 @@ class SyncMarkWriter {
  public:
   explicit SyncMarkWriter(LocalFolder folder) : folder_(std::move(folder)) {}
 
+  // Makes sure that the next Write has a file of its own. If it is not called, Write does that.
+  absl::Status Prepare();
   // A failure leaves a mark that is too low, or none.
   absl::Status Write(const SyncMark& mark);
 
  private:
   const LocalFolder folder_;
   std::unique_ptr<File> file_;
+  bool is_prepared_ = false;
 };
 
 }  // namespace tidemark::internal

@@ -44,11 +44,16 @@ void Changes::StartUnmarked() {
   rows_->Start(vnode_, keys);
 }
 
-void Changes::StartMarked() {
+absl::Status Changes::StartMarked() {
   const std::string_view prefix = markers_.tree().row().key;
+  // What was hidden before has not changed.
+  TM_ASSIGN_OR_RETURN(
+      const Marker floor,
+      FindMarker(*view_, vnode_, prefix, plan_.selection.after_epoch, 0, Blocking::kAllowed));
   edge_ = PrefixEnd(prefix);
   rows_ = &marked_;
-  rows_->Start(vnode_, {prefix, edge_});
+  rows_->Start(vnode_, {prefix, edge_}, nullptr, nullptr, floor);
+  return absl::OkStatus();
 }
 
 absl::Status Changes::Settle() {
@@ -66,7 +71,7 @@ absl::Status Changes::Settle() {
       for (markers.Next(); markers.Valid() && markers.repeats_key();) markers.Next();
       StartUnmarked();
     } else if (markers.Valid()) {
-      StartMarked();
+      TM_RETURN_IF_ERROR(StartMarked());
     } else if (const std::optional<Vnode> next = plan_.VnodeAfter(vnode_)) {
       StartVnode(*next);
     } else {

@@ -31,7 +31,7 @@ class Changes {
  private:
   void StartVnode(Vnode vnode);
   void StartUnmarked();  // From `edge_` up to the next marker.
-  void StartMarked();
+  absl::Status StartMarked();
   absl::Status Settle();
   // Whether the tree's row changes its key.
   absl::StatusOr<bool> Compare();

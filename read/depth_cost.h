@@ -43,6 +43,10 @@ class DepthCost {
     if (on_due) on_due();
   }
   uint64_t skipped_bytes() const { return skipped_bytes_ < kSkipStep ? 0 : skipped_bytes_.load(); }
+  // At least a step. For one thread at a time, like ClearSkipped.
+  void SpendSkipped(uint64_t bytes) {
+    skipped_bytes_ -= std::min(std::max(bytes, kSkipStep), skipped_bytes_.load());
+  }
   void ClearSkipped() { skipped_bytes_ = 0; }
 
  private:

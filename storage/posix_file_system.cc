@@ -146,10 +146,12 @@ class PosixFileSystem final : public FileSystem {
   }
 
   SystemResult<FileStatus> Stat(const FilePath& path) override {
-    struct stat status{};
-    const Errno error =
-        ErrorOf([&] { return fstatat(FolderOf(path), path.name.c_str(), &status, 0); });
-    return {{status.st_ino, status.st_nlink}, error};
+    // Once a file's times have been asked for, Linux dirties its inode at the next write.
+    struct statx status{};
+    const Errno error = ErrorOf([&] {
+      return statx(FolderOf(path), path.name.c_str(), 0, STATX_INO | STATX_NLINK, &status);
+    });
+    return {{status.stx_ino, status.stx_nlink}, error};
   }
 
   SystemResult<std::vector<StoredFile>> List(const FilePath& folder) override {

@@ -166,15 +166,31 @@ bool Compactor::Plan(TableId table) {
                                          view.files->runs().depth() <= 1 && view.layers.empty()
                                      ? 0
                                      : view.depth_cost->skipped_bytes();
-    const bool skips_want_flush = !view.layers.empty() && skip_credit >= MemoryBytesOf(view.layers);
+    if (!wants_flush && !view.layers.empty() && skip_credit >= MemoryBytesOf(view.layers)) {
+      view.depth_cost->SpendSkipped(MemoryBytesOf(view.layers));
+      wants_flush = true;
+    }
     std::optional<MergePick> pick;
     {
       const MutexUnlock unlock(mutex_);
-      const HiddenRows hidden = WeighHiddenRows(view, safe_epoch);
-      wants_flush = skips_want_flush || hidden.by_journal >= kManyHidden;
-      pick = PickMerge({*version, view.files->runs(), safe_epoch, busy, store_.context.tuning(),
-                        view.depth_cost->bytes(), is_in_burst, failing, hidden.in_files,
-                        view.layers.empty() ? skip_credit : 0});
+      PickerInput input{*version,
+                        view.files->runs(),
+                        safe_epoch,
+                        busy,
+                        store_.context.tuning(),
+                        view.depth_cost->bytes(),
+                        is_in_burst,
+                        failing,
+                        {},
+                        view.layers.empty() ? skip_credit : 0};
+      pick = PickMerge(input);
+      // Weighing reads blocks, so it comes last.
+      if (!pick && view.HasMarkers()) {
+        const HiddenRows hidden = WeighHiddenRows(view, safe_epoch);
+        wants_flush = wants_flush || hidden.by_journal >= kManyHidden;
+        input.hidden = hidden.in_files;
+        pick = PickMerge(input);
+      }
     }
     // Whatever happened meanwhile added newer files, or changed busy ones, or calls for a new plan.
     const std::shared_ptr<const StoreState> now = store_.log.Current();

@@ -25,8 +25,8 @@ void Scheduler::Plan() {
   StoreContext& context = store_.context;
   if (context.life.refuses_writes()) return;
   const absl::Status thrown = Catching([&] {
-    for (const TableId table : compactor.Plan()) flusher.Start(table, 0, /*is_urgent=*/false);
     const bool is_due = StartFlushes(store_.log.journal()->WantedCut()) || checkpointer.is_due();
+    for (const TableId table : compactor.Plan()) flusher.Start(table, 0, /*is_urgent=*/false);
     if (is_due && !context.background->IsPaused(checkpoint_failed_))
       checkpoint_failed_ = context.NoteOutcome("writing a manifest", checkpointer.Write());
     return absl::OkStatus();

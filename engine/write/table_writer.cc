@@ -121,11 +121,12 @@ absl::Status TableWriter::DeletePrefix(Vnode vnode, std::string_view prefix) {
 // so bear a lower one.
 absl::StatusOr<Key> TableWriter::Append(Write write) {
   TM_RETURN_IF_ERROR(CheckPrefix(write.vnode, write.key));
-  absl::StatusOr<Key> key = Key(write.key);
+  absl::StatusOr<Key> key = Key();
+  key->Rest(write.key);
   AppendOrdered(sealed_through_, *key);
   AppendOrdered(appends_++, *key);
   write.key = *key;
-  TM_RETURN_IF_ERROR(Add(write));
+  if (absl::Status status = Add(write); !status.ok()) key = std::move(status);
   return key;
 }
 
@@ -337,7 +338,7 @@ std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const Scan
       buffer_.Pin(source.vnodes, source.own);
     source.view = seat_->View();
   }
-  source.empty_ranges = empty_ranges_->Begin();
+  source.empty_ranges.emplace(empty_ranges_->Begin());
   source.fronts = &queue_fronts_;
   return std::make_unique<OpenScan>(context_, std::move(source), options);
 }

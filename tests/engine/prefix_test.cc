@@ -239,6 +239,19 @@ TEST(PrefixCost, ClearingAndRefillingDoesNotGetDearer) {
   EXPECT_LE(rig.Settle().read.rows_skipped, rounds);
 }
 
+TEST(PrefixCost, ChangesLookOnlyAtRowsSinceTheDeleteBefore) {
+  StoreRig rig({.table = kByName, .retained = Retention::kAll});
+  for (int epoch = 1; epoch <= 500; ++epoch) {
+    ASSERT_OK(rig.writer->DeletePrefix(0, Named("ada")));
+    for (int i = 0; i < 5; ++i) ASSERT_OK(rig.writer->Append(0, Named("ada"), "v").status());
+    rig.Commit();
+  }
+  ASSERT_OK(rig.store->Compact("t"));
+  const uint64_t before = rig.Settle().read.filter_probes;
+  EXPECT_EQ(Drain(Must(Must(rig.store->NewSnapshot()).Changes("t", 499))).size(), 10);
+  EXPECT_LE(rig.Settle().read.filter_probes - before, 30);
+}
+
 TEST(PrefixCost, AScanOfAnAbsentPrefixReadsNoBlockAlsoInATableThatGainedItsPrefix) {
   for (const bool is_altered : {false, true}) {
     StoreRig rig({.table = is_altered ? TableOptions{.vnode_count = 1} : kByName,

@@ -227,6 +227,21 @@ TEST(QueueTest, DeletesThatSnapshotsKeepSkippingAreMergedAway) {
   EXPECT_EQ(Skipped(rig), before);
 }
 
+TEST(QueueTest, AFewSkipsPayForAFewFlushes) {
+  StoreRig rig({.retained = 10});
+  for (int i = 0; i < 50'000; ++i) rig.Put(0, NumberKey(i), Noise(i, 100));
+  rig.Commit();
+  for (int i = 0; i < 5000; ++i) rig.Delete(0, NumberKey(i));
+  rig.Commit();
+  for (int i = 0; i < 8; ++i) ASSERT_EQ(rig.At().Scan(0).key(), NumberKey(5000));
+  for (int i = 0; i < 100; ++i) {
+    rig.Put(0, "z", "v");
+    rig.Commit();
+    rig.Settle();
+  }
+  EXPECT_LE(rig.Settle().compaction.flushes, 4);
+}
+
 TEST(QueueTest, PopsReadNothingBeyondTheirPrefix) {
   StoreRig rig({.tuning = FileForEachCommit()});
   for (int i = 0; i < 400; ++i) rig.Put(0, "a" + NumberKey(i), "v");

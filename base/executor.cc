@@ -107,7 +107,10 @@ class ThreadPool {
       } else {
         const bool is_spare = threads_.size() > width_ && free_ > 1;
         auto due = is_spare ? idle_since + kLongestIdle : Timers::key_type::max();
-        if (due <= std::chrono::steady_clock::now()) return Retire();
+        if (due <= std::chrono::steady_clock::now()) {
+          Retire();
+          return;
+        }
         if (!timers_.empty()) due = std::min(due, timers_.begin()->first);
         mutex_.Lend([&](std::unique_lock<std::mutex>& held) { wake_.wait_until(held, due); });
         continue;

@@ -9,6 +9,13 @@
 #define TM_GUARDED_BY ABSL_GUARDED_BY
 #define TM_REQUIRES ABSL_EXCLUSIVE_LOCKS_REQUIRED
 
+// After Abseil's annotation for it, the analysis does not see a guard take the mutex back.
+#ifdef __clang__
+#define TM_RELEASES(mutex) __attribute__((release_capability(mutex)))
+#else
+#define TM_RELEASES(mutex)
+#endif
+
 namespace tidemark::internal {
 
 class ABSL_LOCKABLE Mutex {
@@ -17,6 +24,9 @@ class ABSL_LOCKABLE Mutex {
   void Lock() ABSL_EXCLUSIVE_LOCK_FUNCTION() { mutex_.lock(); }
   void Unlock() ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
   bool TryLock() ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true) { return mutex_.try_lock(); }
+
+  // Tells the analysis, in a lambda that runs within its maker's lock.
+  void AssumeHeld() const ABSL_ASSERT_EXCLUSIVE_LOCK() {}
 
   // For executors. All others wait through Executor::Wait.
   template <typename Call>
@@ -48,7 +58,7 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
 // Lets go of a held mutex for a scope.
 class ABSL_SCOPED_LOCKABLE MutexUnlock {
  public:
-  explicit MutexUnlock(Mutex& mutex) ABSL_UNLOCK_FUNCTION(mutex) : mutex_(mutex) { mutex.Unlock(); }
+  explicit MutexUnlock(Mutex& mutex) TM_RELEASES(mutex) : mutex_(mutex) { mutex.Unlock(); }
   MutexUnlock(const MutexUnlock&) = delete;
   MutexUnlock& operator=(const MutexUnlock&) = delete;
   ~MutexUnlock() ABSL_UNLOCK_FUNCTION() { mutex_.Lock(); }

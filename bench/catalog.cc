@@ -120,6 +120,15 @@ std::vector<Case> MainCases(Size size) {
             "wal+block=16"),
        1.5,
        2},
+  };
+}
+
+std::vector<Case> CasesWithPrefixes(Size size) {
+  const auto count = [&](uint64_t quick) {
+    return size == Size::kQuick ? quick : Shape().operations;
+  };
+  const std::string section(kMainSection);
+  return {
       {"lists",
        section,
        &kLists,
@@ -254,6 +263,7 @@ class Variants {
 
 std::vector<Case> Catalog(Size size) {
   std::vector<Case> cases = MainCases(size);
+  std::ranges::move(CasesWithPrefixes(size), std::back_inserter(cases));
   Variants variants(cases);
   variants.AddThreadsLayersAndZstd();
   variants.AddShapes();

@@ -85,7 +85,10 @@ void PrefixIndex::Insert(const Entry& entry, HeapVector<Entry>& entries) {
   };
   constexpr size_t kFirstCapacity = 4;
   entries.reserve(kFirstCapacity);
-  if (entries.empty() || order(entries.back()) < 0) return entries.push_back(entry);
+  if (entries.empty() || order(entries.back()) < 0) {
+    entries.push_back(entry);
+    return;
+  }
   const auto at =
       std::ranges::partition_point(entries, [&](const Entry& other) { return order(other) < 0; });
   if (at != entries.end() && order(*at) == 0) {

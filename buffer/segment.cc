@@ -75,7 +75,8 @@ Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
 
 void Segment::DropRowsUnderMarkers() {
   std::vector<bool> is_hidden(refs_.size());
-  for (size_t i = parts_.size(); i-- > 0 && IsMarkerVnode(parts_[i].vnode);) {
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    if (!IsMarkerVnode(parts_[i].vnode)) continue;
     const Vnode vnode = RealVnode(parts_[i].vnode);
     const size_t part = PartitionPoint(0, i, [&](size_t p) { return parts_[p].vnode < vnode; });
     if (parts_[part].vnode != vnode) continue;

@@ -34,8 +34,7 @@ struct SortedRows {
   void ForEachUnder(const SortedRows& markers, Visit visit) const {
     for (size_t begin = 0, end = 0, row = 0; begin < markers.refs.size(); begin = end) {
       const std::string_view prefix = markers.key(begin);
-      while (++end < markers.refs.size() && KeyEqual(markers.key(end), prefix)) {
-      }
+      for (end = begin + 1; end < markers.refs.size() && KeyEqual(markers.key(end), prefix);) ++end;
       for (row = LowerBound(prefix, row); row < refs.size() && key(row).starts_with(prefix); ++row)
         visit(row, begin, end);
     }

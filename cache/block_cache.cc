@@ -108,8 +108,11 @@ bool BlockCache::EvictOne(Shard& shard) {
     const size_t charge = it->second.charge();
     queue.pop_front();
     if (from_small) small_bytes_ -= charge;
-    if (uint8_t& uses = it->second.header_->uses;
-        uses > 0 && Attempt([&main = shard.main, key] { main.push_back(key); })) {
+    const auto requeue = [&] {
+      shard.mutex.AssumeHeld();
+      shard.main.push_back(key);
+    };
+    if (uint8_t& uses = it->second.header_->uses; uses > 0 && Attempt(requeue)) {
       --uses;
       continue;
     }

@@ -50,72 +50,78 @@ class Rewriter {
   // These give false once the run has stopped or failed, or the cutter has.
   bool CopyVnode(Vnode vnode) {
     VersionSieve sieve(rules_.safe_epoch, rows_.min_time());
-    bool is_judged = false;  // The sieve has seen a version of this key.
     LoserTree& tree = rows_.tree();
     for (; tree.Valid(); tree.Next()) {
-      RowView row = tree.row();
-      if (!tree.repeats_key()) {
-        if (has_markers_ && !CopyMarkersThrough(vnode, row.key)) return false;
-        if (marked_.empty() && StopsAt(row.key)) return false;
-        joint_ = !marked_.empty() && is_marker_written_ ? Joint::kBound : Joint::kFree;
-        is_judged = false;
-      }
-      if (!Step(row)) return false;
-      if (const std::optional<Epoch> hidden_from = HiddenFrom(tree.rank(), row.epoch))
-          [[unlikely]] {
-        if (*hidden_from <= std::max(rules_.safe_epoch, row.epoch)) continue;
-        const RowView deletion{row.key, {}, *hidden_from, 0, true, false};
-        const bool is_newest_beneath = !is_judged || judged_epoch_ > *hidden_from;
-        if (rules_.expands_markers && is_newest_beneath && !Write(vnode, deletion)) return false;
-      }
-      judged_epoch_ = row.epoch;
-      const VersionSieve::Verdict verdict = sieve.Judge(row, std::exchange(is_judged, true));
-      if (verdict != VersionSieve::Verdict::kKeep) {
-        if (verdict == VersionSieve::Verdict::kDrop) continue;
-        if (verdict == VersionSieve::Verdict::kDeleteIfNeeded &&
-            !MayLiveBeneath(vnode, row.key, /*is_prefix=*/false))
-          continue;
-        row.value = {};
-        row.time = 0;
-        row.is_delete = true;
-      }
-      if (!Write(vnode, row)) return false;
+      if (!tree.repeats_key() && !BeginKey(vnode, tree.row().key)) return false;
+      if (!Step(tree.row()) || !CopyVersion(vnode, tree.row(), tree.rank(), sieve)) return false;
     }
     status_ = tree.status();
     return status_.ok() && CopyMarkersThrough(vnode, std::nullopt);
+  }
+
+  bool BeginKey(Vnode vnode, std::string_view key) {
+    if (has_markers_ && !CopyMarkersThrough(vnode, key)) return false;
+    joint_ = !marked_.empty() && is_marker_written_ ? Joint::kBound : Joint::kFree;
+    judged_epoch_.reset();
+    return !marked_.empty() || !StopsAt(key);
+  }
+
+  bool CopyVersion(Vnode vnode, RowView row, uint64_t rank, VersionSieve& sieve) {
+    if (const std::optional<Epoch> hidden_from = HiddenFrom(rank, row.epoch)) [[unlikely]] {
+      if (*hidden_from <= std::max(rules_.safe_epoch, row.epoch)) return true;
+      const RowView deletion{row.key, {}, *hidden_from, 0, true, false};
+      const bool is_newest_beneath = !judged_epoch_ || *judged_epoch_ > *hidden_from;
+      if (rules_.expands_markers && is_newest_beneath && !Write(vnode, deletion)) return false;
+    }
+    const VersionSieve::Verdict verdict =
+        sieve.Judge(row, std::exchange(judged_epoch_, row.epoch).has_value());
+    if (verdict != VersionSieve::Verdict::kKeep) {
+      if (!IsDeleteKept(verdict, vnode, row.key, /*is_prefix=*/false)) return true;
+      row.value = {};
+      row.time = 0;
+      row.is_delete = true;
+    }
+    return Write(vnode, row);
+  }
+
+  bool IsDeleteKept(VersionSieve::Verdict verdict, Vnode vnode, std::string_view key,
+                    bool is_prefix) const {
+    return verdict == VersionSieve::Verdict::kDeleteIfNeeded
+               ? MayLiveBeneath(vnode, key, is_prefix)
+               : verdict != VersionSieve::Verdict::kDrop;
   }
 
   // Up to `key`, or to the vnode's end. Leaves those that it is under in `marked_`.
   bool CopyMarkersThrough(Vnode vnode, std::optional<std::string_view> key) {
     LoserTree& tree = markers_.tree();
     while (tree.Valid() && !(key && KeyLess(*key, tree.row().key))) {
-      if (StopsAt(tree.row().key)) return false;
-      prefix_ = tree.row().key;
-      marked_.clear();
-      VersionSieve sieve(rules_.safe_epoch, kMinTime);
-      is_marker_written_ = false;
-      do {
-        const RowView& marker = tree.row();
-        if (!Step(marker)) return false;
-        const VersionSieve::Verdict verdict = sieve.Judge(marker, !marked_.empty());
-        marked_.push_back({tree.rank(), marker.epoch});
-        const bool is_kept = verdict == VersionSieve::Verdict::kDeleteIfNeeded
-                                 ? MayLiveBeneath(vnode, prefix_, /*is_prefix=*/true)
-                                 : verdict != VersionSieve::Verdict::kDrop;
-        if (is_kept && !rules_.expands_markers) {
-          if (!cutter_.AddMarker(
-                  vnode, prefix_, rules_.as_spill ? 0 : marker.epoch,
-                  std::exchange(is_marker_written_, true) ? Joint::kSameKey : Joint::kFree))
-            return false;
-          raw_bytes_ += marker.raw_bytes();
-          ++rows_written_;
-        }
-        tree.Next();
-      } while (tree.Valid() && tree.repeats_key());
+      if (StopsAt(tree.row().key) || !CopyMarker(vnode, tree)) return false;
     }
     if (!key || !key->starts_with(prefix_)) marked_.clear();
     if (!tree.status().ok()) status_ = tree.status();
     return status_.ok();
+  }
+
+  // With all its versions.
+  bool CopyMarker(Vnode vnode, LoserTree& tree) {
+    prefix_ = tree.row().key;
+    marked_.clear();
+    is_marker_written_ = false;
+    VersionSieve sieve(rules_.safe_epoch, kMinTime);
+    for (; marked_.empty() || (tree.Valid() && tree.repeats_key()); tree.Next()) {
+      const RowView& marker = tree.row();
+      if (!Step(marker)) return false;
+      const VersionSieve::Verdict verdict = sieve.Judge(marker, !marked_.empty());
+      marked_.push_back({tree.rank(), marker.epoch});
+      if (rules_.expands_markers || !IsDeleteKept(verdict, vnode, prefix_, /*is_prefix=*/true))
+        continue;
+      const Joint joint = std::exchange(is_marker_written_, true) ? Joint::kSameKey : Joint::kFree;
+      if (!cutter_.AddMarker(vnode, prefix_, rules_.as_spill ? 0 : marker.epoch, joint))
+        return false;
+      raw_bytes_ += marker.raw_bytes();
+      ++rows_written_;
+    }
+    return true;
   }
 
   bool StopsAt(std::string_view key) {
@@ -127,7 +133,8 @@ class Rewriter {
 
   bool Step(const RowView& row) {
     ++rows_read_;
-    if ((step_bytes_ += kRowCostBytes + row.raw_bytes()) < kStepBytes) [[likely]]
+    step_bytes_ += kRowCostBytes + row.raw_bytes();
+    if (step_bytes_ < kStepBytes) [[likely]]
       return true;
     step_bytes_ = 0;
     out_.executor->OfferTurn();
@@ -181,8 +188,8 @@ class Rewriter {
   // The versions of its marker, newest first, while rows are under it.
   std::vector<Marker> marked_;
   bool is_marker_written_ = false;
-  Joint joint_ = Joint::kFree;  // For the next row that is written.
-  Epoch judged_epoch_ = 0;
+  Joint joint_ = Joint::kFree;         // For the next row that is written.
+  std::optional<Epoch> judged_epoch_;  // Of the last version of this key that the sieve has seen.
   std::optional<std::string> stopped_at_;
   absl::Status status_;
   uint64_t rows_read_ = 0;

@@ -39,9 +39,11 @@ LocalJournal::LocalJournal(LocalFolder folder, std::shared_ptr<Random> random, c
     : folder_(std::move(folder)), random_(std::move(random)), tuning_(tuning) {}
 
 LocalJournal::~LocalJournal() {
-  Attempt([this, &spares = spares_] {
-    if (spares.empty() || !lock_.Confirm().ok()) return;
-    for (const VolumeInfo& spare : spares) folder_.Remove(VolumeName(spare.sequence)).IgnoreError();
+  Attempt([this] {
+    const MutexLock lock(mutex_);
+    if (spares_.empty() || !lock_.Confirm().ok()) return;
+    for (const VolumeInfo& spare : spares_)
+      folder_.Remove(VolumeName(spare.sequence)).IgnoreError();
   });
 }
 

@@ -82,7 +82,7 @@ absl::Status ExplainMissingManifest(const LocalFolder& folder) {
 }
 
 absl::StatusOr<bool> HoldsUnfinishedExport(const LocalFolder& folder) {
-  const absl::Status mark = folder.Stat(kExportManifest).status();
+  absl::Status mark = folder.Stat(kExportManifest).status();
   if (mark.ok()) return true;
   if (!absl::IsNotFound(mark)) return mark;
   // In format 1 an export has no mark of its own.

@@ -79,7 +79,7 @@ class ObjectJournal final : public Journal {
     TM_RETURN_IF_ERROR(Failure());
     if (!refused_) return absl::OkStatus();
     const std::string path = refused_->Path();
-    const absl::Status found = storage_->Get(path).status();
+    absl::Status found = storage_->Get(path).status();
     if (found.ok()) {
       TM_RETURN_IF_ERROR(ConfirmOwner());  // It may be a successor's.
       return Stop(Unknown("the server refused ", storage_->Describe(path), ", and yet has it"));

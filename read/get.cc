@@ -80,7 +80,8 @@ absl::StatusOr<bool> FindNewest(const TableView& view, const GetRequest& request
   const Epoch newest = std::min(request.epoch, request.none_above);
   size_t i = PartitionPoint(0, view.layers.size(),
                             [&](size_t l) { return view.layers[l].rows.min_epoch <= newest; });
-  while (i-- > 0 && kFirstLayerRank + i >= min_rank) {
+  while (i > 0 && kFirstLayerRank + i > min_rank) {
+    --i;
     const Layer& layer = view.layers[i];
     if (is_marker && !layer.has_markers()) continue;
     if (layer.spill) {

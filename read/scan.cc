@@ -94,9 +94,10 @@ void Scan::StartVnode(Vnode vnode, const KeyRange& keys, QueueFronts* fronts) {
       !rest_.empty()) {
     front_ = fronts->FrontOf({vnode, jumped_.begin, rest_.lower, prefix_}, source_.view,
                              *source_.watermarks);
-    return StartLeg(front_.get());
+    StartLeg(front_.get());
+  } else {
+    StartLeg();
   }
-  StartLeg();
 }
 
 void Scan::MoveEdge(std::string_view edge) {
@@ -208,16 +209,18 @@ void Scan::PassDeadKey(bool is_hidden) {
       next_look_ = 2 * dead_rows_;
       if (JumpFrom(key, kRowsWorthALeg)) {
         next_look_ = dead_rows_ + 2;
-        return StartLeg();
+        StartLeg();
+        return;
       }
     }
   }
   if (is_hidden && !has_floor_ && ++hidden_keys_ >= kHiddenKeysBeforeALeg) {
     edge_ = key;
     MoveEdge(edge_);
-    return StartLeg(nullptr, /*ends_with_prefix=*/true);
+    StartLeg(nullptr, /*ends_with_prefix=*/true);
+  } else {
+    tree.Next();
   }
-  tree.Next();
 }
 
 void Scan::EndStretch(std::optional<std::string_view> live_key) {
@@ -227,7 +230,8 @@ void Scan::EndStretch(std::optional<std::string_view> live_key) {
   if (!reverse()) {
     const KeyRange keys{began_at_edge ? window_.lower : first_dead_,
                         live_key ? live_key : window_.upper};
-    return source_.empty_ranges->Record(vnode_, {keys, first_dead_, last_dead_, rows});
+    source_.empty_ranges->Record(vnode_, {keys, first_dead_, last_dead_, rows});
+    return;
   }
   const std::string after_live = live_key ? KeyAfter(*live_key) : "";
   const std::string after_dead = began_at_edge ? "" : KeyAfter(first_dead_);

@@ -43,7 +43,10 @@ class DataBlock {
     constexpr size_t kWorthSharing = 8;
     const std::string_view first = rows.FirstString(kKey);
     const size_t shared = rows.size() > 1 ? SharedBytes(first, rows.LastString(kKey)) : 0;
-    if (shared < kWorthSharing) return rows.Finish(out);
+    if (shared < kWorthSharing) {
+      rows.Finish(out);
+      return;
+    }
     out.AppendFixed(static_cast<uint32_t>(kShares + shared));
     out.Append(first.substr(0, shared));
     rows.Finish(out, shared);

@@ -45,7 +45,7 @@ class SstBuilder {
   bool FollowsInOrder(const BlockHandle& block) const;
   void FinishBlock(std::optional<std::string_view> next_key);  // If one follows in the vnode.
   void CountBlock(const BlockHandle& block);
-  void AddToIndex(BlockHandle block, std::optional<std::string_view> next_key);
+  void AddToIndex(BlockHandle handle, std::optional<std::string_view> next_key);
   void WriteMarkers();
   void Charge();
   void FinishPartition();

@@ -275,10 +275,9 @@ Version DecodeWholeVersion(In in) {
     if (in.tag() == 14) version.clock_doubt.last_reading = DecodeTime(in);
   }
   if (!parts.empty()) version.holding = Holding(std::move(parts));
-  for (auto& table : tables) {
-    table->watermarks.Fold(version.safe_epoch);
-    version.tables.push_back(std::move(table));
-  }
+  std::ranges::for_each(tables,
+                        [&](const auto& table) { table->watermarks.Fold(version.safe_epoch); });
+  version.tables.assign(tables.begin(), tables.end());
   return version;
 }
 

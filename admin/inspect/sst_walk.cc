@@ -120,13 +120,7 @@ class SstWalk {
       const int order = i == 0 && starts_vnode ? 1 : CompareKeys(row.key, last_key_);
       if (order < 0 || (order == 0 && row.epoch >= last_epoch_)) fault = "has rows out of order";
       if (i == 0 && order == 0) found.newer_epoch = last_epoch_;
-      if (fault.empty() && !IsInFilter(filter, vnode, row.key))
-        fault = "has a key that the filter lacks";
-      if (IsMarkerVnode(vnode)) {
-        ++summary_.markers;
-        if (!row.is_delete || key.empty() || reader_.footer().prefix.Of(key) != key)
-          fault = "has a marker that is no delete of a whole prefix";
-      }
+      if (fault.empty()) fault = FaultOf(row, vnode, filter);
       CountRow(row, found);
       if (order != 0) ++summary_.keys;
       last_key_.swap(key);
@@ -134,6 +128,7 @@ class SstWalk {
     }
 
     summary_.vnodes.back().Add(found.rows, 0);
+    summary_.markers += IsMarkerVnode(vnode) ? found.rows : 0;
     summary_.rows.Include(found);
     if (is_first || KeyLess(found.first_key, summary_.min_key)) summary_.min_key = found.first_key;
     if (KeyLess(summary_.max_key, found.last_key)) summary_.max_key = found.last_key;
@@ -157,10 +152,13 @@ class SstWalk {
     summary_.vnodes.back().Add(0, row.raw_bytes());
   }
 
-  bool IsInFilter(const Filter& filter, Vnode vnode, std::string_view key) const {
-    const std::string_view prefix = reader_.footer().prefix.Of(key);
-    return filter.MayContain(HashKey(vnode, key)) &&
-           (prefix.empty() || filter.MayContain(HashKey(vnode, prefix)));
+  std::string_view FaultOf(const RowView& row, Vnode vnode, const Filter& filter) const {
+    const std::string_view prefix = reader_.footer().prefix.Of(row.key);
+    if (IsMarkerVnode(vnode) && (!row.is_delete || prefix.empty() || prefix != row.key))
+      return "has a marker that is no delete of a whole prefix";
+    const bool is_in_filter = filter.MayContain(HashKey(vnode, row.key)) &&
+                              (prefix.empty() || filter.MayContain(HashKey(vnode, prefix)));
+    return is_in_filter ? "" : "has a key that the filter lacks";
   }
 
   // The frames must fill the file, and add up to the hash that the footer, and so the version,

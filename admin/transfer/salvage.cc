@@ -92,7 +92,7 @@ class Salvager {
         tables_.emplace_back(TableExtract{named.info, std::move(named.watermarks), {}});
     for (LocatedEntry& located : named.files) {
       SstReader reader(io_, located.entry.file, io_->cache.NewFileId());
-      const absl::Status checked =
+      absl::Status checked =
           ReadChecked(reader, kMiB, [](std::string_view) { return absl::OkStatus(); });
       if (checked.ok() &&
           !(located.entry.has_markers() && reader.footer().prefix != PrefixRule(table.options))) {
@@ -109,41 +109,51 @@ class Salvager {
     return absl::OkStatus();
   }
 
+  // Reports what of the entry lies in `part`.
+  void Lose(const TableInfo& table, const FileEntry& entry, const BlockHandle& part,
+            std::string cause) {
+    const bool has_markers = IsMarkerVnode(part.last_vnode);
+    VnodeSet vnodes = VnodeSet::Range(part.first_vnode, part.last_vnode + 1U);
+    // A part may hold the last rows and the first markers.
+    if (has_markers)
+      vnodes.Add(IsMarkerVnode(part.first_vnode) ? RealVnode(part.first_vnode) : 0,
+                 RealVnode(part.last_vnode) + 1U);
+    const bool in_one_vnode = part.first_vnode == part.last_vnode;
+    const std::string_view first =
+        std::max<std::string_view>(in_one_vnode ? part.first_key : "", entry.min_key);
+    std::string last(in_one_vnode ? part.last_key : entry.max_key);
+    // A lost marker no longer hides the keys that begin with it.
+    if (has_markers && entry.has_markers()) {
+      const std::string_view prefix = PrefixRule(table.options).Of(last);
+      last = PrefixEnd(prefix.empty() ? last : prefix).value_or(last_key_);
+    }
+    if (!vnodes.Intersects(entry.vnodes) || last < first) return;
+    LostKeys& lost =
+        report_.keys.emplace_back(LostKeys{table.name, vnodes & entry.vnodes, std::nullopt,
+                                           std::move(cause), table.options.key_format});
+    if (last != last_key_) lost.keys.emplace(first, last);
+  }
+
+  // One file comes of a file's rows, since its markers follow them all. False if the cutter fails.
+  bool SaveRow(const TableInfo& table, Vnode vnode, const RowView& row, FileCutter& cutter) {
+    if (!IsMarkerVnode(vnode)) return cutter.Add(vnode, row, Joint::kBound);
+    if (PrefixRule(table.options).Of(row.key) == row.key)
+      return cutter.AddMarker(RealVnode(vnode), row.key, row.epoch, Joint::kBound);
+    LoseMarkers(table, VnodeSet::Of({RealVnode(vnode)}));
+    return true;
+  }
+
   // Writes anew what the entry stands for, as far as the file's blocks are sound.
   absl::Status SaveBlocks(SstReader& reader, const FileEntry& entry, TableExtract& out) {
-    const auto lose = [&](const VnodeSet& vnodes, std::string_view first, std::string_view last,
-                          std::string cause, bool is_of_markers = false) {
-      first = std::max<std::string_view>(first, entry.min_key);
-      // A lost marker no longer hides the keys that begin with it.
-      std::string reach;
-      if (entry.has_markers() && (is_of_markers || last.starts_with(entry.last_marker))) {
-        const std::string_view prefix = PrefixRule(out.info.options).Of(last);
-        last = reach = PrefixEnd(prefix.empty() ? last : prefix).value_or(last_key_);
-      }
-      if (!vnodes.Intersects(entry.vnodes) || last < first) return;
-      LostKeys& lost =
-          report_.keys.emplace_back(LostKeys{out.info.name, vnodes & entry.vnodes, std::nullopt,
-                                             std::move(cause), out.info.options.key_format});
-      if (last != last_key_) lost.keys.emplace(first, last);
-    };
     const auto lose_part = [&](const BlockHandle& part, std::string_view what) {
-      const bool in_one_vnode = part.first_vnode == part.last_vnode;
-      // A part may hold the last rows and the first markers.
-      VnodeSet vnodes = VnodeSet::Range(part.first_vnode, part.last_vnode + 1U);
-      if (IsMarkerVnode(part.last_vnode)) {
-        vnodes.Add(IsMarkerVnode(part.first_vnode) ? RealVnode(part.first_vnode) : 0,
-                   RealVnode(part.last_vnode) + 1U);
-      }
-      lose(vnodes, in_one_vnode ? part.first_key : entry.min_key,
-           in_one_vnode ? part.last_key : entry.max_key,
+      Lose(out.info, entry, part,
            Cat(io_->storage->Describe(reader.file()->name()), ": the ", what, " at byte ",
-               part.extent.offset, " is damaged"),
-           IsMarkerVnode(part.last_vnode));
+               part.extent.offset, " is damaged"));
     };
-    if (const absl::Status opened = reader.Open(Blocking::kAllowed); !opened.ok()) {
+    if (absl::Status opened = reader.Open(Blocking::kAllowed); !opened.ok()) {
       if (!absl::IsDataLoss(opened)) return opened;
       has_lost_a_file_ = true;
-      lose(entry.vnodes, entry.min_key, entry.max_key, std::string(opened.message()));
+      Lose(out.info, entry, {.last_vnode = UINT16_MAX}, std::string(opened.message()));
       return absl::OkStatus();
     }
 
@@ -164,15 +174,7 @@ class Salvager {
         // Only the last commit is kept, so only a key's newest version counts.
         if (repeats_key || !entry.Covers(RealVnode(vnode), row.key) || row.epoch > entry.max_epoch)
           continue;
-        if (IsMarkerVnode(vnode) && PrefixRule(options).Of(row.key) != row.key) {
-          LoseMarkers(out.info, VnodeSet::Of({RealVnode(vnode)}));
-          continue;
-        }
-        // One file comes of it, since its markers follow all its rows.
-        const bool is_added = IsMarkerVnode(vnode) ? cutter.AddMarker(RealVnode(vnode), row.key,
-                                                                      row.epoch, Joint::kBound)
-                                                   : cutter.Add(vnode, row, Joint::kBound);
-        if (!is_added) return cutter.Finish().status();
+        if (!SaveRow(out.info, vnode, row, cutter)) return cutter.Finish().status();
         last.emplace(vnode, row.key);
       }
       return absl::OkStatus();

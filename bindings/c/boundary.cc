@@ -31,8 +31,11 @@ tidemark_error* OutOfMemory() noexcept {
 tidemark_error* InDoubt() noexcept { return LastingError<absl::StatusCode::kUnknown>(); }
 
 tidemark_error* NewError(absl::StatusCode code, std::string_view message) noexcept {
-  tidemark_error* error = nullptr;
-  if (Attempt([&] { error = new tidemark_error{code, std::string(message)}; })) return error;
+  std::unique_ptr<tidemark_error> error;
+  if (Attempt([&] {
+        error = std::make_unique<tidemark_error>(tidemark_error{code, std::string(message)});
+      }))
+    return error.release();
   // RESOURCE_EXHAUSTED would say that nothing was done.
   return code == absl::StatusCode::kUnknown ? InDoubt() : OutOfMemory();
 }

@@ -85,8 +85,11 @@ void BackgroundWork::StartRound(uint64_t after, bool is_timed) {
     const MutexLock lock(mutex_);
     if (failure_.ok() || after != round_ || closed_) return;
     // Retries that fail slowly would overlap, and the store would never be idle.
-    if (is_timed && idle_waiters_ > 0 && Attempt([&]() TM_REQUIRES(mutex_) { ScheduleRound(); }))
-      return;
+    const auto put_off = [&] {
+      mutex_.AssumeHeld();
+      ScheduleRound();
+    };
+    if (is_timed && idle_waiters_ > 0 && Attempt(put_off)) return;
     failure_ = absl::OkStatus();
     ++round_;
     ++posted_;

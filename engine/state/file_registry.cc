@@ -29,7 +29,10 @@ void FileRegistry::Abandon(FileId id, CacheFileId cache_id) noexcept {
     const MutexLock lock(mutex_);
     if (const auto it = held_.find(id); it != held_.end() && it->second.cache_id == cache_id)
       held_.erase(it);
-    Attempt([&]() TM_REQUIRES(mutex_) { garbage_.push_back({id, cache_id}); });
+    Attempt([&] {
+      mutex_.AssumeHeld();
+      garbage_.push_back({id, cache_id});
+    });
   }
   on_garbage_();
 }

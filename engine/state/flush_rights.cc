@@ -14,8 +14,9 @@ FlushRights::Held::~Held() {
 void FlushRights::Held::TakeSome(std::vector<TableId>& wanted) {
   tables_.reserve(tables_.size() + wanted.size());
   const MutexLock lock(rights_.mutex_);
-  const auto take = [this, &held = rights_.held_](TableId table) {
-    if (!held.try_emplace(table).second) return false;
+  const auto take = [&](TableId table) {
+    rights_.mutex_.AssumeHeld();
+    if (!rights_.held_.try_emplace(table).second) return false;
     tables_.push_back(table);
     return true;
   };

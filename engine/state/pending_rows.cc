@@ -279,8 +279,11 @@ void PendingRows::SpillRight::Finish(const FileSet& written) {
       return taken.get() == &parcel;
     });
   });
-  if (own.is_open) return own.ResetView();
-  for (Place& place : rows_->places_) place.ResetView();
+  if (own.is_open) {
+    own.ResetView();
+  } else {
+    for (Place& place : rows_->places_) place.ResetView();
+  }
 }
 
 PendingRows::CommitRight::CommitRight(std::shared_ptr<PendingRows> rows, Epoch epoch)
@@ -288,7 +291,10 @@ PendingRows::CommitRight::CommitRight(std::shared_ptr<PendingRows> rows, Epoch e
   const MutexLock lock(rows_->mutex_);
   TM_CHECK(rows_->awaited_through_ == 0);
   rows_->awaited_through_ = epoch;
-  const absl::Cleanup end = [&awaited = rows_->awaited_through_] { awaited = 0; };
+  const absl::Cleanup end = [&] {
+    rows_->mutex_.AssumeHeld();
+    rows_->awaited_through_ = 0;
+  };
   const auto is_spilling = [&](const Place& place) {
     return std::ranges::any_of(place.parcels, [&](const auto& parcel) {
       return parcel->state == State::kSpilling && parcel->IsSealedThrough(epoch);

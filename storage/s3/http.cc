@@ -191,7 +191,10 @@ class CurlClient final : public HttpClient {
     if (!handle) return {.failure = HttpFailure::kNotSent, .failure_text = "libcurl did not start"};
     HttpResponse response = Transfer(handle.get(), request).Run(patience_);
     const MutexLock lock(mutex_);
-    Attempt([&idle = idle_, &handle] { idle.push_back(std::move(handle)); });
+    Attempt([&] {
+      mutex_.AssumeHeld();
+      idle_.push_back(std::move(handle));
+    });
     return response;
   }
 

@@ -212,7 +212,7 @@ TEST_F(InspectionTest, ExplainAgreesWithGetAtEveryEpoch) {
     }
     const Epoch at = std::max<Epoch>(store->SafeEpoch() + pick(8), 1);
     if (at > store->LastCommit().epoch) continue;
-    const std::string key = Cat(pick(2));
+    std::string key = Cat(pick(2));
     const Question question{"t", pick(2), [&](const KeyFormat&) { return key; }, at};
     std::optional<Row> explained;
     for (const KeyVersion& version : Must(Explain(*inspector, question)).versions) {

@@ -25,7 +25,7 @@ class SalvageTest : public testing::Test {
       const size_t at = bytes.find(text);
       if (at == std::string::npos) continue;
       bytes[at] ^= 1;
-      std::ofstream(dir / "damaged/" + folder + "/" + name, std::ios::binary) << bytes;
+      std::ofstream(dir / internal::Cat("damaged/", folder, "/", name), std::ios::binary) << bytes;
       return;
     }
     FAIL() << "no file holds " << text;

@@ -94,7 +94,8 @@ class RandomRescaling {
     part.store = Must(Store::Open(part.location, options_));
     for (size_t table = 0; table < kTables.size(); ++table) {
       ThrowIfError(part.store->CreateTable(
-          kTables[table], {.vnode_count = counts_[table], .watermark = KindOf(table)}));
+          kTables[table],
+          {.vnode_count = counts_[table], .watermark = KindOf(table), .prefix_length = 2}));
     }
     ASSERT_EQ(part.store->LastCommit().epoch, epoch_);
     Compare(part);
@@ -124,7 +125,10 @@ class RandomRescaling {
     const auto place = [&] { return static_cast<int>(epoch_ + random_.Below(30)); };
     const std::string key = KeyAt(table, place());
     std::map<std::string, Row>& rows = state_[table][vnode].rows;
-    if (random_.OneIn(3)) {
+    if (random_.OneIn(15)) {
+      std::erase_if(rows, [&](const auto& row) { return row.first.starts_with(key.substr(0, 2)); });
+      ThrowIfError(writer.DeletePrefix(vnode, key.substr(0, 2)));
+    } else if (random_.OneIn(3)) {
       rows.erase(key);
       ThrowIfError(writer.Delete(vnode, key));
     } else if (KindOf(table) == WatermarkKind::kTime) {

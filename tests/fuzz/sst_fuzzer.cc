@@ -57,7 +57,7 @@ void EditFooter(FuzzedDataProvider& input, std::string& sst, std::string& manife
   Footer footer = FooterOf(sst);
   footer.partitions_offset += input.ConsumeIntegral<int16_t>();
   footer.top_offset += input.ConsumeIntegral<int16_t>();
-  footer.prefix_length = input.ConsumeIntegral<uint32_t>();
+  footer.prefix = PrefixRule(input.ConsumeIntegral<uint32_t>());
   ByteBuffer bytes;
   footer.AppendTo(bytes);
   sst.replace(sst.size() - Footer::kBytes, Footer::kBytes, bytes.view());

@@ -100,6 +100,7 @@ class HungryJob {
     const std::string backup = location_ + "-backup";
     Do([&] { return snapshot_->Export(backup, all_); });
     InStore([&] { writer_.reset(); });
+    Do([&] { return store_->AlterTable("t", {.vnode_count = 2}); });
     in_doubt_ = 3;
     Do([&] { return store_->Rollback(3); });
     committed_ = 3;
@@ -153,7 +154,17 @@ class HungryJob {
       const auto vnode = static_cast<Vnode>(++writes_ % 2);
       const std::string key = Cat(writes_ % 3, "k", writes_ * 7 % 11);
       const std::string value = Cat(writes_, std::string(value_bytes, 'v'));
-      if (writes_ % 5 == 0) {
+      const std::string prefix = key.substr(0, 1);
+      if (writes_ % 13 == 0) {
+        Do([&] { return writer_->DeletePrefix(vnode, prefix); });
+        std::erase_if(written_, [&](const auto& row) {
+          return row.first.first == vnode && row.first.second.starts_with(prefix);
+        });
+      } else if (writes_ % 7 == 0) {
+        Key made;
+        Make(made, [&] { return writer_->Append(vnode, prefix, value); });
+        written_[{vnode, made.ToString()}] = value;
+      } else if (writes_ % 5 == 0) {
         Do([&] { return writer_->Delete(vnode, key); });
         written_.erase({vnode, key});
       } else {

@@ -99,7 +99,7 @@ class SimulatedFileSystem final : public internal::FileSystem {
   struct Place;
 
   Outcome Intercept(const SystemCall& call) const;
-  Place Find(const internal::FilePath& path) const;
+  Place Find(const internal::FilePath& where) const;
   // For hooks. Of a name in an open folder: where that was when it was opened.
   static std::string FullPath(const internal::FilePath& path);
   uint64_t UsedBytes() const;

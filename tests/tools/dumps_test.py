@@ -41,6 +41,37 @@ class DumpTest(ProgramTest):
         self.tidemark("version-dump", store, "--html", "page.html")
         return Page((self.dir / "page.html").read_text())
 
+    def test_keys_with_a_format_are_shown_and_taken_as_fields(self):
+        create = "create t vnodes=1 key=string,int64 prefix-fields=1"
+        self.shell(f'{create}; retain 9; put t 0 (ada,-5) a; put t 0 ("b c",7) b;'
+                   "put t 0 (zoe,1) c; watermark t 0 (abe); commit 1; flush;"
+                   "delete-prefix t 0 (zoe); commit 2; alter t compression=zstd")
+        text = self.tidemark("version-dump", "s", "--deltas")
+        for part in ("key string,int64, prefix of 1 field", "(abe) in", "(ada,-5)", "altered to"):
+            self.assertIn(part, text)
+        table = self.dump()["tables"][0]
+        self.assertEqual((table["key_format"], table["prefix_fields"]), ("string,int64", 1))
+        self.assertEqual(table["runs"][0]["files"][0]["max_fields"], ["zoe", 1])
+        self.assertEqual(self.page().data["tables"][0]["keys"], ["(abe)", "(ada,-5)", "(zoe,1)"])
+
+        self.assertEqual(self.tidemark("get", "s", "t", 0, "(b c,7)"), "b\n")
+        self.assertEqual(self.tidemark("scan", "s", "t", "--from", "(b)"), '0 ("b c",7) b\n')
+        self.refused(r"INVALID_ARGUMENT: .*string,int64.*\(ada,-5\)", "get", "s", "t", 0, "(a,b)")
+        self.assertIn("deleted with its prefix in epoch 2",
+                      self.tidemark("explain", "s", "t", 0, "(zoe,1)"))
+
+        rows = self.tidemark("scan", "s", "t", "--json")
+        self.assertEqual(json.loads(rows.splitlines()[0])["fields"], ["ada", -5])
+        self.shell(create, store="copy")
+        self.tidemark("load", "copy", "t", "-", stdin=rows)
+        self.assertEqual(self.tidemark("scan", "copy", "t", "--json"), rows)
+        self.tidemark("load", "copy", "t", "-", "--key", "k", "--value", "v",
+                      stdin='k,v\n"(eve,2)",e\n')
+        self.assertEqual(self.tidemark("get", "copy", "t", 0, "(eve,2)"), "e\n")
+
+        self.tidemark("compact", "s")
+        self.assertIn("(delete-prefix) epoch=2", self.tidemark("sst-dump", *self.ssts(), "--rows"))
+
     def test_the_page_can_go_to_standard_output(self):
         self.shell(WINDOWS)
         text = self.tidemark("version-dump", "s", "--html", "-")

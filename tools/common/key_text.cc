@@ -113,7 +113,7 @@ std::string ShortKeyText(std::string_view key, const KeyFormat& format, size_t w
     while (size > 0 && Quote(key.substr(0, size)).size() > width) --size;
     return Cat(Quote(key.substr(0, size)), size < key.size() ? "..." : "");
   }
-  const std::string text = KeyText(key, format);
+  std::string text = KeyText(key, format);
   if (text.size() <= width) return text;
   while (width > 0 && (static_cast<uint8_t>(text[width]) & 0xc0) == 0x80) --width;
   return text.substr(0, width) + "...";

@@ -66,7 +66,7 @@ class DumpTest(ProgramTest):
         self.tidemark("load", "copy", "t", "-", stdin=rows)
         self.assertEqual(self.tidemark("scan", "copy", "t", "--json"), rows)
         self.tidemark("load", "copy", "t", "-", "--key", "k", "--value", "v",
-                      stdin='k,v\n"(eve,2)",e\n')
+                      stdin='k,v\n" (eve,2) ",e\n')
         self.assertEqual(self.tidemark("get", "copy", "t", 0, "(eve,2)"), "e\n")
 
         self.tidemark("compact", "s")

@@ -3,6 +3,7 @@
 
 #include <iostream>
 
+#include "absl/strings/ascii.h"
 #include "tools/cli/commands.h"
 #include "tools/common/format.h"
 #include "tools/common/parse.h"
@@ -21,7 +22,8 @@ class RowLoader {
   absl::Status Put(const Record& record) {
     if (!flags_.key_column) TM_RETURN_IF_ERROR(CheckIsRow(record));
     TM_ASSIGN_OR_RETURN(const std::string key, KeyOf(record));
-    if (key.empty() && flags_.key_column && empty_keys_++ == 0) first_empty_key_line_ = record.line;
+    if (flags_.key_column && record.Find(*flags_.key_column)->text.empty() && empty_keys_++ == 0)
+      first_empty_key_line_ = record.line;
     TM_ASSIGN_OR_RETURN(const std::string value, ValueOf(record));
     TM_ASSIGN_OR_RETURN(const Vnode vnode, VnodeFor(record, key));
     TM_ASSIGN_OR_RETURN(const std::optional<EventTime> time, TimeOf(record));
@@ -66,8 +68,10 @@ class RowLoader {
     const RecordField& field = *record.Find(column);
     const KeyFormat& format = table_.key_format;
     if (format.empty() || (!flags_.key_column && record.is_json())) return BytesOf(record, field);
+    std::string text = field.text;
+    if (format.size() > 1 || format[0] < Field::kString) absl::StripAsciiWhitespace(&text);
     absl::StatusOr<std::string> key =
-        format.size() == 1 ? EncodeField(field.text, format[0]) : ParseFields(field.text, format);
+        format.size() == 1 ? EncodeField(text, format[0]) : ParseFields(text, format);
     TM_RETURN_IF_ERROR(record.Locate(key.status(), &field));
     return key;
   }

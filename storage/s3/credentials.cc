@@ -80,7 +80,8 @@ absl::StatusOr<CredentialCache::Credentials> CredentialCache::Fetch() {
   absl::StatusOr<S3Credentials> fetched = use_first ? *first : Catching(source_);
   if (!fetched.ok()) {
     // Other codes mean other things to our callers: NOT_FOUND would say that there is no store.
-    if (absl::IsPermissionDenied(fetched.status())) return fetched.status();
+    if (absl::IsPermissionDenied(fetched.status()) || absl::IsResourceExhausted(fetched.status()))
+      return fetched.status();
     return Unavailable("refresh_credentials failed: ", fetched.status().ToString());
   }
   if (fetched->access_key_id.empty() || fetched->secret_access_key.empty()) {

@@ -360,7 +360,7 @@ TEST(FailingAllocation, InMakingARuntime) {
 
 #ifdef TIDEMARK_WITH_S3
 TEST(FailingAllocation, InABucket) {
-  FailEvery(Scaled(7, 101), [] {
+  FailEvery(Scaled(1, 101), [] {
     const auto server = std::make_shared<Interceptor>(std::make_shared<FakeS3>());
     class Outside final : public HttpClient {
      public:

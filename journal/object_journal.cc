@@ -209,7 +209,10 @@ class ObjectJournal final : public Journal {
       TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
       // Or we might have read a successor's records, and would take its next number.
       TM_RETURN_IF_ERROR(ConfirmOwner());
-      if (!found) return NoStore();
+      if (!found && purpose == Purpose::kOpen) return NoStore();
+      if (!found)
+        return Unavailable("the server does not list the manifest that it took for ",
+                           storage_->Describe(""));
       store_id_ = reader.manifest().store_id;
       const bool begins_export = purpose == Purpose::kExport && !reader.HasStore();
       const ObjectHeader header = {begins_export ? ObjectKind::kExport : ObjectKind::kRecord,

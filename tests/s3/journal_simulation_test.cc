@@ -179,6 +179,13 @@ class JournalSimulation {
   int files_made_ = 0;
 };
 
+// Here the server answers 412 to the first manifest, and does not have it.
+TEST(JournalSimulationTest, CreatingAStoreNeverSaysThatThereIsNone) {
+  JournalSimulation::Tally tally;
+  JournalSimulation(669211707, tally).Run();
+  EXPECT_EQ(tally[absl::StatusCode::kNotFound], 0);
+}
+
 TEST(JournalSimulationTest, HistoryOnlyGrowsAndKeepsItsFiles) {
   JournalSimulation::Tally tally;
   for (int i = 0; i < Scaled(60, 8) && !HasFailure(); ++i) {

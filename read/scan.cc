@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/status.h"
 #include "read/get.h"
 
 namespace tidemark::internal {
@@ -196,6 +197,14 @@ void Scan::Settle() {
     view.depth_cost->AddSkipped(skipped, view.io->on_costly_depth);
 }
 
+// A leg that began behind the last one could come round to the same row for ever.
+bool Scan::CheckIsAhead(std::string_view key) {
+  if (rest_.Contains(key)) return true;
+  status_ = DataLoss("an SST has rows out of order; `tidemark verify` names it");
+  rows_.tree().Start({}, reverse());
+  return false;
+}
+
 void Scan::PassDeadKey(bool is_hidden) {
   LoserTree& tree = rows_.tree();
   const std::string_view key = tree.row().key;
@@ -207,6 +216,7 @@ void Scan::PassDeadKey(bool is_hidden) {
     last_dead_ = key;
     if (dead_rows_ >= next_look_) {
       next_look_ = 2 * dead_rows_;
+      if (!CheckIsAhead(key)) return;
       if (JumpFrom(key, kRowsWorthALeg)) {
         next_look_ = dead_rows_ + 2;
         StartLeg();
@@ -215,6 +225,7 @@ void Scan::PassDeadKey(bool is_hidden) {
     }
   }
   if (is_hidden && !has_floor_ && ++hidden_keys_ >= kHiddenKeysBeforeALeg) {
+    if (!CheckIsAhead(key)) return;
     edge_ = key;
     MoveEdge(edge_);
     StartLeg(nullptr, /*ends_with_prefix=*/true);

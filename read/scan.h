@@ -79,6 +79,7 @@ class Scan {
   bool IsHidden(const RowView& row);
   // Moves on to a key that is present.
   void Settle();
+  bool CheckIsAhead(std::string_view key);
   void PassDeadKey(bool is_hidden);
   void EndStretch(std::optional<std::string_view> live_key);
 

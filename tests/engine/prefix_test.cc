@@ -1,8 +1,11 @@
 // Maps and lists: where a prefix's delete, taken for a row, would go wrong; and what they cost.
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "admin/inspect/explain.h"
 #include "admin/inspect/verify.h"
+#include "sst/format.h"
 #include "tests/support/store_rig.h"
 #include "tests/support/tiny.h"
 
@@ -288,6 +291,40 @@ TEST(PrefixCost, BlocksAndIndexesHoldWhatKeysShareOnce) {
   for (int i = 0; i < 2000; ++i) unlike.Put(0, Noise(i, 2000), "v");
   Flush(unlike);
   EXPECT_LT(unlike.BytesIn("sst"), 2000 * 2200);
+}
+
+// The block's checksum holds, so only a faulty writer could have made it.
+TEST(PrefixTest, ScanEndsThoughAHiddenRowIsOutOfOrder) {
+  StoreRig rig({.table = {.vnode_count = 1, .prefix_length = 1, .compression = Compression::kNone},
+                .tuning = FileForEachCommit(),
+                .retained = 2});
+  for (int i = 10; i < 40; ++i) {
+    for (const char* prefix : {"a-", "b-"}) rig.Put(0, internal::Cat(prefix, i), "");
+  }
+  rig.Commit();
+  const std::filesystem::path path = *std::filesystem::directory_iterator(rig.location() + "/sst");
+  ASSERT_OK(rig.writer->DeletePrefix(0, "a"));
+  rig.Commit();
+
+  std::string sound(std::filesystem::file_size(path), '\0');
+  std::ifstream(path).read(sound.data(), std::ssize(sound));
+  const internal::FileId id = *internal::FileId::FromFileName(path.filename().string());
+  size_t frame_bytes = internal::kFrameTrailerBytes;
+  while (!internal::CheckFrame(sound.substr(0, frame_bytes), id, 0).ok()) ++frame_bytes;
+  int refusals = 0;
+  for (int i = 10; i < 40; ++i) {
+    std::string block = sound.substr(0, frame_bytes - internal::kFrameTrailerBytes);
+    for (int j = i; j < std::min(i + 12, 40); ++j)
+      block.at(block.find(internal::Cat("b-", j))) = 'a';
+    internal::ByteBuffer frame;
+    internal::AppendFrame(block, internal::Codec::kNone, id, 0, frame);
+    std::ofstream(path) << frame.view() << sound.substr(frame_bytes);
+    const auto store = Must(Store::Open(rig.location(), {.read_only = true}));
+    Iterator rows = Must(Must(store->NewSnapshot()).Read("t")).Scan(0);
+    for (int steps = 0; rows.Valid(); rows.Next()) ASSERT_LT(++steps, 100);
+    refusals += absl::IsDataLoss(rows.status()) ? 1 : 0;
+  }
+  EXPECT_GT(refusals, 0);
 }
 
 }  // namespace

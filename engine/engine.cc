@@ -6,7 +6,6 @@
 #include "engine/runtime/access.h"
 #include "engine/state/recovery.h"
 #include "engine/store_stats.h"
-#include "engine/write/commit.h"
 #include "engine/write/edits.h"
 #include "version/codec.h"
 
@@ -33,7 +32,7 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(std::string_view location,
                                                      const Options& options) {
   TM_ASSIGN_OR_RETURN(std::shared_ptr<Runtime> runtime, RuntimeOf(options));
   Resources& resources = Access::ResourcesOf(*runtime);
-  TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, options.s3, resources));
+  TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, options, resources));
   std::optional<std::string> first_manifest;
   if (options.create_if_missing)
     first_manifest = EncodeVersion(Version::Empty(resources.random().Next()));
@@ -109,10 +108,12 @@ absl::Status Engine::Commit(Epoch epoch, const CommitOptions& options) {
         admission.emplace(std::move(admitted));
         return absl::OkStatus();
       },
-      [&] { return RunCommit(parts_, *std::move(admission), epoch, options); });
+      [&] {
+        return RunCommit(parts_, *std::move(admission), epoch, options, RowsGo::kByTheirSize);
+      });
 }
 
-void Engine::CommitAsync(Epoch epoch, CommitOptions options,
+void Engine::CommitAsync(Epoch epoch, CommitOptions options, RowsGo rows_go,
                          std::function<void(absl::Status)> done) noexcept {
   struct Call {
     CommitOptions options;
@@ -128,9 +129,9 @@ void Engine::CommitAsync(Epoch epoch, CommitOptions options,
       call->done.swap(done);
       return absl::OkStatus();
     };
-    return queue_.Start(admit, [this, epoch, call] {
+    return queue_.Start(admit, [this, epoch, rows_go, call] {
       const absl::Status status =
-          RunCommit(parts_, *std::move(call->admission), epoch, call->options);
+          RunCommit(parts_, *std::move(call->admission), epoch, call->options, rows_go);
       if (!status.ok())
         Attempt(
             [&] { context_.Log("the commit of epoch ", epoch, " failed: ", status.ToString()); });

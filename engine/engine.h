@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "engine/write/commit.h"
 #include "engine/write/commit_queue.h"
 #include "engine/write/store_buffers.h"
 
@@ -29,7 +30,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   absl::StatusOr<std::shared_ptr<TableWriter>> NewWriter(std::string_view table,
                                                          const WriterOptions& options);
   absl::Status Commit(Epoch epoch, const CommitOptions& options);
-  void CommitAsync(Epoch epoch, CommitOptions options,
+  // No later commit or edit begins until `done` has returned.
+  void CommitAsync(Epoch epoch, CommitOptions options, RowsGo rows_go,
                    std::function<void(absl::Status)> done) noexcept;
   // Lets `edit` write one record, after all commits that were called before, and before any others.
   absl::Status Edit(absl::FunctionRef<absl::Status(const VersionLog::Turn&)> edit);

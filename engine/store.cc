@@ -98,7 +98,7 @@ std::future<absl::Status> Store::CommitAsync(Epoch epoch, CommitOptions options)
 
 void Store::CommitAsync(Epoch epoch, CommitOptions options,
                         std::function<void(absl::Status)> done) {
-  engine_->CommitAsync(epoch, std::move(options), std::move(done));
+  engine_->CommitAsync(epoch, std::move(options), internal::RowsGo::kByTheirSize, std::move(done));
 }
 
 CommitInfo Store::LastCommit() const { return engine_->CurrentState()->version.commits.back(); }

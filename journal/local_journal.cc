@@ -93,7 +93,8 @@ absl::Status LocalJournal::Install(std::string_view first_manifest) {
   synced_ = 0;
   repairs_.clear();
   TM_ASSIGN_OR_RETURN(writer_, PrepareVolume(id));
-  const ManifestHeader header{.store_id = id.store_id, .first_volume = id.sequence};
+  const ManifestHeader header{
+      .store_id = id.store_id, .first_volume = id.sequence, .boot_id = boot_id_};
   TM_RETURN_IF_ERROR(
       PutManifest(folder_, EncodeManifestFile(header, first_manifest), creation_mark_));
   creation_mark_ = {};
@@ -109,8 +110,15 @@ absl::StatusOr<std::optional<JournalContents>> LocalJournal::LockAndRecover(bool
   const auto read = [&]() -> absl::StatusOr<std::optional<LocalJournalState>> {
     absl::StatusOr<LocalJournalState> state = ReadLocalJournal(folder_);
     if (may_create && absl::IsNotFound(state.status())) return std::nullopt;
-    return state;
+    if (!state.ok() || state->manifest.boot_id == boot_id_) return state;
+    return FailedPrecondition(
+        folder_.Describe(),
+        boot_id_ != 0 ? " is a durable store, and is written only as one"
+                      : " has no durability; open it so, or export it to a durable store");
   };
+  if (!folder_.syncs()) {
+    TM_ASSIGN_OR_RETURN(boot_id_, folder_.BootId());
+  }
   if (may_create) TM_RETURN_IF_ERROR(folder_.MakeWithParents());
   TM_RETURN_IF_ERROR(lock_.LockDirectory());
   // What is going to be refused is refused before it gets a lock file.
@@ -351,7 +359,8 @@ absl::Status LocalJournal::Checkpoint(std::string_view payload, RecordNumber num
                                       RecordNumber keep_from) {
   TM_RETURN_IF_ERROR(ConfirmOwner());
   TM_RETURN_IF_ERROR(CheckPayloadSize("a manifest", payload));
-  ManifestHeader header{.store_id = store_id_, .number = number, .keep_from = keep_from};
+  ManifestHeader header{
+      .store_id = store_id_, .number = number, .keep_from = keep_from, .boot_id = boot_id_};
   {
     const MutexLock lock(mutex_);
     const auto after = std::ranges::upper_bound(volumes_, keep_from, {}, &VolumeInfo::first_number);

@@ -80,6 +80,7 @@ class LocalJournal final : public Journal {
   FolderLock lock_{folder_};
   std::string_view creation_mark_;  // While there is no store yet.
   uint64_t store_id_ = 0;
+  uint32_t boot_id_ = 0;  // Unless the folder syncs.
 
   // Used by Append and Sync alone.
   std::optional<VolumeWriter> writer_;

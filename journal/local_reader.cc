@@ -48,6 +48,13 @@ class LocalJournalReader {
     TM_RETURN_IF_ERROR(status);
     const std::string file = folder_.Describe(kCurrentManifest);
     TM_ASSIGN_OR_RETURN(ManifestFile manifest, DecodeManifestFile(bytes_, file));
+    if (manifest.header.boot_id != 0) {
+      TM_ASSIGN_OR_RETURN(const uint32_t boot_id, folder_.BootId());
+      if (boot_id != manifest.header.boot_id) {
+        return FailedPrecondition(folder_.Describe(), " was written without durability, before ",
+                                  "this machine last started; delete it, and restore a checkpoint");
+      }
+    }
     state_.manifest = manifest.header;
     state_.format = manifest.format;
     state_.contents.manifest = {manifest.header.number, std::move(manifest.payload), file};

@@ -17,7 +17,7 @@ std::string EncodeManifestFile(const ManifestHeader& header, std::string_view pa
   std::string bytes(kManifestMagic);
   bytes.reserve(kManifestFrameBytes + payload.size());
   AppendFixed(bytes, kFormatVersion);
-  AppendFixed(bytes, uint32_t{0});
+  AppendFixed(bytes, header.boot_id);
   AppendFixed(bytes, header.store_id);
   AppendFixed(bytes, header.number);
   AppendFixed(bytes, header.keep_from);
@@ -41,7 +41,8 @@ absl::StatusOr<ManifestFile> DecodeManifestFile(std::string_view bytes, std::str
   const ManifestHeader header{.store_id = LoadFixed<uint64_t>(&bytes[16]),
                               .number = LoadFixed<uint64_t>(&bytes[24]),
                               .keep_from = LoadFixed<uint64_t>(&bytes[32]),
-                              .first_volume = LoadFixed<uint64_t>(&bytes[40])};
+                              .first_volume = LoadFixed<uint64_t>(&bytes[40]),
+                              .boot_id = LoadFixed<uint32_t>(&bytes[12])};
   if (header.keep_from > header.number + 1) {
     return DataLoss(file, " is damaged: it ends at record ", header.number,
                     " but keeps the journal from ", header.keep_from);

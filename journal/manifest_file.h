@@ -1,7 +1,7 @@
 // The bytes of a manifest, around its opaque payload.
 //
 //   0        8        12       16         24       32          40              48
-//   | magic  | format | 0      | store id | number | keep from | first volume | payload | XXH3 |
+//   | magic  | format | boot   | store id | number | keep from | first volume | payload | XXH3 |
 //
 // The checksum covers all that is before it. Magic, format and checksum keep their places in every
 // format, which is what tells a newer file from a damaged one.
@@ -21,6 +21,7 @@ struct ManifestHeader {
   RecordNumber number = 0;
   RecordNumber keep_from = 1;
   uint64_t first_volume = 0;  // Where reading begins, in a journal that has volumes.
+  uint32_t boot_id = 0;       // Of a store that syncs nothing: the one in which it can be read.
 
   bool operator==(const ManifestHeader&) const = default;
 };

@@ -23,6 +23,8 @@ class CheckedReader {
       for (size_t j = 0; j < index.size(); ++j)
         TM_RETURN_IF_ERROR(PassFrame(index.extent(j).end()));
     }
+    if (const uint64_t profile_end = reader_.footer().partitions_offset; checked_ < profile_end)
+      TM_RETURN_IF_ERROR(PassFrame(profile_end));
     for (size_t i = 0; i < top.size(); ++i) TM_RETURN_IF_ERROR(PassFrame(top.extent(i).end()));
     const FileInfo& info = reader_.info();
     TM_RETURN_IF_ERROR(PassFrame(info.bytes - Footer::kBytes));

@@ -1,13 +1,14 @@
 // How an SST lies in its file.
 //
-//   data block … | partition … | top index | footer
+//   data block … | profile | partition … | top index | footer
 //
 // Each part but the footer is a frame:
 //
 //   payload | u32 decoded size | u8 codec | u64 XXH3 of the bytes before it
 //
 // The checksum is seeded with the file's id and the frame's offset, so bytes that are whole but in
-// the wrong place do not pass. Only data blocks are compressed.
+// the wrong place do not pass. Only data blocks are compressed. The profile, which format 1
+// lacks, repeats what the version knows of the file's rows; no read needs it.
 //
 // That id is the footer's: the one that the file was written under. An export may give it another.
 #pragma once

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "version/codec.h"
 
 namespace tidemark::internal {
 namespace {
@@ -234,6 +235,25 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
   if (block_.size() > 0) FinishBlock(std::nullopt);
   WriteMarkers();
   if (partition_.size() > 0) FinishPartition();
+  std::vector<FileEntry> entries;
+  if (last_vnode_goes_on) {
+    entries.push_back(std::move(last_vnode_));
+  } else {
+    Widen(earlier_vnodes_, last_vnode_);
+  }
+  if (!earlier_vnodes_.vnodes.empty()) entries.push_back(std::move(earlier_vnodes_));
+
+  Coalesce(usage_);
+  usage_.shrink_to_fit();
+  // Small spills come by the thousand, and are soon merged.
+  const bool is_small_spill = entries[0].max_epoch == 0 && raw_bytes_ < io_.tuning.small_file_bytes;
+  const auto info = std::make_shared<FileInfo>(
+      FileInfo{.id = options_.id,
+               .vnodes = std::move(usage_),
+               .samples = sampler_.Finish(is_small_spill ? 4 : SIZE_MAX)});
+  const uint64_t profile_offset = offset();
+  WriteFrame(EncodeProfile(*info), Codec::kNone);
+  info->profile_bytes = offset() - profile_offset;
 
   Footer footer{.id = options_.id, .partitions_offset = offset(), .prefix = options_.prefix};
   Index::Builder top;
@@ -257,20 +277,9 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
   TM_RETURN_IF_ERROR(file_->Finish());
   Count(io_.stats().storage.files_written);
 
-  std::vector<FileEntry> entries;
-  if (last_vnode_goes_on) {
-    entries.push_back(std::move(last_vnode_));
-  } else {
-    Widen(earlier_vnodes_, last_vnode_);
-  }
-  if (!earlier_vnodes_.vnodes.empty()) entries.push_back(std::move(earlier_vnodes_));
-  Coalesce(usage_);
-  usage_.shrink_to_fit();
-  // Small spills come by the thousand, and are soon merged.
-  const bool is_small_spill = entries[0].max_epoch == 0 && raw_bytes_ < io_.tuning.small_file_bytes;
-  const auto info = std::make_shared<const FileInfo>(
-      FileInfo{options_.id, written_, written_ - footer.partitions_offset, footer.Checksum(),
-               std::move(usage_), sampler_.Finish(is_small_spill ? 4 : SIZE_MAX)});
+  info->bytes = written_;
+  info->tail_bytes = written_ - footer.partitions_offset;
+  info->checksum = footer.Checksum();
   for (FileEntry& entry : entries) entry.file = info;
   return entries;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "version/codec.h"
 
 namespace tidemark::internal {
 namespace {
@@ -64,6 +65,23 @@ absl::StatusOr<std::shared_ptr<SstReader>> SstReader::OpenLoose(std::shared_ptr<
       new SstReader(std::move(file), std::make_shared<const FileInfo>(info)));
   TM_RETURN_IF_ERROR(reader->Open(Blocking::kAllowed));
   return reader;
+}
+
+absl::StatusOr<FileInfo> SstReader::ReadProfile() {
+  TM_RETURN_IF_ERROR(Open(Blocking::kAllowed));
+  FileInfo whole = *info_;
+  const Extent extent{whole.bytes - whole.tail_bytes - whole.profile_bytes, whole.profile_bytes};
+  const absl::Status status =
+      file_->ReadAlone(extent, Blocking::kAllowed, [&](std::string_view frame) {
+        TM_ASSIGN_OR_RETURN(const BlockRef bytes,
+                            DecodeFrame(frame, footer_.id, extent.offset, io().budget));
+        TM_ASSIGN_OR_RETURN(FileInfo profile, DecodeProfile(bytes.bytes()));
+        whole.vnodes = std::move(profile.vnodes);
+        whole.samples = std::move(profile.samples);
+        return absl::OkStatus();
+      });
+  TM_RETURN_IF_ERROR(Explain(status));
+  return whole;
 }
 
 absl::Status SstReader::OpenSlowly(Blocking blocking) {

@@ -52,6 +52,9 @@ class SstReader {
   // For ranges that LoadBlock will take these data blocks from. It may outlive the reader.
   PrefetchRanges::Decoding DecodingOf(std::vector<Extent> blocks) const;
 
+  // `info()`, with the vnodes and samples that the file itself has. It must have a profile.
+  absl::StatusOr<FileInfo> ReadProfile();
+
   // What a failure to read the file means to a user.
   absl::Status Explain(const absl::Status& status);
   bool is_damaged() const { return is_damaged_; }  // Some read of it has given DATA_LOSS.

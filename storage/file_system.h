@@ -41,6 +41,8 @@ class File {
  public:
   virtual ~File() = default;
 
+  virtual const File& bare() const { return *this; }  // What a wrapper stands for.
+
   // May read less than was asked, and reads nothing at the end of the file. With Blocking::kNever,
   // EAGAIN if the bytes are not in memory; a file system that cannot tell reads them anyway.
   virtual SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) = 0;
@@ -74,6 +76,12 @@ struct FileStatus {
 class FileSystem {
  public:
   virtual ~FileSystem() = default;
+
+  // What stands behind a wrapper that does not sync. The two take each other's paths.
+  virtual const FileSystem& bare() const { return *this; }
+  bool syncs() const { return &bare() == this; }
+  // Never 0. It changes when what was not synced may have been lost.
+  virtual SystemResult<uint32_t> BootId() = 0;
 
   virtual SystemResult<std::unique_ptr<File>> Open(const FilePath& path, OpenMode mode) = 0;
   virtual SystemResult<FileStatus> Stat(const FilePath& path) = 0;

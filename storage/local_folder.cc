@@ -128,6 +128,13 @@ absl::StatusOr<std::unique_ptr<File>> LocalFolder::Open(std::string_view name,
   return std::move(file);
 }
 
+absl::StatusOr<uint32_t> LocalFolder::BootId() const {
+  const auto [id, error] = descriptors_->file_system().BootId();
+  if (error == kNoError) return id;
+  return Unavailable(Describe(), " has no durability, and the machine's boot id cannot be read: ",
+                     std::make_error_code(error).message());
+}
+
 absl::StatusOr<FileStatus> LocalFolder::Stat(std::string_view name) const {
   const auto [status, error] = descriptors_->file_system().Stat(Locate(name));
   if (error != kNoError) return FileError(error, "find", Path(name));

@@ -44,6 +44,9 @@ class LocalFolder {
   std::string Path(std::string_view name = {}) const;      // For messages.
   std::string Describe(std::string_view name = {}) const;  // The path, as safe text.
 
+  bool syncs() const { return descriptors_->file_system().syncs(); }
+  absl::StatusOr<uint32_t> BootId() const;
+
   absl::StatusOr<std::unique_ptr<File>> Open(std::string_view name, OpenMode mode) const;
   absl::StatusOr<FileStatus> Stat(std::string_view name) const;
   absl::StatusOr<std::string> ReadAll(std::string_view name, uint64_t most) const;

@@ -102,8 +102,14 @@ class LocalStorage final : public Storage {
     if (other == nullptr) return false;
     FileSystem& file_system = folder_.descriptors()->file_system();
     // Many things rule out a link. If a copy cannot be made either, that gives the error.
-    return &other->folder_.descriptors()->file_system() == &file_system &&
-           file_system.Link(other->folder_.Locate(from.name), folder_.Locate(name)) == kNoError;
+    if (&other->folder_.descriptors()->file_system().bare() != &file_system.bare() ||
+        file_system.Link(other->folder_.Locate(from.name), folder_.Locate(name)) != kNoError) {
+      return false;
+    }
+    // Whoever wrote the file may not have synced it.
+    TM_ASSIGN_OR_RETURN(const auto file, folder_.Open(name, OpenMode::kRead));
+    TM_RETURN_IF_ERROR(FileError(file->Sync(), "sync", folder_.Path(name)));
+    return true;
   }
 
  private:

@@ -5,12 +5,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <optional>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/hash.h"
 #include "base/process.h"
 #include "storage/file_system.h"
 
@@ -124,7 +126,7 @@ struct FolderCloser {
 };
 
 int FolderOf(const FilePath& path) {
-  return path.folder ? static_cast<const PosixFile&>(*path.folder).descriptor() : AT_FDCWD;
+  return path.folder ? static_cast<const PosixFile&>(path.folder->bare()).descriptor() : AT_FDCWD;
 }
 
 SystemResult<int> OpenDescriptor(const FilePath& path, OpenMode mode) {
@@ -143,6 +145,14 @@ class PosixFileSystem final : public FileSystem {
     auto file = std::make_unique<PosixFile>(opened.value, mode);
     std::move(closer).Cancel();
     return {.value = std::move(file)};
+  }
+
+  SystemResult<uint32_t> BootId() override {
+    const auto file = Open({"/proc/sys/kernel/random/boot_id"}, OpenMode::kRead);
+    if (!file.ok()) return {.error = file.error};
+    std::array<char, 36> uuid{};
+    const Errno error = file.value->Read(0, uuid, Blocking::kAllowed).error;
+    return {static_cast<uint32_t>(Hash({uuid.data(), uuid.size()})) | 1U, error};
   }
 
   SystemResult<FileStatus> Stat(const FilePath& path) override {

@@ -38,7 +38,9 @@ absl::Status CheckEntry(const FileEntry& entry, const Version& version, const Ta
     return DataLoss("its epochs are not committed ones");
   }
   if (entry.sequence >= table.next_sequence) return DataLoss("its sequence is yet to come");
-  if (entry.file->tail_bytes > entry.file->bytes) return DataLoss("its tail is larger than itself");
+  const FileInfo& file = *entry.file;
+  if (file.tail_bytes > file.bytes || file.profile_bytes > file.bytes - file.tail_bytes)
+    return DataLoss("its tail is larger than itself");
   return absl::OkStatus();
 }
 

@@ -113,20 +113,26 @@ std::vector<VnodeUsage> DecodeUsage(const std::vector<uint64_t>& numbers) {
   return vnodes;
 }
 
-void DecodeFile(In in, FileList& files) {
-  const auto file = std::make_shared<FileInfo>();
-  std::vector<FileEntry> entries;
+FileInfo DecodeFileInfo(In in) {
+  FileInfo file;
   while (in.Next()) {
-    if (in.tag() == 1) file->id = DecodeFileId(in.Message());
-    if (in.tag() == 2) file->bytes = in.Number(INT64_MAX);
-    if (in.tag() == 3) file->tail_bytes = in.Number();
-    if (in.tag() == 4) file->checksum = in.Number();
-    if (in.tag() == 5) file->vnodes = DecodeUsage(in.Numbers(size_t{3} * kMaxVnodeCount));
-    if (in.tag() == 6) file->samples.push_back(DecodeSample(in.Message()));
-    if (in.tag() == 7) entries.push_back(DecodeEntry(in.Message()));
-    Require(file->samples.size() <= kMaxSamples, "a file has too many samples");
+    if (in.tag() == 1) file.id = DecodeFileId(in.Message());
+    if (in.tag() == 2) file.bytes = in.Number(INT64_MAX);
+    if (in.tag() == 3) file.tail_bytes = in.Number();
+    if (in.tag() == 4) file.checksum = in.Number();
+    if (in.tag() == 5) file.vnodes = DecodeUsage(in.Numbers(size_t{3} * kMaxVnodeCount));
+    if (in.tag() == 6) file.samples.push_back(DecodeSample(in.Message()));
+    if (in.tag() == 8) file.profile_bytes = in.Number(UINT32_MAX);
+    Require(file.samples.size() <= kMaxSamples, "a file has too many samples");
   }
-  for (FileEntry& entry : entries) {
+  return file;
+}
+
+void DecodeFile(In in, FileList& files) {
+  const auto file = std::make_shared<const FileInfo>(DecodeFileInfo(in));
+  while (in.Next()) {
+    if (in.tag() != 7) continue;
+    FileEntry entry = DecodeEntry(in.Message());
     entry.file = file;
     files.push_back(Share(std::move(entry)));
   }
@@ -319,6 +325,10 @@ absl::StatusOr<Version> DecodeVersion(std::string_view bytes) {
 
 absl::StatusOr<Delta> DecodeDelta(std::string_view bytes) {
   return Catching(DecodeWholeDelta<AddedFiles::kDecode>, bytes);
+}
+
+absl::StatusOr<FileInfo> DecodeProfile(std::string_view bytes) {
+  return Catching(DecodeFileInfo, bytes);
 }
 
 absl::StatusOr<Delta> DecodeDeltaWithoutFiles(std::string_view bytes) {

@@ -77,12 +77,7 @@ Out Encode(const FileEntry& entry) {
   return out;
 }
 
-Out Encode(const FileInfo& file) {
-  Out out;
-  out.Message(1, Encode(file.id));
-  out.Number(2, file.bytes);
-  out.Number(3, file.tail_bytes);
-  out.Number(4, file.checksum);
+void AddProfile(const FileInfo& file, Out& out) {
   std::vector<uint64_t> numbers;
   uint64_t at = 0;
   for (const VnodeUsage& usage : file.vnodes) {
@@ -91,6 +86,16 @@ Out Encode(const FileInfo& file) {
   }
   out.Numbers(5, numbers);
   for (const RowSample& sample : file.samples) out.Message(6, Encode(sample));
+}
+
+Out Encode(const FileInfo& file) {
+  Out out;
+  out.Message(1, Encode(file.id));
+  out.Number(2, file.bytes);
+  out.Number(3, file.tail_bytes);
+  out.Number(4, file.checksum);
+  AddProfile(file, out);
+  out.Number(8, file.profile_bytes);
   return out;
 }
 
@@ -225,6 +230,12 @@ std::string EncodeDelta(const Delta& delta) {
   if (delta.safe_epoch) out.Always(7, *delta.safe_epoch);
   for (const uint64_t session : delta.sessions) out.Always(8, session);
   if (delta.created_id) out.Always(9, static_cast<uint64_t>(*delta.created_id));
+  return std::move(out).Release();
+}
+
+std::string EncodeProfile(const FileInfo& file) {
+  Out out;
+  AddProfile(file, out);
   return std::move(out).Release();
 }
 

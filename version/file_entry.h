@@ -66,6 +66,8 @@ struct FileInfo {
   uint64_t checksum = 0;           // The footer's, which depends on those of all blocks.
   std::vector<VnodeUsage> vnodes;  // Rising; only those with rows.
   std::vector<RowSample> samples;
+  // Of the frame before the tail that repeats those two, the file's profile. Format 1 has none.
+  uint64_t profile_bytes = 0;
 };
 
 // How much of a file an entry stands for.

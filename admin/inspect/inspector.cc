@@ -72,7 +72,7 @@ absl::StatusOr<std::unique_ptr<Inspector>> Inspector::Open(std::string_view loca
                                                            const Options& options) {
   TM_ASSIGN_OR_RETURN(std::shared_ptr<Runtime> runtime, RuntimeOf(options));
   Resources& resources = Access::ResourcesOf(*runtime);
-  TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, options.s3, resources));
+  TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, {.s3 = options.s3}, resources));
   return std::unique_ptr<Inspector>(
       new Inspector(std::move(runtime), std::move(backend.io), std::move(backend.journal)));
 }

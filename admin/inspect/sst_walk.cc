@@ -166,6 +166,16 @@ class SstWalk {
   absl::Status CheckTail() {
     const Footer& footer = reader_.footer();
     const uint64_t end = reader_.info().bytes - Footer::kBytes;
+    // Only the last block's end tells where the profile begins.
+    if (footer.format > 1) {
+      const Extent profile{frames_end_, footer.partitions_offset - frames_end_};
+      TM_ASSIGN_OR_RETURN(const std::string_view frame, Read(profile, end));
+      if (const absl::Status status = CheckFrame(frame, footer.id, profile.offset); !status.ok()) {
+        Damaged("its profile: ", status.message());
+        return absl::OkStatus();
+      }
+      TakeFrame(profile, frame);
+    }
     for (size_t i = 0; i <= reader_.top().size(); ++i) {
       const Extent extent = i < reader_.top().size()
                                 ? reader_.top().extent(i)

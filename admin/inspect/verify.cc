@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "read/vnode_rows.h"
+#include "version/codec.h"
 
 namespace tidemark::internal {
 namespace {
@@ -32,7 +33,7 @@ absl::Status CheckRowsAgainst(const FileEntry& entry, Vnode stored, const DataBl
   return absl::OkStatus();
 }
 
-absl::Status CheckSummaryAgainst(const SstReader& reader, const SstSummary& summary) {
+absl::Status CheckSummaryAgainst(SstReader& reader, const SstSummary& summary) {
   const FileInfo& info = reader.info();
   const auto fields = [](const VnodeUsage& usage) {
     return std::tie(usage.vnode, usage.rows, usage.raw_bytes);
@@ -43,8 +44,10 @@ absl::Status CheckSummaryAgainst(const SstReader& reader, const SstSummary& summ
   if (info.tail_bytes != info.bytes - reader.footer().partitions_offset) {
     return DataLoss("its index is not where its entry says");
   }
-
-  return absl::OkStatus();
+  if (info.profile_bytes == 0) return absl::OkStatus();
+  TM_ASSIGN_OR_RETURN(const FileInfo own, reader.ReadProfile());
+  if (EncodeProfile(own) == EncodeProfile(info)) return absl::OkStatus();
+  return DataLoss("its profile is not its entry's");
 }
 
 // The entries whose bounds leave it open which of two has a key's later version.

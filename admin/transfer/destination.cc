@@ -1,8 +1,7 @@
 #include "admin/transfer/destination.h"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
+#include <set>
 #include <utility>
 
 #include "base/status.h"
@@ -11,64 +10,17 @@
 #include "version/codec.h"
 
 namespace tidemark::internal {
-namespace {
 
-// Parts of one earlier store often still share a file. Their entries for it become one again.
-FileList Rejoin(std::vector<FileEntry> entries) {
-  const auto all_but_vnodes = [](const FileEntry& entry) {
-    return std::tie(entry.file->id, entry.sequence, entry.min_key, entry.max_key, entry.min_epoch,
-                    entry.max_epoch, entry.min_time, entry.max_time, entry.is_spill);
-  };
-  std::ranges::sort(entries, {}, all_but_vnodes);
-  FileList files;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    if (i + 1 < entries.size() && all_but_vnodes(entries[i]) == all_but_vnodes(entries[i + 1])) {
-      entries[i + 1].vnodes = entries[i + 1].vnodes | entries[i].vnodes;
-    } else {
-      files.push_back(Share(std::move(entries[i])));
-    }
-  }
-  SortNewestFirst(files);
-  return files;
-}
-
-// Sequences order only files that share a vnode, so those of different parts need no adjusting.
-void AddTables(std::span<const TableExtract> tables, FileTransfer& transfer, Version& version) {
-  std::map<std::string_view, std::vector<const TableExtract*>> by_name;
-  for (const TableExtract& table : tables) by_name[table.info.name].push_back(&table);
-  for (const auto& [name, pieces] : by_name) {
-    auto table = std::make_shared<TableVersion>(version.next_table_id, pieces[0]->info);
-    version.next_table_id = TableId{static_cast<uint64_t>(version.next_table_id) + 1};
-    std::vector<Watermark> watermarks;
-    std::vector<FileEntry> entries;
-    for (const TableExtract* piece : pieces) {
-      watermarks.insert(watermarks.end(), piece->watermarks.begin(), piece->watermarks.end());
-      for (const LocatedEntry& located : piece->files) {
-        entries.push_back(located.entry);
-        entries.back().file = transfer.Plan(located);
-        table->next_sequence = std::max(table->next_sequence, located.entry.sequence + 1);
-      }
-    }
-    table->watermarks.Append(version.safe_epoch, watermarks);
-    table->watermarks.Fold(version.safe_epoch);
-    table->files = std::make_shared<const FileList>(Rejoin(std::move(entries)));
-    version.tables.push_back(std::move(table));
-  }
-}
-
-}  // namespace
-
-absl::StatusOr<Destination> Destination::At(std::string_view location, const S3Options& s3,
+absl::StatusOr<Destination> Destination::At(std::string_view location, const Options& options,
                                             Resources& resources) {
-  TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, s3, resources));
+  TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, options, resources));
   return Destination(std::move(backend), resources);
 }
 
 absl::Status Destination::Publish(Version version, std::span<const TableExtract> tables) {
   if (old_) TM_RETURN_IF_ERROR(transfer_.Replace(*old_, tables));
   version.store_id = old_ ? old_->store_id : resources_.random().Next();
-  version.safe_epoch = version.committed_epoch();
-  AddTables(tables, transfer_, version);
+  AddTables(tables, [&](const LocatedEntry& located) { return transfer_.Plan(located); }, version);
   TM_RETURN_IF_ERROR(CheckVersion(version));
 
   // Each store accounts for the other's files, so whichever a crash leaves can collect them.

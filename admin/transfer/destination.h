@@ -1,4 +1,4 @@
-// The location that an export, a merge, a rescale or a salvage turns into a store.
+// The location that an export, a merge, a rescale, an assembly or a salvage turns into a store.
 //
 // Files are put in place first, beside whatever store is there. One atomic step then installs the
 // version that names them, and only after that do the old store's files go. So a crash leaves the
@@ -24,10 +24,12 @@ class Destination {
   using MayReplace = std::function<absl::Status(const Version& existing)>;
 
   // Does no I/O. `resources` outlives the destination.
-  static absl::StatusOr<Destination> At(std::string_view location, const S3Options& s3,
+  static absl::StatusOr<Destination> At(std::string_view location, const Options& options,
                                         Resources& resources);
 
   const Storage& storage() const { return *backend_.storage; }
+
+  void CheckAllFiles() { transfer_.CheckAll(); }
 
   absl::Status Reserve(const MayReplace& may_replace);
   absl::Status ReserveNew();  // ALREADY_EXISTS if there is a store.

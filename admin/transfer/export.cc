@@ -29,8 +29,9 @@ absl::Status RunExport(const Snapshot& snapshot, std::string_view location,
                        const VnodeSet& vnodes) {
   const PinnedState& pinned = Access::StateOf(snapshot);
   const Version& source = pinned.state->version;
-  TM_ASSIGN_OR_RETURN(Destination destination, Destination::At(location, pinned.context->options.s3,
-                                                               pinned.context->resources));
+  TM_ASSIGN_OR_RETURN(
+      Destination destination,
+      Destination::At(location, {.s3 = pinned.context->options.s3}, pinned.context->resources));
   TM_ASSIGN_OR_RETURN(const Holding holding, HoldingOf(source, vnodes));
   TM_ASSIGN_OR_RETURN(const Extract extract, ExtractFrom(snapshot, holding, destination.storage()));
 

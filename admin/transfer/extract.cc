@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "admin/transfer/scratch_storage.h"
@@ -36,8 +37,7 @@ class RepeatableIds final : public FileKeeper {
 std::optional<FileEntry> NarrowEntry(FileEntry entry, const VnodeSet& vnodes, WatermarkKind kind,
                                      const VnodeWatermarks& watermarks) {
   entry.vnodes = entry.vnodes & vnodes;
-  const auto is_left = [&](const VnodeUsage& usage) { return entry.vnodes.Contains(usage.vnode); };
-  if (std::ranges::none_of(entry.file->vnodes, is_left)) return std::nullopt;
+  if (entry.vnodes.empty()) return std::nullopt;
   // In a time table, expired rows still hide older ones.
   if (kind != WatermarkKind::kTime && IsExpired(entry, watermarks)) return std::nullopt;
   return entry;
@@ -66,6 +66,25 @@ absl::Status AddJournalRows(const TableVersion& table, const TableView& view, Ep
     ++sequence;
   }
   return absl::OkStatus();
+}
+
+// Parts of one earlier store often still share a file. Their entries for it become one again.
+FileList Rejoin(std::vector<FileEntry> entries) {
+  const auto all_but_vnodes = [](const FileEntry& entry) {
+    return std::tie(entry.file->id, entry.sequence, entry.min_key, entry.max_key, entry.min_epoch,
+                    entry.max_epoch, entry.min_time, entry.max_time, entry.is_spill);
+  };
+  std::ranges::sort(entries, {}, all_but_vnodes);
+  FileList files;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (i + 1 < entries.size() && all_but_vnodes(entries[i]) == all_but_vnodes(entries[i + 1])) {
+      entries[i + 1].vnodes = entries[i + 1].vnodes | entries[i].vnodes;
+    } else {
+      files.push_back(Share(std::move(entries[i])));
+    }
+  }
+  SortNewestFirst(files);
+  return files;
 }
 
 }  // namespace
@@ -128,6 +147,46 @@ absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const Holding& hol
                                       CodecFor(table->options.compression, destination), out));
   }
   return extract;
+}
+
+std::vector<CommitFile> ListFiles(std::span<const TableExtract> tables, std::string_view location) {
+  std::map<std::string, CommitFile> by_name;
+  for (const TableExtract& table : tables) {
+    for (const auto& [entry, source] : table.files) {
+      const std::string name = entry.file->id.Path();
+      CommitFile& file = by_name[name];
+      file = {name, Cat(location, "/", name), entry.file->bytes, file.vnodes | entry.vnodes};
+    }
+  }
+  std::vector<CommitFile> files;
+  files.reserve(by_name.size());
+  for (auto& [name, file] : by_name) files.push_back(std::move(file));
+  return files;
+}
+
+// Sequences order only files that share a vnode, so those of different parts need no adjusting.
+void AddTables(std::span<const TableExtract> tables, FileOf file_of, Version& version) {
+  version.safe_epoch = version.committed_epoch();
+  std::map<std::string_view, std::vector<const TableExtract*>> by_name;
+  for (const TableExtract& table : tables) by_name[table.info.name].push_back(&table);
+  for (const auto& [name, pieces] : by_name) {
+    auto table = std::make_shared<TableVersion>(version.next_table_id, pieces[0]->info);
+    version.next_table_id = TableId{static_cast<uint64_t>(version.next_table_id) + 1};
+    std::vector<Watermark> watermarks;
+    std::vector<FileEntry> entries;
+    for (const TableExtract* piece : pieces) {
+      watermarks.insert(watermarks.end(), piece->watermarks.begin(), piece->watermarks.end());
+      for (const LocatedEntry& located : piece->files) {
+        entries.push_back(located.entry);
+        entries.back().file = file_of(located);
+        table->next_sequence = std::max(table->next_sequence, located.entry.sequence + 1);
+      }
+    }
+    table->watermarks.Append(version.safe_epoch, watermarks);
+    table->watermarks.Fold(version.safe_epoch);
+    table->files = std::make_shared<const FileList>(Rejoin(std::move(entries)));
+    version.tables.push_back(std::move(table));
+  }
 }
 
 }  // namespace tidemark::internal

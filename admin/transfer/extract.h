@@ -3,10 +3,14 @@
 #pragma once
 
 #include <memory>
+#include <span>
+#include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "cache/io_context.h"
+#include "tidemark/parts.h"
 #include "tidemark/snapshot.h"
 #include "version/version.h"
 
@@ -52,5 +56,13 @@ TableExtract ExtractTable(const TableVersion& table, Epoch epoch, const VnodeSet
 // same bytes each time, so they need not be sent again.
 absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const Holding& holding,
                                     const Storage& destination);
+
+// Each once, by name.
+std::vector<CommitFile> ListFiles(std::span<const TableExtract> tables, std::string_view location);
+
+// Gives its tables to a version that has one commit. Those that share a name have the same options
+// and disjoint vnodes. `file_of` says what the version is to know of an entry's file.
+using FileOf = absl::FunctionRef<std::shared_ptr<const FileInfo>(const LocatedEntry&)>;
+void AddTables(std::span<const TableExtract> tables, FileOf file_of, Version& version);
 
 }  // namespace tidemark::internal

@@ -323,7 +323,7 @@ absl::StatusOr<SalvageReport> SalvageStore(std::string_view location, std::strin
   TM_ASSIGN_OR_RETURN(shared.runtime, RuntimeOf(options));
   TM_ASSIGN_OR_RETURN(const auto inspector, Inspector::Open(location, shared));
   TM_ASSIGN_OR_RETURN(const SalvagedJournal journal, SalvageJournal(*inspector));
-  TM_ASSIGN_OR_RETURN(Destination target, Destination::At(destination, options.s3,
+  TM_ASSIGN_OR_RETURN(Destination target, Destination::At(destination, {.s3 = options.s3},
                                                           Access::ResourcesOf(*shared.runtime)));
   TM_RETURN_IF_ERROR(WithContext(target.ReserveNew(), "the destination"));
   return Salvager(*inspector, target, journal).Run();

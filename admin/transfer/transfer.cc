@@ -35,8 +35,16 @@ absl::Status ReadAllOf(SstReader& reader, WritableFile* out) {
 
 }  // namespace
 
+absl::Status CheckFile(const std::shared_ptr<IoContext>& io, std::shared_ptr<const FileInfo> file) {
+  const CacheFileId cache_id = io->cache.NewFileId();
+  SstReader reader(io, std::move(file), cache_id);
+  absl::Status status = ReadAllOf(reader, nullptr);
+  io->cache.EraseFiles({cache_id});
+  return status;
+}
+
 absl::Status FileTransfer::Replace(const Version& old, std::span<const TableExtract> tables) {
-  replaces_a_store_ = true;
+  CheckAll();
   std::set<Identity> needed;
   for (const TableExtract& table : tables) {
     for (const LocatedEntry& located : table.files)
@@ -122,7 +130,7 @@ absl::Status FileTransfer::Send(const Move& move, CacheFileId cache_id) {
     TM_ASSIGN_OR_RETURN(const bool adopted,
                         destination_.store->Adopt(*move.source.store,
                                                   {move.file->id.Path(), move.file->bytes}, name));
-    if (adopted && !replaces_a_store_) return absl::OkStatus();
+    if (adopted && !checks_all_) return absl::OkStatus();
     if (adopted) {
       SstReader copy(destination_.io, move.planned, cache_id);
       return WithContext(ReadAllOf(copy, nullptr),

@@ -16,6 +16,9 @@
 
 namespace tidemark::internal {
 
+// Reads all of the file.
+absl::Status CheckFile(const std::shared_ptr<IoContext>& io, std::shared_ptr<const FileInfo> file);
+
 // For one thread.
 class FileTransfer {
  public:
@@ -26,6 +29,7 @@ class FileTransfer {
   // Of the store that is to be replaced. The names of its files are taken; those that `tables`
   // need, and that are found whole, serve again.
   absl::Status Replace(const Version& old, std::span<const TableExtract> tables);
+  void CheckAll() { checks_all_ = true; }  // As where a store is replaced.
   FileId NewFileId() { return {next_id_.session, ++next_id_.number}; }
   // What the destination calls the entry's file. If that is not there, Run will send it.
   std::shared_ptr<const FileInfo> Plan(const LocatedEntry& located);
@@ -48,7 +52,7 @@ class FileTransfer {
 
   const FileSource destination_;
   FileId next_id_;
-  bool replaces_a_store_ = false;
+  bool checks_all_ = false;
   std::map<Identity, std::shared_ptr<const FileInfo>> files_;
   std::set<FileId> taken_;
   std::vector<Move> moves_;

@@ -68,6 +68,10 @@ template <>
 inline constexpr size_t kEarlierSize<tidemark_table_options> =
     offsetof(tidemark_table_options, key_format);
 
+template <>
+inline constexpr size_t kEarlierSize<tidemark_options> =
+    offsetof(tidemark_options, without_durability);
+
 // Refuses a `struct_size` that no later release of the struct can come to have.
 absl::Status CheckStructSize(size_t struct_size, size_t ours);
 

@@ -33,6 +33,11 @@ namespace tidemark::internal {
 // All for null.
 const VnodeSet& SetOf(const tidemark_vnodes* vnodes);
 
+// From what more than one of the parts takes.
+absl::StatusOr<Options> ToOptions(const tidemark_options* given);
+absl::StatusOr<CommitOptions> ToCommitOptions(const tidemark_commit_options* given);
+absl::StatusOr<std::optional<std::string>> ToMetadata(const tidemark_slice* metadata);
+
 // Refuses a key that the call would overwrite while it, or its caller, still needs it.
 inline absl::Status CheckOutside(tidemark_slice key, const tidemark_buffer& result) {
   const uintptr_t offset =

@@ -52,6 +52,8 @@ absl::StatusOr<S3Options> ToS3Options(const tidemark_s3_options* given) {
   return result;
 }
 
+}  // namespace
+
 absl::StatusOr<std::optional<std::string>> ToMetadata(const tidemark_slice* metadata) {
   if (metadata == nullptr) return std::nullopt;
   TM_REQUIRE(*metadata);
@@ -60,7 +62,9 @@ absl::StatusOr<std::optional<std::string>> ToMetadata(const tidemark_slice* meta
 
 absl::StatusOr<Options> ToOptions(const tidemark_options* given) {
   TM_ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
-  Options result{.create_if_missing = !options.must_exist, .read_only = options.read_only};
+  Options result{.create_if_missing = !options.must_exist,
+                 .read_only = options.read_only,
+                 .durable = options.without_durability == 0};
   if (options.runtime != nullptr) result.runtime = options.runtime->runtime;
   if (options.log != nullptr) {
     result.log = [log = options.log, context = options.log_context](std::string_view line) {
@@ -70,8 +74,6 @@ absl::StatusOr<Options> ToOptions(const tidemark_options* given) {
   TM_ASSIGN_OR_RETURN(result.s3, ToS3Options(options.s3));
   return result;
 }
-
-}  // namespace
 
 extern "C" {
 

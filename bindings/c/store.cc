@@ -30,14 +30,6 @@ absl::StatusOr<TableOptions> ToTableOptions(const tidemark_table_options* given)
   return result;
 }
 
-absl::StatusOr<CommitOptions> ToCommitOptions(const tidemark_commit_options* given) {
-  TM_ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
-  TM_REQUIRE(options.metadata);
-  CommitOptions result{.metadata = std::string(View(options.metadata)), .sync = !options.no_sync};
-  if (options.has_time) result.time = FromUnixNanos(options.time_unix_nanos);
-  return result;
-}
-
 // `call` takes the Store, and returns a status.
 template <typename Call>
 tidemark_error* WithStore(const tidemark_store* store, const Call& call) {
@@ -48,6 +40,14 @@ tidemark_error* WithStore(const tidemark_store* store, const Call& call) {
 }
 
 }  // namespace
+
+absl::StatusOr<CommitOptions> ToCommitOptions(const tidemark_commit_options* given) {
+  TM_ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
+  TM_REQUIRE(options.metadata);
+  CommitOptions result{.metadata = std::string(View(options.metadata)), .sync = !options.no_sync};
+  if (options.has_time) result.time = FromUnixNanos(options.time_unix_nanos);
+  return result;
+}
 
 extern "C" {
 

@@ -33,7 +33,7 @@ absl::StatusOr<Backend> NewS3Backend(std::string_view location,
                        environment.random, Surroundings::OfProcess()};
   TM_ASSIGN_OR_RETURN(const auto storage, NewS3Storage(location, s3, std::move(context)));
   const std::shared_ptr<IoContext> io = resources.NewIoContext(storage);
-  return Backend{storage, io,
+  return Backend{std::string(location.substr(0, location.find_last_not_of('/') + 1)), storage, io,
                  NewObjectJournal(storage, *io->executor, resources.random(), resources.tuning())};
 #else
   return FailedPrecondition(Quote(location), " needs S3, and this Tidemark was built with ",
@@ -43,18 +43,23 @@ absl::StatusOr<Backend> NewS3Backend(std::string_view location,
 
 }  // namespace
 
-absl::StatusOr<Backend> NewBackend(std::string_view location, const S3Options& s3,
+absl::StatusOr<Backend> NewBackend(std::string_view location, const Options& options,
                                    Resources& resources) {
   const std::string_view scheme = SchemeOf(location);
-  if (scheme == "s3") return NewS3Backend(location, s3, resources);
+  const bool syncs = options.durable || options.read_only;
+  if (scheme == "s3" && !syncs)
+    return InvalidArgument("only a local store can be without durability, not ", Quote(location));
+  if (scheme == "s3") return NewS3Backend(location, options.s3, resources);
   // Taken for a path, it would put the state on this machine, where nobody expects it.
   if (!scheme.empty()) {
     return InvalidArgument("a store is a directory or s3://bucket/prefix, not ", scheme, "://");
   }
-  TM_ASSIGN_OR_RETURN(const LocalFolder folder, LocalFolder::At(location, resources.descriptors()));
+  TM_ASSIGN_OR_RETURN(const LocalFolder folder,
+                      LocalFolder::At(location, syncs ? resources.descriptors()
+                                                      : resources.unsynced_descriptors()));
   const std::shared_ptr<Storage> storage = NewLocalStorage(folder);
   return Backend{
-      storage, resources.NewIoContext(storage),
+      folder.Path(), storage, resources.NewIoContext(storage),
       std::make_unique<LocalJournal>(folder, resources.environment().random, resources.tuning())};
 }
 

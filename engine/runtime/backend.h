@@ -12,13 +12,14 @@
 namespace tidemark::internal {
 
 struct Backend {
+  std::string location;              // Absolute, and with no slash at its end.
   std::shared_ptr<Storage> storage;  // Bare, for links and copies. All else goes through `io`.
   std::shared_ptr<IoContext> io;
   std::unique_ptr<Journal> journal;  // It does not outlive `io`.
 };
 
 // Does no I/O on the location. `resources` outlive the backend.
-absl::StatusOr<Backend> NewBackend(std::string_view location, const S3Options& s3,
+absl::StatusOr<Backend> NewBackend(std::string_view location, const Options& options,
                                    Resources& resources);
 
 }  // namespace tidemark::internal

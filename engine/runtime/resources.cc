@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "engine/runtime/access.h"
 #include "engine/runtime/aside_storage.h"
-#include "storage/file_system.h"
+#include "storage/unsynced_file_system.h"
 
 namespace tidemark {
 namespace internal {
@@ -16,6 +16,8 @@ Resources::Resources(size_t memory_bytes, Environment environment)
       tuning_(environment_.tuning.value_or(Tuning())),
       descriptors_(
           std::make_shared<DescriptorCache>(environment_.file_system, tuning_.open_descriptors)),
+      unsynced_descriptors_(std::make_shared<DescriptorCache>(
+          NewUnsyncedFileSystem(environment_.file_system), tuning_.open_descriptors)),
       lanes_(*environment_.executor),
       budget_(memory_bytes),
       cache_(budget_),

@@ -29,6 +29,10 @@ class Resources {
   Clock& clock() const { return *environment_.clock; }
   Random& random() const { return *environment_.random; }
   const std::shared_ptr<DescriptorCache>& descriptors() const { return descriptors_; }
+  // For stores without durability.
+  const std::shared_ptr<DescriptorCache>& unsynced_descriptors() const {
+    return unsynced_descriptors_;
+  }
   MemoryBudget& budget() { return budget_; }
   BlockCache& cache() { return cache_; }
   WritePool& write_pool() { return write_pool_; }
@@ -42,6 +46,7 @@ class Resources {
   const Environment environment_;
   const Tuning tuning_;
   const std::shared_ptr<DescriptorCache> descriptors_;
+  const std::shared_ptr<DescriptorCache> unsynced_descriptors_;
   Lanes lanes_;
   const std::shared_ptr<Executor> executor_ = lanes_.NewExecutor();  // For the runtime's own tasks.
   MemoryBudget budget_;

@@ -12,6 +12,7 @@ StoreContext::StoreContext(std::shared_ptr<Runtime> shared_runtime, Options open
     : runtime(std::move(shared_runtime)),
       resources(Access::ResourcesOf(*runtime)),
       options(std::move(opened_with)),
+      location(backend.location),
       storage(backend.storage),
       io(backend.io),
       background(std::make_shared<BackgroundWork>(

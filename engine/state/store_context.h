@@ -41,6 +41,7 @@ class StoreContext {
   const std::shared_ptr<Runtime> runtime;  // First, so that it goes last.
   Resources& resources;
   const Options options;
+  const std::string location;              // As the backend has it.
   const std::shared_ptr<Storage> storage;  // As the backend made it.
   const std::shared_ptr<IoContext> io;
   const std::shared_ptr<Drain> drain = std::make_shared<Drain>();

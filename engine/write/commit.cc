@@ -44,8 +44,8 @@ std::vector<EpochWatermarks> Joined(const std::vector<EpochWatermarks>& sealed) 
 
 class CommitRun {
  public:
-  CommitRun(StoreParts store, Epoch epoch)
-      : store_(store), context_(store.context), epoch_(epoch) {}
+  CommitRun(StoreParts store, Epoch epoch, RowsGo rows_go)
+      : store_(store), context_(store.context), epoch_(epoch), rows_go_(rows_go) {}
 
   absl::Status Run(const CommitOptions& options) {
     TM_RETURN_IF_ERROR(context_.life.CheckRunning());
@@ -67,12 +67,15 @@ class CommitRun {
  private:
   void TakeShares() {
     for (const std::shared_ptr<PendingRows>& rows : store_.pending.List()) {
-      if (!rows->HasSealedThrough(epoch_)) continue;
+      const bool empties_journal =
+          rows_go_ == RowsGo::kToFiles && !store_.log.Current()->ViewOf(rows->id())->layers.empty();
+      if (!empties_journal && !rows->HasSealedThrough(epoch_)) continue;
       TableShare& share = shares_.emplace_back(
           TableShare{rows->id(), std::make_unique<PendingRows::CommitRight>(rows, epoch_)});
       share.watermarks = Joined(share.right->watermarks());
+      share.goes_to_files = empties_journal;
       for (const Layer& layer : share.layers()) {
-        share.goes_to_files = share.goes_to_files || layer.spill;
+        share.goes_to_files = share.goes_to_files || layer.spill || rows_go_ == RowsGo::kToFiles;
         if (!layer.spill) share.raw_bytes += layer.rows.segment->raw_bytes();
       }
     }
@@ -181,6 +184,7 @@ class CommitRun {
   const StoreParts store_;
   StoreContext& context_;
   const Epoch epoch_;
+  const RowsGo rows_go_;
   Epoch safe_epoch_ = 0;
   std::shared_ptr<WritePool::Ticket> ticket_;  // First, so that it outlasts the shares' memory.
   FlushRights::Held flush_rights_{store_.flush_rights};
@@ -200,11 +204,12 @@ absl::StatusOr<PendingTables::Admission> AdmitCommit(StoreParts store, Epoch epo
 }
 
 absl::Status RunCommit(StoreParts store, PendingTables::Admission admission, Epoch epoch,
-                       const CommitOptions& options) noexcept {
+                       const CommitOptions& options, RowsGo rows_go) noexcept {
   const PendingTables::Admission under_way = std::move(admission);
   Clock& clock = store.context.resources.clock();
   const Duration start = clock.Steady();
-  const absl::Status status = Catching([&] { return CommitRun(store, epoch).Run(options); });
+  const absl::Status status =
+      Catching([&] { return CommitRun(store, epoch, rows_go).Run(options); });
   store.context.NoteStorage(status);
   TM_RETURN_IF_ERROR(status);
   WriteStats& stats = store.context.io->stats().write;

@@ -10,11 +10,16 @@
 
 namespace tidemark::internal {
 
+enum class RowsGo : uint8_t {
+  kByTheirSize,
+  kToFiles,  // And so do all that the journal has.
+};
+
 // For the commit queue to admit it.
 absl::StatusOr<PendingTables::Admission> AdmitCommit(StoreParts store, Epoch epoch,
                                                      const CommitOptions& options);
 // In its place in the queue.
 absl::Status RunCommit(StoreParts store, PendingTables::Admission admission, Epoch epoch,
-                       const CommitOptions& options) noexcept;
+                       const CommitOptions& options, RowsGo rows_go) noexcept;
 
 }  // namespace tidemark::internal

@@ -179,6 +179,7 @@ typedef struct tidemark_options {
   void (*log)(void* context, const char* line, size_t size);
   void* log_context;
   const tidemark_s3_options* s3;
+  uint64_t without_durability;  // If not 0, a new local store syncs nothing.
 } tidemark_options;
 
 // Thread-safe.
@@ -477,6 +478,55 @@ tidemark_error* tidemark_changes_next_batch(tidemark_changes* changes, tidemark_
                                             size_t max_bytes, tidemark_change* batch,
                                             size_t capacity, size_t* count);
 void tidemark_changes_free(tidemark_changes* changes);
+
+// ---- For a host that keeps the checkpoints ----
+
+// All of one commit, pinned. Thread-safe.
+typedef struct tidemark_commit_files tidemark_commit_files;
+
+typedef struct tidemark_file {
+  tidemark_slice name;
+  tidemark_slice path;
+  uint64_t bytes;
+  const tidemark_vnodes* vnodes;
+} tidemark_file;
+
+// As tidemark_store_commit_async. If there is no error, `done` gets the commit, and frees it later.
+tidemark_error* tidemark_store_commit_as_files(
+    tidemark_store* store, uint64_t epoch, const tidemark_commit_options* options,
+    void (*done)(void* context, const tidemark_error* error, tidemark_commit_files* commit),
+    void* context);
+uint64_t tidemark_commit_files_epoch(const tidemark_commit_files* commit);
+tidemark_slice tidemark_commit_files_manifest(const tidemark_commit_files* commit);
+// Calls `visit` for each file, by name, on this thread.
+tidemark_error* tidemark_commit_files_list(const tidemark_commit_files* commit,
+                                           void (*visit)(void* context, const tidemark_file* file),
+                                           void* context);
+tidemark_error* tidemark_commit_files_check(const tidemark_commit_files* commit,
+                                            tidemark_slice name);
+void tidemark_commit_files_free(tidemark_commit_files* commit);
+
+typedef struct tidemark_part {
+  tidemark_slice manifest;
+  tidemark_slice location;
+  const tidemark_vnodes* vnodes;
+} tidemark_part;
+
+typedef struct tidemark_assemble_options {
+  size_t struct_size;
+  bool mix_epochs;
+  bool check_files;
+  const tidemark_vnodes* empty_vnodes;  // Here NULL means none.
+  const tidemark_slice* metadata;
+} tidemark_assemble_options;
+
+// Calls `visit` for each file that assembling takes from the part.
+tidemark_error* tidemark_part_list_files(const tidemark_part* part,
+                                         void (*visit)(void* context, const tidemark_file* file),
+                                         void* context);
+tidemark_error* tidemark_assemble(tidemark_slice location, const tidemark_part* parts, size_t count,
+                                  const tidemark_assemble_options* assembly,
+                                  const tidemark_options* options);
 
 // ---- Upkeep and statistics ----
 

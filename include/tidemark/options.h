@@ -37,6 +37,10 @@ struct Options {
   // Called from any thread, one call at a time. It must not call the store. Default: silent.
   std::function<void(std::string_view line)> log = {};
   S3Options s3 = {};
+  // If false, a new local store syncs nothing: it outlasts its process, and is refused once the
+  // machine has restarted. It is for a host that keeps the checkpoints. A store is always opened
+  // for writing the way it was made.
+  bool durable = true;
 };
 
 }  // namespace tidemark

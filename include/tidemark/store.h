@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "tidemark/commit.h"
 #include "tidemark/options.h"
+#include "tidemark/parts.h"
 #include "tidemark/snapshot.h"
 #include "tidemark/stats.h"
 #include "tidemark/table.h"
@@ -44,7 +45,8 @@ class Store {
                                                      const Options& options = {});
   // Makes a new store from disjoint vnodes of stores whose last commits have the same epoch.
   // `metadata` may be left out only if the sources agree on theirs. Of `options`, the runtime, the
-  // log and the S3 settings apply. Vnodes are picked by number only where all tables have as many.
+  // log, `durable` and the S3 settings apply. Vnodes are picked by number only where all tables
+  // have as many.
   static absl::Status Merge(std::string_view location, std::span<const MergeSource> sources,
                             std::optional<std::string> metadata = std::nullopt,
                             const Options& options = {});
@@ -55,6 +57,14 @@ class Store {
                               uint32_t index, uint32_t count,
                               std::optional<std::string> metadata = std::nullopt,
                               const Options& options = {});
+
+  // Makes a new store from disjoint vnodes of commits that CommitAsFiles gave. It links or else
+  // copies their files, and rewrites no row. Each table holds the vnodes of all the parts, also one
+  // that some lack or that is made later. Otherwise as Merge.
+  static absl::Status Assemble(std::string_view location, std::span<const StorePart> parts,
+                               const AssembleOptions& assembly = {}, const Options& options = {});
+  // The files that Assemble takes from the part, by name. Does no I/O.
+  static absl::StatusOr<std::vector<CommitFile>> FilesOf(const StorePart& part);
 
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
@@ -84,6 +94,11 @@ class Store {
   [[nodiscard]] std::future<absl::Status> CommitAsync(Epoch epoch, CommitOptions options = {});
   // Calls `done` once, on this thread or another. It must not wait for the store, or destroy it.
   void CommitAsync(Epoch epoch, CommitOptions options, std::function<void(absl::Status)> done);
+  // As CommitAsync, but it leaves every committed row in an SST, and gives that commit.
+  [[nodiscard]] std::future<absl::StatusOr<CommitFiles>> CommitAsFiles(Epoch epoch,
+                                                                       CommitOptions options = {});
+  void CommitAsFiles(Epoch epoch, CommitOptions options,
+                     std::function<void(absl::StatusOr<CommitFiles>)> done);
   CommitInfo LastCommit() const;
   std::vector<CommitInfo> ListCommits() const;  // The retained ones, oldest first.
 

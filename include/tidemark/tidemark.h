@@ -5,6 +5,7 @@
 #include "tidemark/commit.h"
 #include "tidemark/key.h"
 #include "tidemark/options.h"
+#include "tidemark/parts.h"
 #include "tidemark/reader.h"
 #include "tidemark/runtime.h"
 #include "tidemark/snapshot.h"

@@ -316,16 +316,6 @@ TEST_F(RescaleTest, SnapshotExportsWhatIsGoneButAReadOnlyOneCannot) {
   EXPECT_CODE(snapshot->Export(dir / "closed"), kFailedPrecondition, "closed");
 }
 
-Options OnSimulatedDisk(std::shared_ptr<SimulatedFileSystem> disk, uint64_t seed = 0) {
-  const auto clock = std::make_shared<FakeClock>();
-  return {.runtime = Must(
-              internal::NewRuntime({}, {.file_system = std::move(disk),
-                                        .clock = clock,
-                                        .random = std::make_shared<SeededRandom>(seed),
-                                        .executor = std::make_shared<SteppingExecutor>(seed, clock),
-                                        .tuning = SmallSizes()}))};
-}
-
 // With hard links, and without.
 class InterruptedExportTest : public testing::TestWithParam<bool> {
  protected:

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "engine/runtime/environment.h"
 #include "tests/support/stepping_executor.h"
 
 namespace tidemark::test {
@@ -41,6 +42,10 @@ class RandomRescaling {
         for (Part& part : parts_) Commit(part);
       }
       for (const Part& part : parts_) Compare(part);
+      if (!by_shares_ && random_.OneIn(2)) {
+        Redistribute(CommitAllAsFiles());
+        continue;
+      }
       if (random_.OneIn(2)) {
         if (random_.OneIn(2)) {  // Rows and watermarks of the last commit must not come along.
           state_ = before;
@@ -69,6 +74,7 @@ class RandomRescaling {
     std::unique_ptr<Store> store;
     uint32_t index = 0;
     uint32_t workers = 1;
+    std::optional<Epoch> assembled_at = {};
   };
 
   VnodeSet VnodesOf(const Part& part, size_t table) const {
@@ -97,7 +103,8 @@ class RandomRescaling {
           kTables[table],
           {.vnode_count = counts_[table], .watermark = KindOf(table), .prefix_length = 2}));
     }
-    ASSERT_EQ(part.store->LastCommit().epoch, epoch_);
+    ASSERT_EQ(part.store->LastCommit().epoch, part.assembled_at.value_or(epoch_));
+    if (part.store->LastCommit().epoch < epoch_) ThrowIfError(part.store->Commit(epoch_));
     Compare(part);
   }
 
@@ -185,7 +192,20 @@ class RandomRescaling {
     }
   }
 
-  void Redistribute() {
+  // As a host does that keeps the checkpoints. The stores go on, so only the pins hold the files.
+  std::vector<CommitFiles> CommitAllAsFiles() {
+    epoch_ += 2;
+    std::vector<CommitFiles> commits;
+    for (const Part& part : parts_) {
+      auto commit = part.store->CommitAsFiles(epoch_ - random_.Below(2));
+      ThrowIfError(part.store->Commit(epoch_ + 1));
+      commits.push_back(Must(commit.get()));
+      ThrowIfError(part.store->Compact(kTables[random_.Below(3)]));
+    }
+    return commits;
+  }
+
+  void Redistribute(std::span<const CommitFiles> commits = {}) {
     std::map<uint64_t, VnodeSet> shares;
     const uint64_t workers = 1 + random_.Below(3);
     const bool scattered = random_.OneIn(2);
@@ -195,11 +215,21 @@ class RandomRescaling {
     std::vector<Part> next;
     for (const auto& [worker, vnodes] : shares) {
       std::vector<MergeSource> sources;
-      for (const Part& old : parts_) {
-        if (old.vnodes.Intersects(vnodes)) sources.push_back({old.location, old.vnodes & vnodes});
-      }
+      std::vector<StorePart> pieces;
       next.push_back({Locate(), vnodes, nullptr});
-      ThrowIfError(Store::Merge(next.back().location, sources, std::nullopt, options_));
+      for (size_t i = 0; i < parts_.size(); ++i) {
+        const VnodeSet taken = parts_[i].vnodes & vnodes;
+        if (taken.empty()) continue;
+        sources.push_back({parts_[i].location, taken});
+        if (commits.empty()) continue;
+        pieces.push_back({std::string(commits[i].manifest()), parts_[i].location, taken});
+        next.back().assembled_at =
+            std::max(next.back().assembled_at.value_or(0), commits[i].epoch());
+      }
+      const AssembleOptions assembly{.mix_epochs = true, .check_files = random_.OneIn(2)};
+      ThrowIfError(commits.empty()
+                       ? Store::Merge(next.back().location, sources, std::nullopt, options_)
+                       : Store::Assemble(next.back().location, pieces, assembly, options_));
     }
     parts_ = std::move(next);
   }
@@ -232,6 +262,16 @@ internal::Tuning SmallSizes() {
   tuning.max_depth = 4;
   tuning.check_versions = true;
   return tuning;
+}
+
+Options OnSimulatedDisk(std::shared_ptr<SimulatedFileSystem> disk, uint64_t seed) {
+  const auto clock = std::make_shared<FakeClock>();
+  return {.runtime = Must(
+              internal::NewRuntime({}, {.file_system = std::move(disk),
+                                        .clock = clock,
+                                        .random = std::make_shared<SeededRandom>(seed),
+                                        .executor = std::make_shared<SteppingExecutor>(seed, clock),
+                                        .tuning = SmallSizes()}))};
 }
 
 absl::Status CommitKeys(Store& store, Epoch epoch, int first, int count, std::string_view value) {

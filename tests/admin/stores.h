@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/tuning.h"
+#include "tests/support/simulated_file_system.h"
 #include "tests/support/status_matchers.h"
 #include "tidemark/tidemark.h"
 
@@ -14,6 +15,8 @@ namespace tidemark::test {
 
 // Makes a few hundred rows reach the paths that take gigabytes otherwise.
 internal::Tuning SmallSizes();
+// With those sizes, and tasks that run only while the caller waits in the store.
+Options OnSimulatedDisk(std::shared_ptr<SimulatedFileSystem> disk, uint64_t seed = 0);
 
 // Commits `count` keys from `first` on, with `value`, to the table "t" of 8 vnodes, which it makes
 // if need be. Key i lies in vnode i % 8. An empty value deletes. The metadata is "at <epoch>".
@@ -31,8 +34,8 @@ inline absl::Status ExportLast(const Store& store, std::string_view location,
 }
 
 // Writes at random to tables of every kind, while their vnodes move between stores by exports,
-// merges and rescales, and compares each store with a model. `locate` gives a fresh location for a
-// name.
+// merges, rescales and assemblies, and compares each store with a model. `locate` gives a fresh
+// location for a name.
 void RunRandomRescaling(uint64_t seed, const Options& options,
                         const std::function<std::string(const std::string& name)>& locate);
 

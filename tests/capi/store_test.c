@@ -194,9 +194,51 @@ static void ARescaleTakesAShareOfEachTable(Fixture* f) {
   tidemark_store_free(other);
 }
 
+static void KeepCommit(void* kept, const tidemark_error* error, tidemark_commit_files* commit) {
+  CHECK((error == NULL) == (commit != NULL));
+  *(tidemark_commit_files**)kept = commit;
+}
+
+static void NoteFile(void* notes, const tidemark_file* file) {
+  CHECK(file->bytes > 0 && file->path.size > file->name.size &&
+        tidemark_vnodes_contains(file->vnodes, 0));
+  const size_t used = strlen(notes);
+  snprintf((char*)notes + used, kNotesSize - used, "%.*s", (int)file->name.size, file->name.data);
+}
+
+static void ACommitAsFilesMakesAStoreWithoutDurability(Fixture* f) {
+  tidemark_commit_files* commit = NULL;
+  CommitRow(f, 1, "a", "1");
+  OK(tidemark_store_commit_as_files(f->store, 1, NULL, KeepCommit, (void*)&commit));
+  CHECK(commit == NULL);
+  OK(tidemark_writer_seal(f->writer, 3, NULL));
+  OK(tidemark_store_commit_as_files(f->store, 2, NULL, KeepCommit, (void*)&commit));
+  OK(tidemark_store_commit(f->store, 3, NULL));
+  CHECK(tidemark_commit_files_epoch(commit) == 2);
+
+  char given[kNotesSize] = "";
+  char needed[kNotesSize] = "";
+  const tidemark_part part = {tidemark_commit_files_manifest(commit), Text("store"), NULL};
+  OK(tidemark_commit_files_list(commit, NoteFile, given));
+  OK(tidemark_part_list_files(&part, NoteFile, needed));
+  CHECK(strcmp(given, needed) == 0);
+  OK(tidemark_commit_files_check(commit, Text(given)));
+  FAILS(tidemark_commit_files_check(commit, Text("other")), NOT_FOUND, "other");
+  const tidemark_options* unsynced = OPTIONS(options, .without_durability = 1);
+  OK(tidemark_assemble(Text("new"), &part, 1, OPTIONS(assemble_options, .check_files = true),
+                       unsynced));
+  tidemark_commit_files_free(commit);
+
+  tidemark_store* other = NULL;
+  FAILS(tidemark_store_open(Text("new"), NULL, &other), FAILED_PRECONDITION, "no durability");
+  OK(tidemark_store_open(Text("new"), unsynced, &other));
+  CHECK(Holds(other, "0:a=1"));
+  tidemark_store_free(other);
+}
+
 static void OptionsOfASizeThatNoReleaseHadAreRefused(Fixture* f) {
   tidemark_store* other = NULL;
-  for (size_t size = 8; size < sizeof(tidemark_options); size += 8) {
+  for (size_t size = 8; size < offsetof(tidemark_options, without_durability); size += 8) {
     const tidemark_options options = {.struct_size = size, .read_only = true};
     FAILS(tidemark_store_open(Text("short"), &options, &other), INVALID_ARGUMENT, "struct_size");
   }
@@ -238,6 +280,7 @@ void RunStoreTests(void) {
   RUN(HistoryIsKeptFoundByTimeAndRolledBack);
   RUN(ExportsOfHalvesMergeAgain);
   RUN(ARescaleTakesAShareOfEachTable);
+  RUN(ACommitAsFilesMakesAStoreWithoutDurability);
   RUN(OptionsOfASizeThatNoReleaseHadAreRefused);
   RUN(UpkeepShowsInTheStatistics);
 }

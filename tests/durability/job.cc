@@ -211,10 +211,16 @@ absl::Status Job::Do(const step::Commit& commit) {
     return status;
   }
   ledger_.Begin(change);
-  store_->CommitAsync(epoch, options, [this, sync = commit.sync](const absl::Status& status) {
+  const auto done = [this, sync = commit.sync](const absl::Status& status) {
     ledger_.End(status, sync);
     if (!status.ok()) late_errors_.push_back(status);
-  });
+  };
+  if (transcript_.size() % 3 == 0) {
+    Say("# that one as files");
+    store_->CommitAsFiles(epoch, options, [done](const auto& files) { done(files.status()); });
+  } else {
+    store_->CommitAsync(epoch, options, done);
+  }
   if (commit.wait) AwaitCommits();
   return absl::OkStatus();
 }

@@ -99,11 +99,13 @@ class HungryJob {
     });
     const std::string backup = location_ + "-backup";
     Do([&] { return snapshot_->Export(backup, all_); });
+    Seal(5);
+    CommitAsFilesAndAssemble(5);
     InStore([&] { writer_.reset(); });
     Do([&] { return store_->AlterTable("t", {.vnode_count = 2}); });
-    in_doubt_ = 3;
-    Do([&] { return store_->Rollback(3); });
-    committed_ = 3;
+    in_doubt_ = 4;
+    Do([&] { return store_->Rollback(4); });
+    committed_ = 4;
     Do([&] { return store_->WaitForIdle(); });
     Do([&] { return store_->Close(); });
   }
@@ -185,6 +187,32 @@ class HungryJob {
     in_doubt_ = epoch;
     Do([&] { return store_->Commit(epoch, options); });
     committed_ = epoch;
+  }
+
+  // It may fail after its commit, and so is tried once.
+  void CommitAsFilesAndAssemble(Epoch epoch) {
+    in_doubt_ = epoch;
+    std::promise<absl::StatusOr<CommitFiles>> promise;
+    std::function<void(absl::StatusOr<CommitFiles>)> done = [&](absl::StatusOr<CommitFiles> files) {
+      const AllocationScope scope(/*may_fail=*/false);
+      promise.set_value(std::move(files));
+    };
+    auto future = promise.get_future();
+    InStore([&] { store_->CommitAsFiles(epoch, {}, std::move(done)); });
+    while (await_ && future.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+      await_();
+    const absl::StatusOr<CommitFiles> commit = future.get();
+    if (!commit.ok()) {
+      EXPECT_TRUE(has_struck_ || allocation_faults.has_struck()) << commit.status();
+      throw Stopped();
+    }
+    committed_ = epoch;
+    const std::vector<StorePart> parts = {{std::string(commit->manifest()), location_}};
+    const std::string assembled = location_ + "-assembled";
+    Do([&] {
+      const absl::Status status = Store::Assemble(assembled, parts, {}, options_);
+      return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
+    });
   }
 
   void CommitInBackground(Epoch epoch) {

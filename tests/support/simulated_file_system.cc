@@ -278,7 +278,7 @@ Outcome SimulatedFileSystem::Intercept(const SystemCall& call) const {
 
 std::string SimulatedFileSystem::FullPath(const FilePath& path) {
   if (!path.folder) return path.name;
-  const std::string& folder = static_cast<const OpenFile&>(*path.folder).path();
+  const std::string& folder = static_cast<const OpenFile&>(path.folder->bare()).path();
   return path.name == "." ? folder : internal::Cat(folder, "/", path.name);
 }
 
@@ -286,7 +286,8 @@ SimulatedFileSystem::Place SimulatedFileSystem::Find(const FilePath& where) cons
   const std::string name = !where.folder ? where.name : where.name == "." ? "/" : "/" + where.name;
   std::string_view path = name;
   TM_CHECK(path.starts_with('/'));
-  const auto& start = where.folder ? static_cast<const OpenFile&>(*where.folder).node() : root_;
+  const auto& start =
+      where.folder ? static_cast<const OpenFile&>(where.folder->bare()).node() : root_;
   Place place{.folder = start, .node = start};
   while (path.size() > 1) {
     if (place.node == nullptr) return {.error = Errno::no_such_file_or_directory};
@@ -424,6 +425,7 @@ std::shared_ptr<SimulatedFileSystem> SimulatedFileSystem::AfterPowerLoss(uint64_
   const uint64_t keep = kChances.at(image->random_.Below(kChances.size()));
   Node::Copies copies;
   const std::lock_guard lock(mutex_);
+  image->boot_id_ = boot_id_ + 1;
   image->root_ = root_->Survivor(image->random_, keep, copies);
   return image;
 }
@@ -432,6 +434,7 @@ std::shared_ptr<SimulatedFileSystem> SimulatedFileSystem::AfterKill() const {
   const std::lock_guard lock(mutex_);
   auto image = std::make_shared<SimulatedFileSystem>(SeededRandom(random_).Next());
   Node::Copies copies;
+  image->boot_id_ = boot_id_;
   image->root_ = root_->Clone(copies);
   return image;
 }

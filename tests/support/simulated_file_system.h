@@ -66,6 +66,7 @@ class SimulatedFileSystem final : public internal::FileSystem {
 
   internal::SystemResult<std::unique_ptr<internal::File>> Open(const internal::FilePath& path,
                                                                internal::OpenMode mode) override;
+  internal::SystemResult<uint32_t> BootId() override { return {boot_id_}; }
   internal::SystemResult<internal::FileStatus> Stat(const internal::FilePath& path) override;
   internal::SystemResult<std::vector<internal::StoredFile>> List(
       const internal::FilePath& folder) override;
@@ -111,6 +112,7 @@ class SimulatedFileSystem final : public internal::FileSystem {
   uint64_t capacity_ = UINT64_MAX;
   size_t descriptor_limit_ = SIZE_MAX;
   bool locks_folders_ = true;
+  uint32_t boot_id_ = 1;
   std::vector<const Node*> open_;
 };
 

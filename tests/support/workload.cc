@@ -328,6 +328,12 @@ void RandomWorkload::Commit() {
     const CommitOptions options{Cat("meta", epoch), random_.OneIn(4), ReadClock()};
     if (random_.OneIn(3)) {
       futures.push_back(store_->CommitAsync(epoch, options));
+    } else if (random_.OneIn(8)) {
+      const auto promise = std::make_shared<std::promise<absl::Status>>();
+      futures.push_back(promise->get_future());
+      store_->CommitAsFiles(epoch, options, [promise](const absl::StatusOr<CommitFiles>& commit) {
+        promise->set_value(commit.status());
+      });
     } else {
       ThrowIfError(store_->Commit(epoch, options));
     }

@@ -106,8 +106,10 @@ class ThreadPool {
         ready_.pop_front();
       } else {
         const bool is_spare = threads_.size() > width_ && free_ > 1;
-        auto due = is_spare ? idle_since + kLongestIdle : Timers::key_type::max();
-        if (due <= std::chrono::steady_clock::now()) {
+        const auto now = std::chrono::steady_clock::now();
+        // Not for ever: before glibc 2.30 the deadline goes to another clock, and would overflow.
+        auto due = is_spare ? idle_since + kLongestIdle : now + std::chrono::hours(1);
+        if (due <= now) {
           Retire();
           return;
         }

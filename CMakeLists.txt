@@ -4,6 +4,7 @@ project(tidemark VERSION 0.2.0 LANGUAGES C CXX
 
 option(TIDEMARK_BUILD_TOOLS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_C_API "Build the shared library of the C API" ${PROJECT_IS_TOP_LEVEL})
+option(TIDEMARK_BUILD_JNI "Build the native half of the Java API" OFF)
 option(TIDEMARK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_BENCH "Build the benchmarks" OFF)
 option(TIDEMARK_BUILD_FUZZERS "Build the fuzz targets, which need clang" OFF)
@@ -77,6 +78,10 @@ endif()
 
 if(TIDEMARK_BUILD_C_API)
   add_subdirectory(bindings/c)
+endif()
+
+if(TIDEMARK_BUILD_JNI)
+  add_subdirectory(bindings/flink/native)
 endif()
 
 if(TIDEMARK_BUILD_TESTS)

@@ -7,9 +7,10 @@ TOOL_PACKAGES=("${LIBRARY_PACKAGES[@]}" libcli11-dev nlohmann-json3-dev libedit-
 TEST_PACKAGES=("${TOOL_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev python3)
 BENCH_PACKAGES=("${TOOL_PACKAGES[@]}" libbenchmark-dev python3)
 SANITIZER_PACKAGES=("${TEST_PACKAGES[@]}" clang-19 libclang-rt-19-dev llvm-19)
+JAVA_PACKAGES=("${LIBRARY_PACKAGES[@]}" default-jdk-headless maven patchelf)
 FORMAT_PACKAGES=(clang-format-19 git python3)
 LINT_PACKAGES=("${TEST_PACKAGES[@]}" "${BENCH_PACKAGES[@]}" "${FORMAT_PACKAGES[@]}" clang-19
-  libclang-rt-19-dev clang-tidy-19 libclang-19-dev llvm-19-dev)
+  libclang-rt-19-dev clang-tidy-19 libclang-19-dev llvm-19-dev default-jdk-headless)
 PACKAGING_PACKAGES=("${TOOL_PACKAGES[@]}" git dpkg-dev file)
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/tidemark
@@ -37,13 +38,17 @@ need() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
 }
 
-# Installs a conda-forge package into $CACHE/NAME, unless it is there. Fails without micromamba.
+# need_conda NAME PACKAGE...: installs them from conda-forge into $CACHE/NAME, unless they are there.
+# Fails without micromamba.
 need_conda() {
-  local prefix=$CACHE/$1 package=$2
-  compgen -G "$prefix/conda-meta/${package%%=*}-[0-9]*.json" >/dev/null && return
+  local prefix=$CACHE/$1 package missing=
+  for package in "${@:2}"; do
+    compgen -G "$prefix/conda-meta/${package%%=*}-[0-9]*.json" >/dev/null || missing=yes
+  done
+  [[ -n $missing ]] || return 0
   command -v micromamba >/dev/null || return 1
-  say "installing $package from conda-forge into $prefix"
-  micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$package" >&2
+  say "installing ${*:2} from conda-forge into $prefix"
+  micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "${@:2}" >&2
 }
 
 # Sets TIDEMARK_MINIO to the server that the S3 tests start, if one can be had.

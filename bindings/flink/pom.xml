@@ -9,6 +9,7 @@
 
   <modules>
     <module>backend</module>
+    <module>demo</module>
     <module>nexmark</module>
   </modules>
 

@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Runs a job on a standalone Flink cluster on loopback, and kills a TaskManager on the way.
+#
+#   usage: FLINK_HOME=DISTRIBUTION run.sh FOLDER_OF_THE_JARS TIDEMARK_PROGRAM
+set -euo pipefail
+
+jars=$(realpath "$1")
+tidemark=$(realpath "$2")
+home=$jars/demo
+rm -rf "$home"
+mkdir -p "$home"/{lib,log,plugins,opt,tmp}
+cp -r "$FLINK_HOME"/{bin,conf} "$home"
+ln -s "$FLINK_HOME"/lib/*.jar "$home/lib"
+unset FLINK_HOME FLINK_CONF_DIR
+cd "$home"
+
+say() { printf '\n# %s\n' "$1"; }
+fail() { echo "demo: $1; the logs are in $home/log" >&2; exit 1; }
+free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
+
+processes=()
+stop_cluster() {
+  kill "${processes[@]}" 2>/dev/null || true
+  wait 2>/dev/null
+}
+trap stop_cluster EXIT
+
+# start NAME COMMAND...
+start() {
+  "${@:2}" >"log/$1.out" 2>&1 &
+  processes+=($!)
+}
+
+# await WHAT COMMAND...
+await() {
+  local deadline=$((SECONDS + 120))
+  until "${@:2}"; do
+    ((SECONDS < deadline)) || fail "$1 did not come"
+    sleep 0.2
+  done
+}
+
+# has_logged COUNT TEXT
+has_logged() { (($(grep -c "$2" log/jobmanager.out) >= $1)); }
+has_checkpoint_since_restore() { sed -n '/Restoring job/,$p' log/jobmanager.out | grep -q 'Completed checkpoint'; }
+
+say "Put the jar into lib/, and name the backend."
+cp "$jars/tidemark-flink-2.2.jar" lib
+echo 'state.backend.type: tidemark.flink.TidemarkStateBackendFactory' | tee conf/config.yaml
+cat >>conf/config.yaml <<SETTINGS
+env.java.opts.all: --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED
+jobmanager.rpc.address: 127.0.0.1
+jobmanager.rpc.port: $(free_port)
+jobmanager.bind-host: 127.0.0.1
+jobmanager.memory.process.size: 1g
+taskmanager.host: 127.0.0.1
+taskmanager.bind-host: 127.0.0.1
+taskmanager.memory.process.size: 1200m
+taskmanager.numberOfTaskSlots: 2
+taskmanager.load-balance.mode: SLOTS
+rest.address: 127.0.0.1
+rest.bind-address: 127.0.0.1
+rest.port: $(free_port)
+io.tmp.dirs: $home/tmp
+heartbeat.interval: 1 s
+parallelism.default: 2
+execution.checkpointing.interval: 1 s
+execution.checkpointing.dir: file://$home/checkpoints
+SETTINGS
+
+say "Start a JobManager and two TaskManagers."
+start jobmanager bin/jobmanager.sh start-foreground
+for name in a b; do
+  start "taskmanager-$name" bin/taskmanager.sh start-foreground "-Dtaskmanager.resource-id=$name"
+done
+await "the cluster" has_logged 2 'Registering TaskManager'
+
+say "Count a million clicks of 50,000 users."
+start job bin/flink run "$jars/click-counts.jar"
+await "the third checkpoint" has_logged 3 'Completed checkpoint'
+
+say "Kill the TaskManager that has half of the counts."
+compgen -G 'tmp/tm_a/tmp/tidemark_*' >/dev/null || fail "the TaskManager has no state"
+echo "\$ kill -9 ${processes[1]}"
+kill -9 "${processes[1]}"
+wait "${processes[1]}" 2>/dev/null || true
+await "the restore" has_checkpoint_since_restore
+grep -m 1 -o 'Restoring job [0-9a-f]* from Checkpoint [0-9]*' log/jobmanager.out
+
+say "The other one has taken over. This is the store of one of its running tasks."
+stores=(tmp/tm_b/tmp/tidemark_*)
+echo "\$ tidemark version-dump ${stores[0]}"
+"$tidemark" version-dump "${stores[0]}"
+
+say "No click is lost, and none is counted twice."
+wait "${processes[3]}" || fail "the job failed"
+grep ' users, ' log/job.out
+
+say "Stop the cluster. Its logs stay in $home/log"

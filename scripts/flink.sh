@@ -72,7 +72,7 @@ command_flink() {
       fi
       maven package
       for release in "${FLINK_RELEASES[@]:1}"; do
-        maven -pl backend -P "flink-$release" -Dgroups=every-release package
+        TIDEMARK_SEEDS=1 maven -pl backend -P "flink-$release" -Dgroups=every-release package
       done
       ;;
     lint)

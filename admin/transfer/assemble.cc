@@ -88,7 +88,8 @@ absl::Status RunAssembly(std::string_view location, std::span<const StorePart> p
       tables.push_back(std::move(table));
     }
   }
-  if (assembly.check_files) destination.CheckAllFiles();
+  if (assembly.check_files) destination.transfer().CheckAll();
+  destination.transfer().StopWhen(assembly.is_cancelled);
   TM_RETURN_IF_ERROR(destination.ReserveNew());
   return destination.Publish(std::move(version), tables);
 }

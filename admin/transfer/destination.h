@@ -29,7 +29,7 @@ class Destination {
 
   const Storage& storage() const { return *backend_.storage; }
 
-  void CheckAllFiles() { transfer_.CheckAll(); }
+  FileTransfer& transfer() { return transfer_; }  // For its settings.
 
   absl::Status Reserve(const MayReplace& may_replace);
   absl::Status ReserveNew();  // ALREADY_EXISTS if there is a store.

@@ -113,7 +113,10 @@ absl::Status FileTransfer::ForEachFile(size_t count,
   std::atomic<size_t> next = 0;
   io.executor->ForEach(Lane::kRead, results.size(), [&](size_t worker) {
     for (size_t i = next++; i < count; i = next++) {
-      results[worker] = Catching([&] { return work(i, cache_ids[i]); });
+      results[worker] = Catching([&] {
+        return is_cancelled_ && is_cancelled_() ? Aborted("it was cancelled")
+                                                : work(i, cache_ids[i]);
+      });
       if (!results[worker].ok()) next = count;
     }
   });

@@ -5,6 +5,7 @@
 // those that are there already.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -30,6 +31,7 @@ class FileTransfer {
   // need, and that are found whole, serve again.
   absl::Status Replace(const Version& old, std::span<const TableExtract> tables);
   void CheckAll() { checks_all_ = true; }  // As where a store is replaced.
+  void StopWhen(std::function<bool()> is_cancelled) { is_cancelled_ = std::move(is_cancelled); }
   FileId NewFileId() { return {next_id_.session, ++next_id_.number}; }
   // What the destination calls the entry's file. If that is not there, Run will send it.
   std::shared_ptr<const FileInfo> Plan(const LocatedEntry& located);
@@ -53,6 +55,7 @@ class FileTransfer {
   const FileSource destination_;
   FileId next_id_;
   bool checks_all_ = false;
+  std::function<bool()> is_cancelled_;
   std::map<Identity, std::shared_ptr<const FileInfo>> files_;
   std::set<FileId> taken_;
   std::vector<Move> moves_;

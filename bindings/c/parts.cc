@@ -107,6 +107,8 @@ tidemark_error* tidemark_assemble(tidemark_slice location, const tidemark_part* 
     TM_ASSIGN_OR_RETURN(const auto given, ReadOptions(assembly));
     AssembleOptions how{.mix_epochs = given.mix_epochs, .check_files = given.check_files};
     if (given.empty_vnodes != nullptr) how.empty_vnodes = given.empty_vnodes->set;
+    if (given.is_cancelled != nullptr)
+      how.is_cancelled = [&] { return given.is_cancelled(given.cancel_context); };
     TM_ASSIGN_OR_RETURN(how.metadata, ToMetadata(given.metadata));
     TM_ASSIGN_OR_RETURN(const Options opened_with, ToOptions(options));
     return Store::Assemble(View(location), converted, how, opened_with);

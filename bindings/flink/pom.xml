@@ -20,6 +20,7 @@
     <flink.major>2</flink.major>
     <flink.minor>2.2</flink.minor>
     <flink.version>2.2.1</flink.version>
+    <flink.table.version>${flink.version}</flink.table.version>
     <!-- What Flink's own start scripts open, for Kryo. -->
     <flink.opens>
       --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED
@@ -109,6 +110,7 @@
         <flink.major>1</flink.major>
         <flink.minor>1.20</flink.minor>
         <flink.version>1.20.5</flink.version>
+        <flink.table.version>1.20.3</flink.table.version>
       </properties>
     </profile>
     <profile>

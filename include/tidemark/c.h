@@ -518,6 +518,8 @@ typedef struct tidemark_assemble_options {
   bool check_files;
   const tidemark_vnodes* empty_vnodes;  // Here NULL means none.
   const tidemark_slice* metadata;
+  bool (*is_cancelled)(void* context);  // Asked before each file, from any thread.
+  void* cancel_context;
 } tidemark_assemble_options;
 
 // Calls `visit` for each file that assembling takes from the part.

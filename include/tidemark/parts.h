@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -60,6 +61,8 @@ struct AssembleOptions {
   bool mix_epochs = false;
   bool check_files = false;  // Reads all of each file. Otherwise one that is linked is not read.
   std::optional<std::string> metadata = {};  // May be left out if the parts agree on theirs.
+  // Asked before each file, from any thread. Once it says so, the call fails with ABORTED.
+  std::function<bool()> is_cancelled = {};
 };
 
 }  // namespace tidemark

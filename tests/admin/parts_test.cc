@@ -130,6 +130,7 @@ TEST_F(PartsTest, PartsThatOverlapOrAreDamagedMakeNoStore) {
     damaged.manifest[i] ^= 1;
     EXPECT_CODE(Store::FilesOf(damaged), kDataLoss, "manifest");
   }
+  EXPECT_CODE(Assemble("/new", {low}, {.is_cancelled = [] { return true; }}), kAborted, "cancel");
   Damage(commit.files()[0]);
   EXPECT_CODE(commit.Check(commit.files()[0].name), kDataLoss, commit.files()[0].name);
   EXPECT_CODE(Assemble("/new", {low}, {.check_files = true}), kDataLoss, commit.files()[0].name);

@@ -11,7 +11,7 @@ ENDS_WITH(tidemark_runtime_options, background_threads);
 ENDS_WITH(tidemark_s3_credentials, expires_unix_nanos);
 ENDS_WITH(tidemark_s3_options, refresh_context);
 ENDS_WITH(tidemark_options, without_durability);
-ENDS_WITH(tidemark_assemble_options, metadata);
+ENDS_WITH(tidemark_assemble_options, cancel_context);
 ENDS_WITH(tidemark_table_options, prefix_fields);
 ENDS_WITH(tidemark_scan_options, limit);
 ENDS_WITH(tidemark_writer_options, first_epoch);

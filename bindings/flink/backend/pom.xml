@@ -45,19 +45,19 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-planner-loader</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-runtime</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
       <scope>test</scope>
     </dependency>
     <!-- For Flink's own test suites. -->

@@ -88,12 +88,14 @@ await "the restore" has_checkpoint_since_restore
 grep -m 1 -o 'Restoring job [0-9a-f]* from Checkpoint [0-9]*' log/jobmanager.out
 
 say "The other one has taken over. This is the store of one of its running tasks."
-stores=(tmp/tm_b/tmp/tidemark_*)
-echo "\$ tidemark version-dump ${stores[0]}"
-"$tidemark" version-dump "${stores[0]}"
+store=$(du -s tmp/tm_b/tmp/tidemark_*/sst | sort -n | tail -n 1 | cut -f 2 | xargs dirname)
+echo "\$ tidemark version-dump $store"
+"$tidemark" version-dump "$store"
 
 say "No click is lost, and none is counted twice."
 wait "${processes[3]}" || fail "the job failed"
-grep ' users, ' log/job.out
+result=$(grep -o '[0-9]* users have .*' log/taskmanager-b.out)
+echo "$result"
+[[ $result == '50000 users have 20 clicks each' ]] || fail "that is wrong"
 
 say "Stop the cluster. Its logs stay in $home/log"

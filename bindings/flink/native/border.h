@@ -16,8 +16,9 @@
 
 #include "tidemark/c.h"
 
-#define TIDEMARK_NATIVE(result, name, ...) \
-  extern "C" JNIEXPORT result JNICALL Java_tidemark_Native_##name(JNIEnv* env, jclass, __VA_ARGS__)
+#define TIDEMARK_NATIVE(result, name, ...)                         \
+  extern "C" JNIEXPORT result JNICALL Java_tidemark_Native_##name( \
+      JNIEnv* env, jclass __VA_OPT__(, ) __VA_ARGS__)
 
 namespace tidemark::jni {
 

@@ -29,7 +29,8 @@ void Arrive(void* context, const tidemark_error* error, tidemark_commit_files* f
   Outcome& outcome = **share;
   const std::lock_guard lock(outcome.mutex);
   if (error != nullptr)
-    outcome.error.reset(tidemark_error_new(tidemark_error_code(error), tidemark_error_message(error)));
+    outcome.error.reset(
+        tidemark_error_new(tidemark_error_code(error), tidemark_error_message(error)));
   outcome.files.reset(files);
   outcome.is_there = true;
   outcome.arrived.notify_all();

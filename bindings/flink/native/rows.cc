@@ -59,7 +59,8 @@ TIDEMARK_NATIVE(jlong, newSnapshot, jlong store) {
   return AtBorder(env, [&] {
     auto handle = NewChildOf<SnapshotHandle>(From<Handle>(store));
     tidemark_snapshot* snapshot = nullptr;
-    Check(env, tidemark_store_new_snapshot(From<StoreHandle>(store).store.get(), nullptr, &snapshot));
+    Check(env,
+          tidemark_store_new_snapshot(From<StoreHandle>(store).store.get(), nullptr, &snapshot));
     handle->snapshot.reset(snapshot);
     return ToHandle(std::move(handle));
   });

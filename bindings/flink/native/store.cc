@@ -1,4 +1,5 @@
 // Runtimes, opening and assembling stores, their tables and their statistics.
+#include <atomic>
 #include <cstring>
 
 #include "bindings/flink/native/border.h"
@@ -12,6 +13,14 @@ tidemark_options OptionsOf(jlong runtime, jboolean durable) {
   options.runtime = From<RuntimeHandle>(runtime).runtime.get();
   options.without_durability = durable == JNI_TRUE ? 0 : 1;
   return options;
+}
+
+struct CancellationHandle final : Handle {
+  std::atomic<bool> is_cancelled = false;
+};
+
+bool IsCancelled(void* cancellation) {
+  return static_cast<CancellationHandle*>(cancellation)->is_cancelled;
 }
 
 tidemark_store* StoreOf(jlong handle) { return From<StoreHandle>(handle).store.get(); }
@@ -52,9 +61,18 @@ TIDEMARK_NATIVE(jlong, open, jlong runtime, jbyteArray folder, jboolean durable)
   });
 }
 
+TIDEMARK_NATIVE(jlong, newCancellation) {
+  return AtBorder(env, [] { return ToHandle(std::make_unique<CancellationHandle>()); });
+}
+
+TIDEMARK_NATIVE(void, cancel, jlong cancellation) {
+  AtBorder(env, [&] { From<CancellationHandle>(cancellation).is_cancelled = true; });
+}
+
 // `ranges` has the begin and the end of each part's vnodes, and then of all that the store holds.
 TIDEMARK_NATIVE(void, assemble, jlong runtime, jbyteArray folder, jboolean durable,
-                jobjectArray manifests, jobjectArray folders, jintArray ranges) {
+                jobjectArray manifests, jobjectArray folders, jintArray ranges,
+                jlong cancellation) {
   AtBorder(env, [&] {
     const jsize count = env->GetArrayLength(manifests);
     std::vector<jint> bounds(2 * static_cast<size_t>(count) + 2);
@@ -71,8 +89,13 @@ TIDEMARK_NATIVE(void, assemble, jlong runtime, jbyteArray folder, jboolean durab
                        Slice(bytes.emplace_back(ElementOf(env, folders, i))),
                        vnodes[static_cast<size_t>(i)].get()});
     }
-    const tidemark_assemble_options assembly{sizeof assembly, /*mix_epochs=*/true,
-                                             /*check_files=*/true, vnodes.back().get(), nullptr};
+    const tidemark_assemble_options assembly{sizeof assembly,
+                                             /*mix_epochs=*/true,
+                                             /*check_files=*/true,
+                                             vnodes.back().get(),
+                                             nullptr,
+                                             IsCancelled,
+                                             &From<CancellationHandle>(cancellation)};
     const tidemark_options options = OptionsOf(runtime, durable);
     Check(env, tidemark_assemble(Slice(FromJava(env, folder)), parts.data(), parts.size(),
                                  &assembly, &options));

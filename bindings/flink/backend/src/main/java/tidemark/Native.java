@@ -33,7 +33,12 @@ final class Native {
       boolean durable,
       byte[][] manifests,
       byte[][] folders,
-      int[] ranges);
+      int[] ranges,
+      long cancellation);
+
+  static native long newCancellation();
+
+  static native void cancel(long cancellation);
 
   static native void close(long store);
 

@@ -33,7 +33,12 @@ public final class Store extends Handle {
    * epochs, and all their files are checked.
    */
   public static void assemble(
-      Path folder, List<Part> parts, Vnodes held, StoreRuntime runtime, Durability durability) {
+      Path folder,
+      List<Part> parts,
+      Vnodes held,
+      StoreRuntime runtime,
+      Durability durability,
+      Cancellation cancellation) {
     Part[] all = parts.toArray(new Part[0]);
     byte[][] manifests = new byte[all.length][];
     byte[][] folders = new byte[all.length][];
@@ -48,7 +53,11 @@ public final class Store extends Handle {
     ranges[2 * all.length + 1] = held.end;
     boolean durable = durability == Durability.DURABLE;
     runtime.run(
-        shared -> Native.assemble(shared, utf8(folder), durable, manifests, folders, ranges));
+        shared ->
+            cancellation.run(
+                flag ->
+                    Native.assemble(
+                        shared, utf8(folder), durable, manifests, folders, ranges, flag)));
   }
 
   public void createTable(String name, TableOptions options) {

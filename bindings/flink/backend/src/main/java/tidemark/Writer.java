@@ -4,6 +4,8 @@ import java.util.Objects;
 
 /** Owns some vnodes of one table, and reads its own writes. */
 public final class Writer extends Reader {
+  public static final int MAX_VALUE_BYTES = 64 << 20;
+
   /** What a write does. Times are for time tables, and a prefix must be a whole one. */
   public enum Write {
     PUT(0),

@@ -64,7 +64,21 @@ class StoreTest {
     commit.await();
     Part part = new Part(commit.manifest(), folder.resolve("store"), new Vnodes(1, 2));
     assertThat(part.files()).hasSize(1).isEqualTo(commit.files());
-    Store.assemble(folder.resolve("other"), List.of(part), ALL, runtime, Durability.NONE);
+    try (Cancellation cancellation = new Cancellation()) {
+      Store.assemble(
+          folder.resolve("other"), List.of(part), ALL, runtime, Durability.NONE, cancellation);
+      cancellation.cancel();
+      assertThatThrownBy(
+              () ->
+                  Store.assemble(
+                      folder.resolve("third"),
+                      List.of(part),
+                      ALL,
+                      runtime,
+                      Durability.NONE,
+                      cancellation))
+          .hasMessageContaining("cancelled");
+    }
     try (Store other = Store.open(folder.resolve("other"), runtime, Durability.NONE)) {
       assertThat(other.lastEpoch()).isEqualTo(7);
       assertThat(rowsOf(other.newSnapshot().read("t"))).containsExactly("keyvalue");

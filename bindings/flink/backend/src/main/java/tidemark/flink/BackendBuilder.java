@@ -87,15 +87,22 @@ final class BackendBuilder<K> {
         new Download<>(task.getKeyGroupRange(), fetched, userCode, settings.transferThreads());
     WorkingStore store;
     try {
-      download.run(ownHandles, task.getCancelStreamRegistry());
-      checkKeySerializer(download);
+      if (!ownHandles.isEmpty()) {
+        download.run(ownHandles, task.getCancelStreamRegistry());
+        checkKeySerializer(download);
+        WorkingStore.assemble(
+            folder,
+            download.parts(),
+            runtime.getResourceHandle(),
+            task.getKeyGroupRange(),
+            task.getCancelStreamRegistry());
+      }
       store =
           new WorkingStore(
               folder,
               runtime.getResourceHandle(),
               task.getKeyGroupRange(),
-              task.getNumberOfKeyGroups(),
-              download.parts());
+              task.getNumberOfKeyGroups());
       resources.push(store);
     } catch (TidemarkException e) {
       throw e.code() == TidemarkException.Code.DATA_LOSS
@@ -112,7 +119,8 @@ final class BackendBuilder<K> {
     // The task's registry is only lent for the restore.
     CloseableRegistry cancellation = new CloseableRegistry();
     task.getCancelStreamRegistry().registerCloseable(cancellation);
-    StateCatalog catalog = new StateCatalog(store, task.getTtlTimeProvider(), cancellation);
+    StateCatalog catalog =
+        new StateCatalog(store, keys, userCode, task.getTtlTimeProvider(), cancellation);
     try {
       download.restoreStates(catalog);
       CanonicalRestore.run(
@@ -191,9 +199,7 @@ final class BackendBuilder<K> {
   }
 
   private void checkKeySerializer(Download<K> download) throws StateMigrationException {
-    if (ownHandles.isEmpty()) {
-      return;
-    }
+
     TypeSerializerSchemaCompatibility<K> result =
         keys.setPreviousSerializerSnapshotForRestoredState(download.keySerializer());
     if (result.isIncompatible() || result.isCompatibleAfterMigration()) {

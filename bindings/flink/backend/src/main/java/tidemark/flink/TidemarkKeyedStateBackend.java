@@ -81,27 +81,29 @@ final class TidemarkKeyedStateBackend<K> extends FlinkRelease.KeyedBackend<K> {
   }
 
   @Override
-  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Flink's signature.
+  @SuppressWarnings("TypeParameterUnusedInFormals") // Flink's signature.
   public <N, V, E, S extends State, I extends S> I createOrUpdateInternalState(
       TypeSerializer<N> namespaces,
       StateDescriptor<S, V> descriptor,
       StateSnapshotTransformFactory<E> transform)
       throws IOException, StateMigrationException {
-    return (I)
-        States.create(
-            descriptor, catalog.register(descriptor, namespaces, transform), key, ttlTimeProvider);
+    return createOrUpdateInternalState(namespaces, descriptor, transform, false);
   }
 
-  /** A state can always be registered again. */
+  /** With {@code mayChange} a changelog is being replayed, and the descriptor is the last job's. */
   @Override
-  @SuppressWarnings("TypeParameterUnusedInFormals")
+  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
   public <N, V, E, S extends State, I extends S> I createOrUpdateInternalState(
       TypeSerializer<N> namespaces,
       StateDescriptor<S, V> descriptor,
       StateSnapshotTransformFactory<E> transform,
       boolean mayChange)
       throws IOException, StateMigrationException {
-    return createOrUpdateInternalState(namespaces, descriptor, transform);
+    StoredState state = catalog.register(descriptor, namespaces, transform);
+    if (!mayChange) {
+      States.expireBy(descriptor.getTtlConfig(), state, ttlTimeProvider);
+    }
+    return (I) States.create(descriptor, state, key);
   }
 
   @Override

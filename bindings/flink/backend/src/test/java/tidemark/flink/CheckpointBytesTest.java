@@ -10,9 +10,13 @@ import java.util.List;
 import java.util.Random;
 import org.apache.flink.api.common.state.StateTtlConfig;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.LongSerializer;
+import org.apache.flink.api.common.typeutils.base.StringSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.runtime.checkpoint.CheckpointType;
 import org.apache.flink.runtime.state.AbstractKeyedStateBackend;
+import org.apache.flink.runtime.state.StateSnapshotTransformer.StateSnapshotTransformFactory;
+import org.apache.flink.runtime.state.ttl.TtlStateFactory.TtlSerializer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -204,6 +208,23 @@ class CheckpointBytesTest {
     restore(coordinator.take(backend));
     slot.now += 100;
     restore(coordinator.take(backend));
+    values = withTtl(ttl(1000));
+    assertThat(has(0)).isTrue();
+  }
+
+  @Test
+  void replayOfAChangelogDoesNotExpireByTheLastJobsTtl() throws Exception {
+    values = withTtl(ttl(10));
+    write(0, 10);
+    restore(coordinator.take(backend));
+    slot.now += 100;
+    var replayed =
+        new ValueStateDescriptor<>(
+            "values", new TtlSerializer<>(LongSerializer.INSTANCE, values.getSerializer()));
+    replayed.enableTimeToLive(values.getTtlConfig());
+    backend.createOrUpdateInternalState(
+        StringSerializer.INSTANCE, replayed, StateSnapshotTransformFactory.noTransform(), true);
+    coordinator.take(backend);
     values = withTtl(ttl(1000));
     assertThat(has(0)).isTrue();
   }

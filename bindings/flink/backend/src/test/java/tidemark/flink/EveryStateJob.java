@@ -40,7 +40,7 @@ import org.apache.flink.util.Collector;
  * test steers it through static fields, as the cluster is in its own process.
  */
 final class EveryStateJob {
-  static final long EVENTS = 45_000;
+  static final long EVENTS = 50_000;
   static final Map<String, Long> RESULT = new ConcurrentHashMap<>();
   static final AtomicBoolean FAILS_AFTER_A_CHECKPOINT = new AtomicBoolean();
   static volatile long crawlsFrom; // Events from here on come slowly.
@@ -86,7 +86,7 @@ final class EveryStateJob {
   }
 
   private static String keyOf(long event) {
-    return "user " + (event * event * 0x9E3779B97F4A7C15L >>> 40) % 300;
+    return "user " + ((event * event * 0x9E3779B97F4A7C15L) >>> 40) % 300;
   }
 
   private static WatermarkStrategy<Long> timesOfEvents() {
@@ -211,7 +211,11 @@ final class EveryStateJob {
     private static final long serialVersionUID = 1L;
 
     @Override
-    public void process(String key, Context context, Iterable<Long> events, Collector<Long> out) {
+    public void process(
+        String key,
+        ProcessWindowFunction<Long, Long, String, TimeWindow>.Context context,
+        Iterable<Long> events,
+        Collector<Long> out) {
       long digest = context.window().getStart();
       for (long event : events) {
         digest = 31 * digest + event;

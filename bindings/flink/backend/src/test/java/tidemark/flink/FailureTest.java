@@ -152,6 +152,14 @@ class FailureTest {
   }
 
   @Test
+  void valueThatIsTooLargeNamesItsState() throws Exception {
+    var state = TaskSlot.state(fill(slot.open(), 1), VALUES);
+    assertThatThrownBy(() -> state.update(new byte[64 << 20]))
+        .hasMessageContainingAll("values#", "64 MiB", "ListState");
+    assertThat(state.value()).hasSize(1000);
+  }
+
+  @Test
   void settingsAreCheckedAndSurviveSerialization() throws Exception {
     assertThatThrownBy(() -> TaskSlot.tidemarkWith("state.backend.tidemark.thread.num", "0"))
         .hasMessageContaining("thread.num");

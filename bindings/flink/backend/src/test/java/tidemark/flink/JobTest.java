@@ -48,6 +48,19 @@ class JobTest {
     save(run(1, Map.of(CLAIM_MODE, "CLAIM", TIMERS, "HEAP"), true), SavepointFormatType.NATIVE);
     save(run(2, Map.of(TIMERS, "HEAP"), false), SavepointFormatType.CANONICAL);
     save(run(2, HEAP, false), SavepointFormatType.CANONICAL);
+    Map<String, String> changelog =
+        Map.of(
+            CLAIM_MODE,
+            "CLAIM",
+            "state.changelog.enabled",
+            "true",
+            "state.changelog.storage",
+            "filesystem",
+            "state.changelog.dstl.dfs.base-path",
+            folder.resolve("changelog").toUri().toString(),
+            "state.changelog.periodic-materialize.interval",
+            "200 ms");
+    save(run(2, changelog, true), SavepointFormatType.CANONICAL);
     save(
         run(3, Map.of("execution.checkpointing.snapshot-compression", "true"), true),
         SavepointFormatType.CANONICAL);
@@ -76,7 +89,7 @@ class JobTest {
   /** Through some more events, and until checkpoints have them. */
   private JobClient run(int parallelism, Map<String, String> settings, boolean fails)
       throws Exception {
-    EveryStateJob.crawlsFrom += EveryStateJob.EVENTS / 9;
+    EveryStateJob.crawlsFrom += EveryStateJob.EVENTS / 10;
     EveryStateJob.checkpointed = EveryStateJob.reached = 0;
     EveryStateJob.FAILS_AFTER_A_CHECKPOINT.set(fails);
     JobClient job = build(parallelism, settings).executeAsync();

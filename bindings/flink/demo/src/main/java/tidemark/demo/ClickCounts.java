@@ -6,15 +6,16 @@ import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.connector.source.util.ratelimit.RateLimiterStrategy;
+import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.connector.datagen.source.DataGeneratorSource;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.util.Collector;
 
-/** Counts each user's clicks, and checks the counts. It knows nothing of its state backend. */
+/** Counts each user's clicks, and then the users with each count. It names no state backend. */
 public final class ClickCounts {
   private static final int USERS = 50_000;
-  private static final long CLICKS_EACH = 20;
+  private static final long CLICKS = 1_000_000;
 
   private ClickCounts() {}
 
@@ -22,24 +23,25 @@ public final class ClickCounts {
     var clicks =
         new DataGeneratorSource<>(
             number -> "user-" + number % USERS,
-            USERS * CLICKS_EACH,
+            CLICKS,
             RateLimiterStrategy.perSecond(50_000),
             Types.STRING);
-    var counts =
-        StreamExecutionEnvironment.getExecutionEnvironment()
-            .fromSource(clicks, WatermarkStrategy.noWatermarks(), "clicks")
-            .keyBy(user -> user)
-            .process(new CountUntilTheEnd())
-            .executeAndCollect("click counts", 2 * USERS);
-    long right = counts.stream().filter(count -> count == CLICKS_EACH).count();
-    System.out.printf(
-        "%d users, of whom %d have exactly their %d clicks%n", counts.size(), right, CLICKS_EACH);
-    if (counts.size() != USERS || right != USERS) {
-      throw new IllegalStateException("There should be " + USERS + " of each.");
-    }
+    StreamExecutionEnvironment environment = StreamExecutionEnvironment.getExecutionEnvironment();
+    environment
+        .fromSource(clicks, WatermarkStrategy.noWatermarks(), "clicks")
+        .keyBy(user -> user)
+        .process(new CountUntilTheEnd())
+        .name("users")
+        .map(user -> user.f1.toString())
+        .keyBy(count -> count)
+        .process(new CountUntilTheEnd())
+        .map(count -> count.f1 + " users have " + count.f0 + " clicks each")
+        .print();
+    environment.execute("click counts");
   }
 
-  private static final class CountUntilTheEnd extends KeyedProcessFunction<String, String, Long> {
+  private static final class CountUntilTheEnd
+      extends KeyedProcessFunction<String, String, Tuple2<String, Long>> {
     private static final long serialVersionUID = 1L;
 
     private transient ValueState<Long> count;
@@ -50,7 +52,8 @@ public final class ClickCounts {
     }
 
     @Override
-    public void processElement(String user, Context context, Collector<Long> out) throws Exception {
+    public void processElement(String key, Context context, Collector<Tuple2<String, Long>> out)
+        throws Exception {
       Long before = count.value();
       if (before == null) {
         context.timerService().registerEventTimeTimer(Long.MAX_VALUE);
@@ -59,8 +62,9 @@ public final class ClickCounts {
     }
 
     @Override
-    public void onTimer(long time, OnTimerContext context, Collector<Long> out) throws Exception {
-      out.collect(count.value());
+    public void onTimer(long time, OnTimerContext context, Collector<Tuple2<String, Long>> out)
+        throws Exception {
+      out.collect(Tuple2.of(context.getCurrentKey(), count.value()));
     }
   }
 }

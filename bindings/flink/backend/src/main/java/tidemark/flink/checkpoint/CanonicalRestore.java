@@ -36,7 +36,7 @@ public final class CanonicalRestore {
         try (ThrowingIterator<KeyGroup> groups = part.getRestoredKeyGroups()) {
           List<CanonicalRows> states = new ArrayList<>();
           for (StateMetaInfoSnapshot snapshot : part.getStateMetaInfoSnapshots()) {
-            Schema schema = Schema.of(snapshot);
+            Schema schema = Schema.of(snapshot, userCode);
             states.add(
                 new CanonicalRows(
                     catalog.restore(

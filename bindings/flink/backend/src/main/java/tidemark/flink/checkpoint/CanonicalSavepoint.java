@@ -56,6 +56,7 @@ public final class CanonicalSavepoint<K> implements FullSnapshotResources<K> {
   private static StateMetaInfoSnapshot describe(StoredState state) {
     StateMetaInfoSnapshot plain = state.schema().snapshot();
     Map<String, String> options = new HashMap<>(plain.getOptionsImmutable());
+    options.remove(WAS_REGISTERED);
     if (state.lastRegistered() == StoredState.REGISTERED) {
       options.put(WAS_REGISTERED, "true");
     }

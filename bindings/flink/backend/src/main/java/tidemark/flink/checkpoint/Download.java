@@ -1,5 +1,6 @@
 package tidemark.flink.checkpoint;
 
+import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -78,7 +79,10 @@ public final class Download<K> {
     Metadata<K> read;
     InputStream in = handle.getMetaDataStateHandle().openInputStream();
     try (Closeable guard = transfers.guard(in)) {
-      read = new Metadata<>(in.readAllBytes(), userCode);
+      // Not by readAllBytes: a merged file's stream takes its reads of no bytes for the end.
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      transfers.copy(in, bytes);
+      read = new Metadata<>(bytes.toByteArray(), userCode);
     }
     Part part =
         new Part(
@@ -157,7 +161,8 @@ public final class Download<K> {
     for (Metadata<K> part : metadata) {
       List<StateMetaInfoSnapshot> states = part.proxy.getStateMetaInfoSnapshots();
       for (int i = 0; i < states.size(); i++) {
-        catalog.restore(Schema.of(states.get(i)), part.tables.get(i), part.lastRegistered.get(i));
+        catalog.restore(
+            Schema.of(states.get(i), userCode), part.tables.get(i), part.lastRegistered.get(i));
       }
     }
     catalog.unite();

@@ -40,7 +40,7 @@ public final class SharedFiles {
   }
 
   /** A placeholder for the file; or nothing, and then {@code checkpoint} is taken to upload it. */
-  synchronized Optional<StreamStateHandle> reuse(
+  synchronized Optional<StreamStateHandle> reuseOrClaim(
       String name, long checkpoint, Predicate<StreamStateHandle> mayReuse) {
     StreamStateHandle known = uploadedSince.containsKey(name) ? null : confirmed.get(name);
     if (known != null && mayReuse.test(known)) {

@@ -98,7 +98,7 @@ final class Upload implements Callable<SnapshotResult<KeyedStateHandle>> {
       if (shares) {
         owner
             .sharedFiles
-            .reuse(name, id, known -> reuses && storage.couldReuseStateHandle(known))
+            .reuseOrClaim(name, id, known -> reuses && storage.couldReuseStateHandle(known))
             .ifPresent(handle -> reused.put(name, handle));
       }
       if (!reused.containsKey(name)) {

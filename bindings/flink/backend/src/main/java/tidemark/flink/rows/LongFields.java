@@ -57,7 +57,7 @@ public final class LongFields {
       return;
     }
     int tailSize = value.getInt();
-    whole.put(key, from, HEAD_SIZE).put(value.array(), value.position(), tailSize);
+    whole.put(key, from, HEAD_SIZE).put(value.slice().limit(tailSize));
     value.position(value.position() + tailSize);
   }
 

@@ -6,6 +6,7 @@ import java.nio.ByteOrder;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
 import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.util.FlinkRuntimeException;
 import tidemark.Reader;
 import tidemark.Snapshot;
 import tidemark.TidemarkException;
@@ -106,6 +107,16 @@ public final class Table {
     try {
       writer.write(write, row.keyGroup, row.bytes, row.from, row.keySize, valueSize, timeOf(row));
     } catch (TidemarkException e) {
+      if (valueSize > Writer.MAX_VALUE_BYTES) {
+        throw new FlinkRuntimeException(
+            "A value of the state "
+                + name
+                + " has "
+                + valueSize
+                + " bytes, and Tidemark takes 64 MiB."
+                + " Keep its parts in a ListState or a MapState, which have no limit.",
+            e);
+      }
       throw explain(e);
     }
     store.noteWritten(row.keySize + valueSize);

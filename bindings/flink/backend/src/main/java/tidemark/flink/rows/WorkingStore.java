@@ -1,15 +1,19 @@
 package tidemark.flink.rows;
 
+import java.io.Closeable;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.runtime.state.KeyGroupRange;
 import org.apache.flink.util.FlinkRuntimeException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import tidemark.Cancellation;
 import tidemark.Commit;
 import tidemark.Part;
 import tidemark.Snapshot;
@@ -45,20 +49,14 @@ public final class WorkingStore implements AutoCloseable {
   private long nextLook = BYTES_BETWEEN_LOOKS;
   private Commit lastOwn; // The last that no checkpoint asked for.
 
-  /** A new store in {@code folder}, made of any {@code parts}. */
+  /** The store that {@link #assemble} has left in {@code folder}, or else a new one. */
   public WorkingStore(
-      Path folder,
-      StoreRuntime runtime,
-      KeyGroupRange keyGroups,
-      int keyGroupCount,
-      List<Part> parts) {
+      Path folder, StoreRuntime runtime, KeyGroupRange keyGroups, int keyGroupCount) {
     this.folder = folder;
     this.keyGroups = keyGroups;
     this.keyGroupCount = keyGroupCount;
     epochBytes = Math.min(runtime.memoryBytes() / 16, 32 << 20);
-    if (!parts.isEmpty()) {
-      Store.assemble(folder, parts, vnodesOf(keyGroups), runtime, Durability.NONE);
-    }
+
     store = Store.open(folder, runtime, Durability.NONE);
     try {
       store.retainCommits(1);
@@ -66,6 +64,25 @@ public final class WorkingStore implements AutoCloseable {
     } catch (RuntimeException | Error e) {
       close();
       throw e;
+    }
+  }
+
+  /** It reads all their files, and so ends early if {@code task} is closed. */
+  public static void assemble(
+      Path folder,
+      List<Part> parts,
+      StoreRuntime runtime,
+      KeyGroupRange keyGroups,
+      CloseableRegistry task)
+      throws IOException {
+    try (Cancellation cancellation = new Cancellation()) {
+      Closeable cancel = cancellation::cancel;
+      task.registerCloseable(cancel);
+      try {
+        Store.assemble(folder, parts, vnodesOf(keyGroups), runtime, Durability.NONE, cancellation);
+      } finally {
+        task.unregisterCloseable(cancel);
+      }
     }
   }
 

@@ -19,8 +19,8 @@ import tidemark.flink.rows.StoredRow;
 
 final class KeyedMapState<K, N, U, V> extends KeyedState<K, N, Map<U, V>>
     implements InternalMapState<K, N, U, V> {
-  // Many jobs look only at a map's first entry.
-  private static final int FIRST_BATCH_ROWS = 32;
+  // As on RocksDB, where a job that writes to a map of this size as it walks it sees none of that.
+  private static final int FIRST_BATCH_ROWS = 128;
 
   private final TypeSerializer<U> keys;
   private final TypeSerializer<V> values;
@@ -103,7 +103,7 @@ final class KeyedMapState<K, N, U, V> extends KeyedState<K, N, Map<U, V>>
     return view(Map.Entry::getValue);
   }
 
-  /** Of the current key and namespace, whichever are current when it is walked. */
+  /** It stays with the key and the namespace that are current now. */
   private <T> Iterable<T> view(Function<Map.Entry<U, V>, T> part) throws IOException {
     Row prefix = prefix(new Row());
     int keyGroup = keyGroup();

@@ -21,6 +21,7 @@ import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.runtime.state.RegisteredKeyValueStateBackendMetaInfo;
 import org.apache.flink.runtime.state.RegisteredPriorityQueueStateBackendMetaInfo;
+import org.apache.flink.runtime.state.StateSerializerProvider;
 import org.apache.flink.runtime.state.StateSnapshotTransformer.StateSnapshotTransformFactory;
 import org.apache.flink.runtime.state.ttl.TtlTimeProvider;
 import org.apache.flink.util.StateMigrationException;
@@ -43,12 +44,21 @@ public final class StateCatalog {
   private static final int DIGEST_DIGITS = 12;
 
   private final WorkingStore store;
+  private final StateSerializerProvider<?> keys;
+  private final ClassLoader userCode;
   private final TtlTimeProvider clock;
   private final CloseableRegistry cancellation;
   private final Map<String, StoredState> states = new LinkedHashMap<>();
   private final Map<String, List<StoredState>> restored = new LinkedHashMap<>();
 
-  public StateCatalog(WorkingStore store, TtlTimeProvider clock, CloseableRegistry cancellation) {
+  public StateCatalog(
+      WorkingStore store,
+      StateSerializerProvider<?> keys,
+      ClassLoader userCode,
+      TtlTimeProvider clock,
+      CloseableRegistry cancellation) {
+    this.keys = keys;
+    this.userCode = userCode;
     this.store = store;
     this.clock = clock;
     this.cancellation = cancellation;
@@ -74,7 +84,10 @@ public final class StateCatalog {
     return table;
   }
 
-  /** The same from a canonical savepoint, whose rows the caller puts into the table. */
+  /**
+   * The same from a canonical savepoint, whose rows the caller puts into the table. It has no
+   * number, and counts as the first checkpoint.
+   */
   public Table restore(Schema schema, boolean wasRegistered) throws IOException {
     return restore(schema, tableNameOf(schema), wasRegistered ? 1 : 0);
   }
@@ -86,28 +99,36 @@ public final class StateCatalog {
           Comparator.comparingLong(StoredState::lastRegistered)
               .thenComparing(state -> state.table().hasTtl())
               .reversed());
-      StoredState newest = versions.get(0);
-      for (StoredState other : versions) {
-        if (other.table() == newest.table() || !store.isOpen(other.table().name())) {
-          continue;
-        }
-
-        if (other.lastRegistered() == newest.lastRegistered() && !canRead(newest, other)) {
-          move(newest, Upgrade.from(newest.schema(), other.schema()).schema, other.table());
-          newest = other;
-        } else {
-          Upgrade.from(other.schema(), newest.schema());
-          move(other, newest.schema(), newest.table());
-        }
-      }
-      states.put(newest.schema().name(), newest);
+      Map<Table, StoredState> byTable = new LinkedHashMap<>();
+      versions.forEach(state -> byTable.putIfAbsent(state.table(), state));
+      StoredState whole = byTable.size() == 1 ? versions.get(0) : join(byTable.values());
+      states.put(whole.schema().name(), whole);
     }
     restored.clear();
   }
 
-  private static boolean canRead(StoredState reader, StoredState written) {
+  /** Moves the rows of several formats, the newest first, to the first that can take them all. */
+  private StoredState join(Collection<StoredState> formats)
+      throws IOException, StateMigrationException {
+    for (StoredState lead : formats) {
+      Schema schema = lead.schema().forWriting(userCode);
+      if (formats.stream().allMatch(other -> canRead(schema, other))) {
+        Table table = newTable(schema);
+        for (StoredState format : formats) {
+          move(format, schema, table);
+        }
+        return new StoredState(schema, table, lead.lastRegistered(), lead.transform());
+      }
+    }
+    throw new StateMigrationException(
+        "The tasks of this snapshot have the state '"
+            + formats.iterator().next().schema().name()
+            + "' with serializers that are incompatible. Restore it with the parallelism that it had.");
+  }
+
+  private static boolean canRead(Schema reader, StoredState written) {
     try {
-      Upgrade.from(written.schema(), reader.schema());
+      Upgrade.from(written.schema(), reader);
       return true;
     } catch (StateMigrationException e) {
       return false;
@@ -145,8 +166,7 @@ public final class StateCatalog {
     if (old != null && !upgrade.rewritesValues) {
       table = old.table();
     } else {
-      String name = tableNameOf(schema);
-      table = store.open(store.isOpen(name) ? name + "+" : name, schema.shape(), schema.hasTtl());
+      table = newTable(schema);
       if (old != null) {
         moveOrDrop(old, schema, table);
       }
@@ -154,6 +174,15 @@ public final class StateCatalog {
     StoredState state = new StoredState(schema, table, StoredState.REGISTERED, transform);
     states.put(schema.name(), state);
     return state;
+  }
+
+  private Table newTable(Schema schema) throws IOException {
+    // The table that the rows come from may have been made for the same serializer.
+    StringBuilder name = new StringBuilder(tableNameOf(schema));
+    while (store.isOpen(name.toString())) {
+      name.append('+');
+    }
+    return store.open(name.toString(), schema.shape(), schema.hasTtl());
   }
 
   // A job that catches the failure goes on with the old rows, and no checkpoint has half the new.
@@ -179,7 +208,8 @@ public final class StateCatalog {
         schema.name(),
         from.table().name(),
         to.name());
-    Migration migration = new Migration(from, schema, to, clock.currentTimestamp());
+    Migration<?> migration =
+        new Migration<>(keys.currentSchemaSerializer(), from, schema, to, clock.currentTimestamp());
     for (int keyGroup : store.keyGroups()) {
       migration.run(keyGroup, this::checkCancelled);
     }
@@ -200,7 +230,7 @@ public final class StateCatalog {
   private static String tableNameOf(Schema schema) throws IOException {
     DataOutputSerializer identity = new DataOutputSerializer(256);
     identity.writeUTF(schema.shape().name());
-    TypeSerializerSnapshot.writeVersionedSnapshot(identity, schema.whole().snapshotConfiguration());
+    TypeSerializerSnapshot.writeVersionedSnapshot(identity, schema.wholeSnapshot());
     identity.write(schema.name().getBytes(UTF_8));
     String digest = UUID.nameUUIDFromBytes(identity.getCopyOfBuffer()).toString().replace("-", "");
 

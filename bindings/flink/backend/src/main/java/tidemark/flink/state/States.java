@@ -15,17 +15,17 @@ public final class States {
     return now < Long.MIN_VALUE + ttl ? Long.MIN_VALUE : now - ttl + 1;
   }
 
+  /** No checkpoint holds the TTL, so nothing expires until the job has said what it is. */
+  public static void expireBy(StateTtlConfig ttl, StoredState stored, TtlTimeProvider clock) {
+    boolean frees = ttl.isEnabled() && ttl.getCleanupStrategies().inRocksdbCompactFilter();
+    long millis = ttl.getTimeToLive().toMillis();
+    stored
+        .table()
+        .expireBelow(() -> frees ? oldestAlive(clock.currentTimestamp(), millis) : Long.MIN_VALUE);
+  }
+
   public static <K> State create(
-      StateDescriptor<?, ?> descriptor,
-      StoredState stored,
-      CurrentKey<K> key,
-      TtlTimeProvider clock) {
-    // No checkpoint holds the TTL, so nothing expires until the job has said what it is.
-    StateTtlConfig ttl = descriptor.getTtlConfig();
-    if (ttl.isEnabled() && ttl.getCleanupStrategies().inRocksdbCompactFilter()) {
-      long millis = ttl.getTimeToLive().toMillis();
-      stored.table().expireBelow(() -> oldestAlive(clock.currentTimestamp(), millis));
-    }
+      StateDescriptor<?, ?> descriptor, StoredState stored, CurrentKey<K> key) {
     switch (descriptor.getType()) {
       case VALUE:
         return new KeyedValueState<>(stored, key, descriptor.getDefaultValue());

@@ -2,6 +2,7 @@ package tidemark.flink.state;
 
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.TypeSerializerSchemaCompatibility;
+import org.apache.flink.api.common.typeutils.base.MapSerializerSnapshot;
 import org.apache.flink.runtime.state.RegisteredKeyValueStateBackendMetaInfo;
 import org.apache.flink.runtime.state.RegisteredPriorityQueueStateBackendMetaInfo;
 import org.apache.flink.runtime.state.metainfo.StateMetaInfoSnapshot;
@@ -43,12 +44,14 @@ final class Upgrade {
 
     var info = new RegisteredKeyValueStateBackendMetaInfo<Object, Object>(snapshot);
     TypeSerializer<Object> namespace = wanted.namespace();
-    checkAsIs(info.updateNamespaceSerializer(namespace), "namespaces", old, namespace);
+    checkNoMigration(info.updateNamespaceSerializer(namespace), "namespaces", old, namespace);
     if (old.shape() == Shape.MAP) {
       TypeSerializer<Object> keys = wanted.mapKey();
-      checkAsIs(
+      @SuppressWarnings("unchecked")
+      var oldMap = (MapSerializerSnapshot<Object, ?>) old.wholeSnapshot();
+      checkNoMigration(
           keys.snapshotConfiguration()
-              .resolveSchemaCompatibility(old.mapKey().snapshotConfiguration()),
+              .resolveSchemaCompatibility(oldMap.getKeySerializerSnapshot()),
           "map keys",
           old,
           keys);
@@ -80,7 +83,7 @@ final class Upgrade {
     return result.isCompatibleAfterMigration();
   }
 
-  private static void checkAsIs(
+  private static void checkNoMigration(
       TypeSerializerSchemaCompatibility<?> result, String part, Schema old, TypeSerializer<?> next)
       throws StateMigrationException {
     if (check(result, part, old, next)) {

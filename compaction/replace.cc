@@ -1,6 +1,7 @@
 #include "compaction/replace.h"
 
 #include <algorithm>
+#include <map>
 
 namespace tidemark::internal {
 namespace {
@@ -46,10 +47,18 @@ void TakeOut(const TableVersion& table, const Cutout& cutout, TableDelta& delta)
 void RemoveEntries(const TableVersion& table, const FileList& entries, TableDelta& delta) {
   const std::set<FileEntryPtr> going(entries.begin(), entries.end());
   std::set<FileId> touched;
-  for (const FileEntryPtr& entry : entries) touched.insert(entry->file->id);
+  std::map<FileId, uint64_t> gone;  // With their sizes.
+  for (const FileEntryPtr& entry : entries) {
+    touched.insert(entry->file->id);
+    gone[entry->file->id] = entry->file->bytes;
+  }
   ReplaceEntries(table, touched, delta, [&](const FileEntryPtr& entry) {
-    if (!going.contains(entry)) delta.added.push_back(entry);
+    if (going.contains(entry)) return;
+    delta.added.push_back(entry);
+    gone.erase(entry->file->id);
   });
+  delta.freed.files += gone.size();
+  for (const auto& [id, bytes] : gone) delta.freed.bytes += bytes;
 }
 
 }  // namespace tidemark::internal

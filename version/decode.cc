@@ -256,6 +256,8 @@ TableDelta DecodeTableDelta(In in, AddedFiles files) {
     if (in.tag() == 5) delta.flushed_through = in.Number();
     if (in.tag() == 6) delta.rows.push_back(DecodeEpochRows(in.Message()));
     if (in.tag() == 7) delta.options = DecodeTableOptions(in.Message());
+    if (in.tag() == 8) delta.freed.files = in.Number();
+    if (in.tag() == 9) delta.freed.bytes = in.Number();
   }
   return delta;
 }

@@ -17,6 +17,12 @@ struct EpochRows {
   std::string encoded;  // See buffer/row_codec.h.
 };
 
+// Of the files that a record removes, those that were dead and went unread. Only tools read it.
+struct Freed {
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+};
+
 struct TableDelta {
   TableId table{};
   std::vector<EpochWatermarks> watermarks = {};  // By rising epoch.
@@ -25,6 +31,7 @@ struct TableDelta {
   std::optional<VersionNumber> flushed_through = {};
   std::vector<EpochRows> rows = {};  // Oldest first.
   std::optional<TableOptions> options = {};
+  Freed freed = {};
 };
 
 struct Delta {

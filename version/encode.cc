@@ -181,6 +181,8 @@ Out Encode(const TableDelta& delta) {
     out.Message(6, message);
   }
   if (delta.options) out.Message(7, Encode(*delta.options));
+  out.Number(8, delta.freed.files);
+  out.Number(9, delta.freed.bytes);
   return out;
 }
 

@@ -42,14 +42,11 @@ void AddFiles(const Version& version, TableReport& report) {
 }
 
 void AddFreedFiles(const StoreSurvey& survey, TableReport& report) {
-  std::map<FileId, uint64_t> sizes;
   for (const JournalDelta& record : survey.deltas) {
     for (const TableDelta& delta : record.delta.tables) {
       if (delta.table != report.table->id) continue;
-      for (const FileEntryPtr& entry : delta.added) sizes[entry->file->id] = entry->file->bytes;
-      if (!delta.added.empty()) continue;
-      report.freed_files += delta.removed.size();
-      for (const FileId id : delta.removed) report.freed_bytes += sizes[id];
+      report.freed_files += delta.freed.files;
+      report.freed_bytes += delta.freed.bytes;
     }
   }
 }

@@ -40,8 +40,7 @@ struct TableReport {
   uint64_t cut_off_bytes = 0;  // Outside every entry: other vnodes, or merged away.
   uint64_t journal_bytes = 0;  // Of committed rows that are in no SST yet.
 
-  // Files that went with nothing written in their place, as far back as the journal tells. The
-  // bytes are of those that it also saw come.
+  // Files that were dead and went unread, as far back as the journal tells.
   uint64_t freed_files = 0;
   uint64_t freed_bytes = 0;
 

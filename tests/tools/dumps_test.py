@@ -122,6 +122,14 @@ class DumpTest(ProgramTest):
             self.assertIn(part, text)
         self.assertNotIn("gone", self.tidemark("version-dump", "s", "--deltas", "--table", "w"))
 
+    def test_freed_bytes_include_files_that_came_with_the_manifest(self):
+        self.shell(WINDOWS)
+        [sst] = self.ssts()
+        self.tidemark("merge", "m", "--from", "s")
+        self.shell("retain 1; watermark w all z; commit 4; settle", store="m")
+        self.assertIn(f"freed     {sst.stat().st_size} B in 1 dead file",
+                      self.tidemark("version-dump", "m"))
+
     def test_page_places_files_and_watermarks_by_rank(self):
         self.shell(WINDOWS + "; create d watermark=descending; put d 0 b1 v; put d 1 c v;"
                    "watermark d 0 b; commit 4; flush")

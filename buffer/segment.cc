@@ -73,6 +73,17 @@ Segment::Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget)
   Charge();
 }
 
+std::pair<std::string_view, std::string_view> Segment::KeyBounds() const {
+  const RowRef* lowest = &refs_.front();
+  const RowRef* highest = lowest;
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    const std::span<const RowRef> refs = RowsOfPart(i).refs;
+    if (CompareRows(refs.front(), *lowest) < 0) lowest = &refs.front();
+    if (CompareRows(refs.back(), *highest) > 0) highest = &refs.back();
+  }
+  return {lowest->row->key(), highest->row->key()};
+}
+
 void Segment::DropRowsUnderMarkers() {
   std::vector<bool> is_hidden(refs_.size());
   for (size_t i = 0; i < parts_.size(); ++i) {

@@ -35,6 +35,8 @@ class Segment {
   // Of keys and values. It may still count rows that were replaced in a merge.
   size_t raw_bytes() const { return raw_bytes_; }
   size_t memory_bytes() const { return arena_bytes_ + charge_.bytes(); }
+  // The lowest and the highest key, regardless of vnode. It must have a row.
+  std::pair<std::string_view, std::string_view> KeyBounds() const;
   // Calls `visit(vnode, rows)` for each that has any, in order.
   template <typename Visit>
   void ForEachVnode(Visit visit) const {

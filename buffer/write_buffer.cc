@@ -1,6 +1,7 @@
 #include "buffer/write_buffer.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/catching.h"
@@ -123,17 +124,19 @@ bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& ou
 std::shared_ptr<const Segment> WriteBuffer::SortActive() {
   if (!active_ || active_->rows() == 0) return nullptr;
   order_.reset();
-  return std::make_shared<const Segment>(active_, budget_);
+  auto segment = std::make_shared<const Segment>(active_, budget_);
+  if (is_indexed()) std::tie(extent_.min_key, extent_.max_key) = segment->KeyBounds();
+  return segment;
 }
 
 void WriteBuffer::Freeze() noexcept {
   fixed_rows_ = 0;
   has_frozen_ = true;
   frozen_through_ = kUnsealedEpoch;
-  const EventTime max_time = std::exchange(active_max_time_, kMinTime);
+  const Extent extent = std::exchange(extent_, {});
   if (is_indexed()) {
     MendIndexes([&] {
-      kept_.push_back({active_, kUnsealedEpoch, max_time});
+      kept_.push_back({active_, kUnsealedEpoch, extent});
       kept_rows_ += active_->rows();
       if (++generation_ == UINT32_MAX) DropIndexes();
     });
@@ -150,7 +153,7 @@ void WriteBuffer::Seal(Epoch epoch) {
 
 void WriteBuffer::Discard(Epoch last_seal) {
   active_.reset();
-  active_max_time_ = kMinTime;
+  extent_ = {};
   order_.reset();
   fixed_rows_ = 0;
   DropIndexes();
@@ -170,9 +173,8 @@ size_t WriteBuffer::ReleaseFlushed(size_t bytes) {
   return freed;
 }
 
-void WriteBuffer::ReleaseExpired(EventTime min_time) {
-  const auto live =
-      std::ranges::find_if(kept_, [&](const Kept& kept) { return kept.max_time >= min_time; });
+void WriteBuffer::ReleaseExpired(absl::FunctionRef<bool(const Extent&)> is_expired) {
+  const auto live = std::ranges::find_if_not(kept_, is_expired, &Kept::extent);
   ReleaseOldest(static_cast<size_t>(live - kept_.begin()));
 }
 

@@ -12,6 +12,7 @@
 #include <deque>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "base/tuning.h"
 #include "buffer/prefix_index.h"
 #include "buffer/row_index.h"
@@ -22,6 +23,13 @@ namespace tidemark::internal {
 
 class WriteBuffer {
  public:
+  // Of an arena's rows, whose keys it borrows.
+  struct Extent {
+    std::string_view min_key;
+    std::string_view max_key;
+    EventTime max_time = kMinTime;  // Of the puts.
+  };
+
   // The writer's rows will be of epochs above `after_epoch`.
   WriteBuffer(MemoryBudget& budget, const Tuning& tuning, Epoch after_epoch, PrefixRule prefix = {})
       : budget_(budget),
@@ -35,7 +43,7 @@ class WriteBuffer {
     if (!active_) [[unlikely]]
       active_ = std::make_shared<RowArena>(budget_, block_bytes_);
     const size_t before = active_->bytes();
-    if (write.time) active_max_time_ = std::max(active_max_time_, *write.time);
+    if (write.time) extent_.max_time = std::max(extent_.max_time, *write.time);
     if (IsMarkerVnode(write.vnode)) [[unlikely]] {
       has_markers_ = true;
       fixed_rows_ = active_->rows();
@@ -84,8 +92,8 @@ class WriteBuffer {
   // Lets go of the oldest arenas that nobody else holds, until that frees `bytes`. Returns what it
   // did free.
   size_t ReleaseFlushed(size_t bytes);
-  // The same, for as long as all their puts are from before `min_time`.
-  void ReleaseExpired(EventTime min_time);
+  // The same, for as long as `is_expired` holds for their rows.
+  void ReleaseExpired(absl::FunctionRef<bool(const Extent&)> is_expired);
 
  private:
   using Generation = RowIndex::Generation;
@@ -93,7 +101,7 @@ class WriteBuffer {
   struct Kept {
     std::shared_ptr<const RowArena> arena;
     Epoch epoch;
-    EventTime max_time;
+    Extent extent;
   };
 
   bool is_indexed() const { return index_ || prefixes_; }
@@ -118,7 +126,7 @@ class WriteBuffer {
   const PrefixRule prefix_;
   bool has_markers_ = false;  // Or has had.
   std::shared_ptr<RowArena> active_;
-  EventTime active_max_time_ = kMinTime;
+  Extent extent_;  // Of the active rows. It gets its keys when they are sorted.
   // So many active rows are not overwritten in place: a scan may have seen them, or a marker
   // follows.
   uint32_t fixed_rows_ = 0;

@@ -67,16 +67,6 @@ class VnodeWatermarks {
     return true;
   }
 
-  // Rows from before this are dead in each of `vnodes`.
-  EventTime MinTimeIn(const VnodeSet& vnodes) const {
-    EventTime time = kMaxTime;
-    AllOf(vnodes, [&](const Alive& alive) {
-      time = std::min(time, alive.min_time);
-      return true;
-    });
-    return time;
-  }
-
   // One group for each bound, in the order of their lowest vnodes.
   std::vector<Watermark> Groups() const;
   bool empty() const { return spans_.size() == 1 && !spans_[0].mark; }

@@ -245,8 +245,11 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
   watermarks_ = std::move(advanced.watermarks);
   has_unsealed_ = may_grow_ = false;
   buffer_.Seal(epoch);
-  if (options_.watermark == WatermarkKind::kTime)
-    buffer_.ReleaseExpired(watermarks_->MinTimeIn(vnodes_));
+  buffer_.ReleaseExpired([&](const WriteBuffer::Extent& rows) {
+    return watermarks_->AllOf(vnodes_, [&](const Alive& alive) {
+      return rows.max_time < alive.min_time || !alive.keys.Overlaps(rows.min_key, rows.max_key);
+    });
+  });
   return absl::OkStatus();
 }
 

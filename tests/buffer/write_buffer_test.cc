@@ -124,7 +124,7 @@ TEST_F(WriteBufferTest, PinnedPrefixOutlastsOverwritesAndReleases) {
   ASSERT_TRUE(buffer.PinPrefix(0, "ab", pinned));
   buffer.Add({0, "ab1", "2"});
   Seal(1);
-  buffer.ReleaseExpired(kMaxTime);
+  buffer.ReleaseExpired([](const auto& /*rows*/) { return true; });
   EXPECT_EQ(Under("ab"), "");
   EXPECT_EQ(pinned.of_prefix.at(0).row->value(), "1");
 }
@@ -146,7 +146,7 @@ TEST_F(WriteBufferTest, ExpiredEpochsGiveTheirMemoryBack) {
     for (int i = 0; i < 500; ++i)
       buffer.Add({static_cast<Vnode>(epoch), Key().Uint64(random()), "v", epoch});
     Seal(epoch);
-    buffer.ReleaseExpired(epoch - 2);
+    buffer.ReleaseExpired([&](const auto& rows) { return rows.max_time < epoch - 2; });
     if (epoch <= 15) steady = std::max(steady, budget.used());
     ASSERT_LE(budget.used(), steady + steady / 4);
   }

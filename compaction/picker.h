@@ -29,6 +29,7 @@ enum class MergeReason : uint8_t {
   kDepth,
   kSmallFiles,
   kDeadRows,
+  kCutOffRows,
   kDeletes,
   kHiddenRows,
   kSkippedRows,

@@ -15,8 +15,8 @@ class PickerTest : public testing::Test {
     const uint64_t sequence = files.size() + 1;
     const auto info = std::make_shared<FileInfo>(
         FileInfo{{1, sequence}, 100, 64, 0, {{0, 1, static_cast<uint32_t>(mebibytes * kMiB)}}, {}});
-    files.insert(files.begin(),
-                 Share({info, VnodeSet::Of({0}), min_key, max_key, 1, 1, 0, max_time, sequence}));
+    files.insert(files.begin(), Share({info, VnodeSet::Of({0}), min_key, max_key, epoch, epoch, 0,
+                                       max_time, sequence}));
     table.files = std::make_shared<FileList>(files);
   }
   void SetWatermark(Bound bound) {
@@ -36,6 +36,7 @@ class PickerTest : public testing::Test {
   }
 
   Tuning tuning;
+  Epoch epoch = 1;  // Of the files that are added.
   FileList files;
   TableVersion table{TableId{1}, {"t", {}}};
 };
@@ -66,6 +67,16 @@ TEST_F(PickerTest, WhereAWatermarkMovesMergesStayASmallPartOfTheTable) {
   SetWatermark("");
   for (int i = 0; i < 13; ++i) Add("a", "z", 10);
   EXPECT_EQ(Pick(), "merge 1-3");
+}
+
+TEST_F(PickerTest, WatermarkThatStoodStillForLongLimitsNoMerge) {
+  SetWatermark("");
+  for (int i = 0; i < 10; ++i) Add("a", "z", 10);
+  epoch = 2;
+  for (int i = 0; i < 3; ++i) Add("a", "z", 10);
+  EXPECT_EQ(Pick(), "merge 1-3");
+  Add("a", "z", 10);
+  EXPECT_EQ(Pick(), "merge 1-9");
 }
 
 TEST_F(PickerTest, DropsADeadFileWhereverItLies) {

@@ -141,6 +141,66 @@ TEST(ReclaimTest, StatisticsSayWhyStorageDoesNotShrink) {
   EXPECT_EQ(rig.SstCount(), 0);
 }
 
+TEST(ReclaimTest, WhatARescaleCutsOffIsFreedOnceItOutweighsTheRest) {
+  const auto bytes_left = [](size_t kept_bytes) {
+    StoreRig rig({.table = {.vnode_count = 2}, .tuning = FileForEachCommit()});
+    const std::string value = Noise(1, kept_bytes);
+    rig.Put(0, "kept", value);
+    rig.Put(1, "given away", Noise(2, 2'000'000));
+    rig.Commit();
+    const MergeSource source{rig.location(), VnodeSet::Of({0})};
+    ThrowIfError(Store::Merge(rig.dir / "part", {&source, 1}));
+    const auto part = Must(Store::Open(rig.dir / "part"));
+    ThrowIfError(part->WaitForIdle());
+    EXPECT_TRUE(ValueOf(Must(Must(part->NewSnapshot()).Read("t")), 0, "kept") == value);
+    return part->GetStats().storage.live_bytes;
+  };
+  EXPECT_LT(bytes_left(1), 4096);
+  EXPECT_LT(bytes_left(500'000), 510'000);
+  EXPECT_GT(bytes_left(2'000'000), 4'000'000);
+}
+
+TEST(ReclaimTest, WatermarkThatMovedOnceChangesNoMerge) {
+  const auto rows_written = [](bool with_watermark) {
+    internal::Tuning tuning;
+    tuning.large_commit_bytes = tuning.small_file_bytes = 1;
+    StoreRig rig({.tuning = tuning});
+    for (uint64_t i = 0; i < 6000; ++i) {
+      rig.Put(0, NumberKey(internal::Mix(i)), "v");
+      if (i % 100 != 99) continue;
+      with_watermark&& i == 99 ? rig.CommitWithWatermark("") : rig.Commit();
+      rig.Settle();
+    }
+    const CompactionStats stats = rig.Settle().compaction;
+    return std::pair(stats.merges, stats.rows_written);
+  };
+  EXPECT_EQ(rows_written(true), rows_written(false));
+}
+
+TEST(ReclaimTest, WriterLetsGoOfRowsThatAnyKindOfWatermarkHasPassed) {
+  for (const WatermarkKind kind :
+       {WatermarkKind::kAscending, WatermarkKind::kDescending, WatermarkKind::kTime}) {
+    const bool has_times = kind == WatermarkKind::kTime;
+    const auto head = [&](int64_t epoch) {
+      return Key().Int64(kind == WatermarkKind::kDescending ? -epoch : epoch);
+    };
+    StoreRig rig({.table = {4, kind}, .tuning = FileForEachCommit()});
+    uint64_t steady = 0;
+    for (int64_t epoch = 0; epoch < 40; ++epoch) {
+      for (uint64_t i = 0; i < 200; ++i) {
+        ASSERT_EQ(ValueOf(*rig.writer, i % 4, head(epoch - 2).Uint64(i)) != "(none)", epoch >= 2);
+        rig.Put(i % 4, head(epoch).Uint64(i), Noise(i, 500),
+                has_times ? std::optional(epoch) : std::nullopt);
+      }
+      rig.CommitWithWatermark(has_times ? Bound(epoch - 2) : Bound(head(epoch - 2).ToString()));
+      const Stats stats = rig.Settle();
+      if (epoch < 10) steady = std::max(steady, stats.memory.write_buffer_bytes);
+      ASSERT_LE(stats.memory.write_buffer_bytes, steady + steady / 4);
+      ASSERT_EQ(stats.storage.reads, 0);
+    }
+  }
+}
+
 TEST(ReclaimTest, RunsAreMergedOnceReadersHavePaidForIt) {
   StoreRig rig({.tuning = FileForEachCommit()});
   for (uint64_t i = 0; i < 400; ++i) {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -54,6 +55,17 @@ class StoreTest {
       texts.add(new String(rows.bytes(), rows.keyFrom(), rows.end() - rows.keyFrom(), UTF_8));
     }
     return texts;
+  }
+
+  @Test
+  void logGivesEachLineOnce() throws IOException {
+    store.close();
+    Path ssts = Files.createDirectories(folder.resolve("store/sst"));
+    Files.writeString(ssts.resolve("0123456789abcdef-000001.sst"), "of another store");
+    store = Store.open(folder.resolve("store"), runtime, Durability.DURABLE);
+    store.waitForIdle();
+    assertThat(store.takeLog()).anyMatch(line -> line.contains("kept 1 file"));
+    assertThat(store.takeLog()).isEmpty();
   }
 
   @Test

@@ -3,6 +3,7 @@
 
 #include <future>
 #include <iostream>
+#include <map>
 
 #include "admin/transfer/salvage.h"
 #include "tools/cli/commands.h"
@@ -29,11 +30,12 @@ absl::Status AwaitWithProgress(std::string label, const std::function<absl::Stat
   return outcome.get();
 }
 
-std::string FilesText(const Store& store, std::string_view name) {
-  for (const TableStats& table : store.GetStats().tables) {
-    if (table.name == name) return Cat(Plural(table.files, "file"), ", ", SizeText(table.bytes));
-  }
-  return {};
+// By table. The statistics cost as much for one as for all.
+std::map<std::string, std::string> FilesTexts(const Store& store) {
+  std::map<std::string, std::string> texts;
+  for (const TableStats& table : store.GetStats().tables)
+    texts[table.name] = Cat(Plural(table.files, "file"), ", ", SizeText(table.bytes));
+  return texts;
 }
 
 std::string LossText(const internal::LostRecords& lost) {
@@ -62,15 +64,21 @@ absl::Status Run(const CompactFlags& flags, const Options& options) {
   TM_ASSIGN_OR_RETURN(const auto store, Store::Open(flags.store, options));
   std::vector<TableInfo> tables = store->ListTables();
   if (flags.table) tables = {{*flags.table, {}}};
+  const std::map<std::string, std::string> before = FilesTexts(*store);
+  // One flush of all tables shares its records and syncs.
+  if (!flags.table)
+    TM_RETURN_IF_ERROR(AwaitWithProgress("flushing", [&] { return store->Flush(); }));
   for (const TableInfo& table : tables) {
-    const std::string before = FilesText(*store, table.name);
     TM_RETURN_IF_ERROR(AwaitWithProgress(
         Cat("compacting ", Excerpt(table.name)), [&] { return store->Compact(table.name); },
         [&](Progress& progress) { progress.SetBytes(store->GetStats().storage.bytes_read, 0); }));
-    std::cout << "compacted " << Quote(table.name) << " from " << before << " to "
-              << FilesText(*store, table.name) << '\n';
-    std::cout.flush();
   }
+  const std::map<std::string, std::string> after = FilesTexts(*store);
+  for (const TableInfo& table : tables) {
+    std::cout << "compacted " << Quote(table.name) << " from " << before.at(table.name) << " to "
+              << after.at(table.name) << '\n';
+  }
+  std::cout.flush();
   TM_RETURN_IF_ERROR(AwaitWithProgress("removing files", [&] { return store->WaitForIdle(); }));
   return store->Close();
 }

@@ -45,6 +45,20 @@ void PendingRows::Place::ResetView() {
   view.reset();
 }
 
+std::vector<const PendingRows::Place*> PendingRows::PlacesOver(const VnodeSet& vnodes) const {
+  std::vector<const Place*> found;
+  by_vnode_.ForEachNear(vnodes, [&](const Place* place) { found.push_back(place); });
+  std::ranges::sort(found, {}, &Place::number);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  std::erase_if(found, [&](const Place* place) { return !place->vnodes.Intersects(vnodes); });
+  return found;
+}
+
+PendingRows::Places::iterator PendingRows::Erase(Places::iterator place) noexcept {
+  by_vnode_.Remove(place->vnodes, &*place);
+  return places_.erase(place);
+}
+
 bool PendingRows::MaySpill(const Parcel& parcel) const {
   return !parcel.layer.spill && !parcel.IsSealedThrough(awaited_through_);
 }
@@ -60,15 +74,24 @@ bool PendingRows::Remove(Place& place, Predicate matches) {
 
 absl::StatusOr<PendingRows::Seat> PendingRows::TakeSeat(const VnodeSet& vnodes, Epoch floor) {
   const MutexLock lock(mutex_);
-  for (const Place& other : places_) {
-    if (!other.vnodes.Intersects(vnodes)) continue;
-    if (other.is_open) {
-      return FailedPrecondition("vnodes ", (other.vnodes & vnodes).ToString(), " of table ",
+  const std::vector<const Place*> others = PlacesOver(vnodes);
+  for (const Place* other : others) {
+    if (other->is_open) {
+      return FailedPrecondition("vnodes ", (other->vnodes & vnodes).ToString(), " of table ",
                                 Quote(name_), " have an open writer; destroy that first");
     }
-    floor = std::max(floor, other.sealed_through);
+    floor = std::max(floor, other->sealed_through);
   }
-  return Seat(shared_from_this(), places_.emplace(places_.end(), vnodes, floor));
+  const uint64_t number = places_.empty() ? 0 : places_.back().number + 1;
+  const auto place = places_.emplace(places_.end(), vnodes, number, floor);
+  absl::Cleanup undo = [&] {
+    mutex_.AssumeHeld();
+    Erase(place);
+  };
+  place->follows_others = !others.empty();
+  by_vnode_.Add(vnodes, &*place);
+  std::move(undo).Cancel();
+  return Seat(shared_from_this(), place);
 }
 
 absl::Status PendingRows::CheckNoWriter() const {
@@ -142,7 +165,8 @@ void PendingRows::Follow(const Delta& delta, std::shared_ptr<const TableView> vi
     }
     if (has_changed) place.ResetView();
   }
-  std::erase_if(places_, [](const Place& place) { return !place.is_open && !place.awaits_commit; });
+  for (auto place = places_.begin(); place != places_.end();)
+    place = place->is_open || place->awaits_commit ? std::next(place) : Erase(place);
 }
 
 PendingRows::Seat::~Seat() {
@@ -152,15 +176,14 @@ PendingRows::Seat::~Seat() {
   place_->is_open = false;
   if (place_->awaits_commit) return;
   TM_CHECK(place_->parcels.empty() && place_->watermarks.empty());
-  rows_->places_.erase(place_);
+  rows_->Erase(place_);
 }
 
 std::vector<Watermark> PendingRows::Seat::EarlierWatermarks() const {
   std::vector<Watermark> sealed;
   const MutexLock lock(rows_->mutex_);
-  for (const Place& place : rows_->places_) {
-    if (place.watermarks.empty() || !place.vnodes.Intersects(vnodes())) continue;
-    for (const EpochWatermarks& step : place.watermarks)
+  for (const Place* place : rows_->PlacesOver(vnodes())) {
+    for (const EpochWatermarks& step : place->watermarks)
       sealed.insert(sealed.end(), step.groups.begin(), step.groups.end());
   }
   return sealed;
@@ -173,9 +196,13 @@ std::shared_ptr<const TableView> PendingRows::Seat::View() {
   const MutexLock rows_lock(rows_->mutex_);
   auto view = std::make_shared<TableView>(*rows_->committed_);
   const size_t committed = view->layers.size();
-  for (const Place& place : rows_->places_) {
-    if (&place != &own && (place.is_open || !place.vnodes.Intersects(own.vnodes))) continue;
-    for (const auto& parcel : place.parcels) view->layers.push_back(parcel->layer);
+  const auto add_layers = [&](const Place* place) {
+    for (const auto& parcel : place->parcels) view->layers.push_back(parcel->layer);
+  };
+  if (own.follows_others) {
+    std::ranges::for_each(rows_->PlacesOver(own.vnodes), add_layers);
+  } else {
+    add_layers(&own);
   }
   SortByEpoch(std::span(view->layers).subspan(committed));
   const MutexLock lock(own.view_mutex);

@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "engine/state/store_state.h"
+#include "engine/state/vnode_index.h"
 
 namespace tidemark::internal {
 
@@ -63,10 +64,13 @@ class PendingRows : public std::enable_shared_from_this<PendingRows> {
   using Parcels = std::vector<std::shared_ptr<Parcel>>;
 
   struct Place {
-    Place(VnodeSet owned, Epoch floor) : vnodes(std::move(owned)), sealed_through(floor) {}
+    Place(VnodeSet owned, uint64_t count, Epoch floor)
+        : vnodes(std::move(owned)), number(count), sealed_through(floor) {}
     void ResetView();
 
     const VnodeSet vnodes;
+    const uint64_t number;        // In the order they were taken.
+    bool follows_others = false;  // Some of its vnodes had a place when it was taken.
     bool is_open = true;
     Epoch sealed_through;
     bool awaits_commit = false;  // Of its last seal.
@@ -78,6 +82,9 @@ class PendingRows : public std::enable_shared_from_this<PendingRows> {
     std::shared_ptr<const TableView> view TM_GUARDED_BY(view_mutex);
   };
 
+  // Those that have any of `vnodes`, in the order they were taken.
+  std::vector<const Place*> PlacesOver(const VnodeSet& vnodes) const TM_REQUIRES(mutex_);
+  Places::iterator Erase(Places::iterator place) noexcept TM_REQUIRES(mutex_);
   bool MaySpill(const Parcel& parcel) const TM_REQUIRES(mutex_);
   // Removes a place's parcels that match, and gives whether there were any.
   template <typename Predicate>
@@ -90,7 +97,8 @@ class PendingRows : public std::enable_shared_from_this<PendingRows> {
   mutable Mutex mutex_;  // Guards the places and parcels too.
   std::condition_variable spill_ended_;
   std::shared_ptr<const TableView> committed_ TM_GUARDED_BY(mutex_);
-  Places places_ TM_GUARDED_BY(mutex_);              // In the order they were taken.
+  Places places_ TM_GUARDED_BY(mutex_);  // In the order they were taken.
+  VnodeIndex<const Place*> by_vnode_ TM_GUARDED_BY(mutex_);
   Epoch awaited_through_ TM_GUARDED_BY(mutex_) = 0;  // By a commit: no spill of these may begin.
 };
 

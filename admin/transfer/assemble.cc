@@ -30,6 +30,7 @@ absl::StatusOr<Source> ReadPart(const StorePart& part, const std::string& name) 
 
 std::vector<TableExtract> TablesOf(const Source& source) {
   std::vector<TableExtract> tables;
+  tables.reserve(source.version.tables.size());
   for (const auto& table : source.version.tables) {
     tables.push_back(ExtractTable(*table, source.version.committed_epoch(),
                                   source.offer.In(table->options.vnode_count), {}));

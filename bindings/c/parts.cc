@@ -45,12 +45,12 @@ tidemark_error* tidemark_store_commit_as_files(
     store->store->CommitAsFiles(
         epoch, std::move(converted), [done, context](absl::StatusOr<CommitFiles> commit) {
           tidemark_commit_files* made = nullptr;
-          const OwnedError error(Guard([&] {
-                                   if (commit.ok())
-                                     made = new tidemark_commit_files{*std::move(commit)};
-                                   return made != nullptr ? absl::OkStatus() : commit.status();
-                                 }),
-                                 tidemark_error_free);
+          const auto make = [&] {
+            if (!commit.ok()) return commit.status();
+            made = new tidemark_commit_files{*std::move(commit)};
+            return absl::OkStatus();
+          };
+          const OwnedError error(Guard(make), tidemark_error_free);
           done(context, error.get(), made);
         });
     return absl::OkStatus();

@@ -42,17 +42,17 @@ tidemark_error* tidemark_store_commit_as_files(
     TM_REQUIRE(store);
     TM_REQUIRE(done);
     TM_ASSIGN_OR_RETURN(CommitOptions converted, ToCommitOptions(options));
-    store->store->CommitAsFiles(
-        epoch, std::move(converted), [done, context](absl::StatusOr<CommitFiles> commit) {
-          tidemark_commit_files* made = nullptr;
-          const auto make = [&] {
-            if (!commit.ok()) return commit.status();
-            made = new tidemark_commit_files{*std::move(commit)};
-            return absl::OkStatus();
-          };
-          const OwnedError error(Guard(make), tidemark_error_free);
-          done(context, error.get(), made);
-        });
+    store->store->CommitAsFiles(epoch, std::move(converted),
+                                [done, context](absl::StatusOr<CommitFiles> commit) {
+                                  tidemark_commit_files* made = nullptr;
+                                  const auto make = [&] {
+                                    if (!commit.ok()) return commit.status();
+                                    made = new tidemark_commit_files{*std::move(commit)};
+                                    return absl::OkStatus();
+                                  };
+                                  const OwnedError error(Guard(make), tidemark_error_free);
+                                  done(context, error.get(), made);
+                                });
     return absl::OkStatus();
   });
 }

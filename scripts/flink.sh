@@ -2,7 +2,8 @@
 
 FLINK_RELEASES=(2.2 2.3 1.20)
 
-maven() { mvn -q -B -f bindings/flink/pom.xml "$@" >&2; }
+# With -q, a warning that fails the build would not be shown.
+maven() { mvn -B -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -f bindings/flink/pom.xml "$@" >&2; }
 
 # Leaves the library among the jars' resources. With conda-forge's compiler and sysroot, it needs
 # nothing of a machine but glibc 2.28.

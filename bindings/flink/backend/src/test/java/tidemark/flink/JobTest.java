@@ -89,11 +89,11 @@ class JobTest {
   /** Through some more events, and until checkpoints have them. */
   private JobClient run(int parallelism, Map<String, String> settings, boolean fails)
       throws Exception {
-    EveryStateJob.crawlsFrom += EveryStateJob.EVENTS / 10;
+    long until = EveryStateJob.crawlsFrom + EveryStateJob.EVENTS / 10;
+    EveryStateJob.crawlsFrom = until;
     EveryStateJob.checkpointed = EveryStateJob.reached = 0;
     EveryStateJob.FAILS_AFTER_A_CHECKPOINT.set(fails);
     JobClient job = build(parallelism, settings).executeAsync();
-    long until = EveryStateJob.crawlsFrom;
     while (EveryStateJob.FAILS_AFTER_A_CHECKPOINT.get() || EveryStateJob.checkpointed < until) {
       if (EveryStateJob.FAILS_AFTER_A_CHECKPOINT.get()) {
         until = Math.max(until, EveryStateJob.reached + 20);

@@ -73,7 +73,6 @@ struct Tuning {
   size_t slowdown_depth = 20;
   size_t stall_depth = 32;
   size_t small_file_bytes = 2 * kMiB;     // Raw.
-  size_t small_waste_bytes = 512 * kKiB;  // Cut off a table's files, and not worth a merge.
   size_t slice_bytes = 64 * kMiB;         // Raw. One task of a merge.
   size_t zstd_merge_bytes = 1024 * kMiB;  // Raw. What kAuto takes for a large merge.
 

@@ -1,7 +1,6 @@
 #include "compaction/picker.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <ranges>
 #include <set>
@@ -15,9 +14,6 @@ constexpr size_t kMaxMergeWidth = 64;
 constexpr double kMostlyDead = 0.5;
 // A file waits to die whole only while the table's dead bytes are below this part of the live ones.
 constexpr double kToleratedDead = 1.0 / 3;
-// What is cut off a file makes it due only once the table's waste is above this part of the live
-// bytes. So a rescale to twice the workers rewrites nothing.
-constexpr double kToleratedWaste = 1.25;
 constexpr double kManyDeletes = 0.3;
 constexpr double kRowsWorthADelete = 4;
 // Where a watermark moves, a merge writes at most this part of the table, so that it dies soon.
@@ -219,42 +215,6 @@ std::optional<MergePick> PickDeadRows(const PickerInput& input, const std::vecto
   return MergePick{MergeReason::kDeadRows, {entry->sequence, entry->sequence}, {entry}};
 }
 
-// An entry of the file that gives back the largest share of itself, counting what no entry stands
-// for. A running merge cuts its inputs too, and will free them by itself.
-std::optional<MergePick> PickCutOffRows(const PickerInput& input,
-                                        const std::vector<Waste>& wastes) {
-  struct File {
-    FileEntryPtr entry;
-    double live = 0;
-    bool is_busy = false;
-  };
-  std::map<FileId, File> files;
-  for (size_t i = 0; i < wastes.size(); ++i) {
-    const FileEntryPtr& entry = (*input.table.files)[i];
-    File& file = files.try_emplace(entry->file->id, File{entry}).first->second;
-    file.live += (1 - wastes[i].dead) * static_cast<double>(entry->usage.bytes);
-    file.is_busy = file.is_busy || IsBusy(input, {entry->sequence, entry->sequence});
-  }
-  double live = 0;
-  double waste = 0;
-  double highest_share = kMostlyDead;
-  FileEntryPtr worst;
-  for (const auto& [id, file] : files) {
-    live += file.live;
-    if (file.is_busy) continue;
-    const auto bytes = static_cast<double>(file.entry->file->bytes);
-    waste += bytes - file.live;
-    if (const double share = 1 - file.live / bytes; share > highest_share) {
-      highest_share = share;
-      worst = file.entry;
-    }
-  }
-  if (!worst ||
-      waste <= kToleratedWaste * live + static_cast<double>(input.tuning.small_waste_bytes))
-    return std::nullopt;
-  return MergePick{MergeReason::kCutOffRows, {worst->sequence, worst->sequence}, {worst}};
-}
-
 // A delete goes only together with all that it may hide.
 std::optional<MergePick> PickDeletes(const PickerInput& input, const std::vector<Waste>& wastes) {
   const FileList& files = *input.table.files;
@@ -340,7 +300,6 @@ std::optional<MergePick> PickMerge(const PickerInput& input) {
   for (const FileEntryPtr& entry : files)
     wastes.push_back(EstimateWaste(*entry, input.table, input.safe_epoch));
   if (auto pick = PickDeadRows(input, wastes)) return pick;
-  if (auto pick = PickCutOffRows(input, wastes)) return pick;
   if (auto pick = PickDeletes(input, wastes)) return pick;
   if (const auto range = PickHiddenRows(input))
     return PickRange(files, *range, MergeReason::kHiddenRows);

@@ -29,7 +29,6 @@ enum class MergeReason : uint8_t {
   kDepth,
   kSmallFiles,
   kDeadRows,
-  kCutOffRows,
   kDeletes,
   kHiddenRows,
   kSkippedRows,

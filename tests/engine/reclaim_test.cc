@@ -141,25 +141,6 @@ TEST(ReclaimTest, StatisticsSayWhyStorageDoesNotShrink) {
   EXPECT_EQ(rig.SstCount(), 0);
 }
 
-TEST(ReclaimTest, WhatARescaleCutsOffIsFreedOnceItOutweighsTheRest) {
-  const auto bytes_left = [](size_t kept_bytes) {
-    StoreRig rig({.table = {.vnode_count = 2}, .tuning = FileForEachCommit()});
-    const std::string value = Noise(1, kept_bytes);
-    rig.Put(0, "kept", value);
-    rig.Put(1, "given away", Noise(2, 2'000'000));
-    rig.Commit();
-    const MergeSource source{rig.location(), VnodeSet::Of({0})};
-    ThrowIfError(Store::Merge(rig.dir / "part", {&source, 1}));
-    const auto part = Must(Store::Open(rig.dir / "part"));
-    ThrowIfError(part->WaitForIdle());
-    EXPECT_TRUE(ValueOf(Must(Must(part->NewSnapshot()).Read("t")), 0, "kept") == value);
-    return part->GetStats().storage.live_bytes;
-  };
-  EXPECT_LT(bytes_left(1), 4096);
-  EXPECT_LT(bytes_left(500'000), 510'000);
-  EXPECT_GT(bytes_left(2'000'000), 4'000'000);
-}
-
 TEST(ReclaimTest, WatermarkThatMovedOnceChangesNoMerge) {
   const auto rows_written = [](bool with_watermark) {
     internal::Tuning tuning;

@@ -31,7 +31,6 @@ inline internal::Tuning TinyTuning() {
   tuning.slowdown_depth = 5;
   tuning.stall_depth = 7;
   tuning.small_file_bytes = 100;
-  tuning.small_waste_bytes = 0;
   tuning.slice_bytes = 700;
   tuning.zstd_merge_bytes = 1500;
   tuning.file_block_bytes = 256;

@@ -2,6 +2,7 @@
 
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -9,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "base/raw_bytes.h"
 #include "base/tuning.h"
 
 namespace tidemark::internal {
@@ -101,7 +103,7 @@ BlockHeap::Bytes BlockHeap::AllocateUpTo(size_t& size, size_t least) {
   bool has_grown = false;
   char* const bytes = Carve(size, least, has_grown);
   if (has_grown && lead_bytes_ > 0 && on_growth_) on_growth_();
-  return {bytes != nullptr ? bytes : static_cast<char*>(::operator new(size)), {this}};
+  return {bytes != nullptr ? bytes : NewRawBytes(size, kWorthReturningBytes).release(), {this}};
 }
 
 char* BlockHeap::Carve(size_t& size, size_t least, bool& has_grown) {
@@ -144,9 +146,26 @@ void BlockHeap::PreparePages() {
 #endif
 }
 
+void BlockHeap::ReturnFreePages() {
+  const auto page = static_cast<size_t>(getpagesize());
+  const MutexLock lock(mutex_);
+  for (size_t index = ClassOf(UnitsFor(kWorthReturningBytes)); index < kClasses; ++index) {
+    for (Chunk* chunk = free_[index]; chunk != nullptr; chunk = chunk->next) {
+      const auto at = static_cast<size_t>(chunk->bytes() - region_.data());
+      const size_t begin = (at + sizeof(Chunk) + page - 1) / page * page;
+      const size_t end = std::min(at + chunk->units * kUnitBytes, touched_) / page * page;
+      if (begin >= end) continue;
+      // Or the system would fill the gap again, to make a huge page.
+      if (!std::exchange(has_returned_, true))
+        madvise(region_.data(), region_.size(), MADV_NOHUGEPAGE);
+      madvise(region_.data() + begin, end - begin, MADV_DONTNEED);
+    }
+  }
+}
+
 void BlockHeap::Free(char* bytes) {
-  if (std::less()(bytes, region_.data()) || !std::less()(bytes, region_.data() + region_.size())) {
-    ::operator delete(bytes);
+  if (!Holds(bytes)) {
+    RawBytesDeleter()(bytes);
     return;
   }
   Chunk* chunk = std::launder(reinterpret_cast<Chunk*>(bytes - kChunkHeaderBytes));

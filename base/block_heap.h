@@ -1,8 +1,8 @@
-// The memory of buffers and cached blocks: one region on huge pages, reused and never returned.
+// The memory of buffers and cached blocks: one region on huge pages, which is reused.
 //
 // Reads touch many such blocks at random, and on small pages each touch also misses the TLB; a
 // general allocator also keeps giving pages back and faulting them in again. Neighbouring free
-// chunks are joined, and free lists are kept by size. What does not fit comes from operator new.
+// chunks are joined, and free lists are kept by size. What does not fit comes from NewRawBytes.
 // Thread-safe.
 #pragma once
 
@@ -39,6 +39,10 @@ class BlockHeap {
   // Sets `size` to what it gave.
   Bytes AllocateUpTo(size_t& size, size_t least);
   void Free(char* bytes);
+  bool Holds(const void* bytes) const {
+    return !std::less<const void*>()(bytes, region_.data()) &&
+           std::less<const void*>()(bytes, region_.data() + region_.size());
+  }
 
   // The first use of a huge page stalls for up to milliseconds, while the system clears it. So
   // `notify` is called, on an allocating thread, whenever another should call PreparePages. It
@@ -46,6 +50,8 @@ class BlockHeap {
   void OnGrowth(std::function<void()> notify) { on_growth_ = std::move(notify); }
   // Has the system supply the next few pages. A small heap prepares none.
   void PreparePages();
+  // For when others need the memory. It is slow, and the heap has small pages from then on.
+  void ReturnFreePages();
 
  private:
   struct Chunk;
@@ -62,6 +68,7 @@ class BlockHeap {
   Mutex mutex_;
   size_t touched_ TM_GUARDED_BY(mutex_) = 0;
   size_t prepared_ TM_GUARDED_BY(mutex_) = 0;
+  bool has_returned_ TM_GUARDED_BY(mutex_) = false;
   size_t lead_bytes_ = 0;  // How far `prepared_` runs ahead.
   std::function<void()> on_growth_;
   std::array<Chunk*, kClasses> free_ TM_GUARDED_BY(mutex_){};

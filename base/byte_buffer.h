@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/coding.h"
+#include "base/raw_bytes.h"
 
 namespace tidemark::internal {
 
@@ -29,7 +30,12 @@ class ByteBuffer {
   size_t size() const { return size_; }
   size_t capacity() const { return capacity_; }
   std::string_view view() const { return {bytes_.get(), size_}; }
-  void Clear() { size_ = 0; }
+  // It keeps its room, unless a large row has made that large.
+  void Clear() {
+    size_ = 0;
+    if (capacity_ > kKeptBytes) [[unlikely]]
+      *this = {};
+  }
 
   // Room for `size` more bytes. Advance says how many of them were written.
   char* Reserve(size_t size) {
@@ -50,15 +56,17 @@ class ByteBuffer {
   }
 
  private:
+  static constexpr size_t kKeptBytes = size_t{3} << 19;
+
   [[gnu::noinline]] void Grow(size_t more) {
     const size_t capacity = std::max(size_ + more, capacity_ + capacity_ / 2 + 64);
-    auto bytes = std::make_unique_for_overwrite<char[]>(capacity);
+    auto bytes = NewRawBytes(capacity);
     CopyBytes(bytes.get(), view());
     bytes_ = std::move(bytes);
     capacity_ = capacity;
   }
 
-  std::unique_ptr<char[]> bytes_;
+  RawBytes bytes_;
   size_t size_ = 0;
   size_t capacity_ = 0;
 };

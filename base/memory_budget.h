@@ -23,7 +23,8 @@ enum class MemoryUse : uint8_t {
   kOpenFiles,
   kPrefetch,
   kCompaction,
-  kEmptyRanges
+  kEmptyRanges,
+  kAllocator  // What it is taken to have kept of files' entries that are gone.
 };
 
 class MemoryBudget {
@@ -51,15 +52,34 @@ class MemoryBudget {
 
   void Charge(MemoryUse use, size_t bytes) {
     used_[static_cast<size_t>(use)].fetch_add(bytes, std::memory_order_relaxed);
+    const bool has_stepped = use == MemoryUse::kOpenFiles && FollowOpenFiles();
     if (reclaim_ && exceeded()) reclaim_();
+    if (has_stepped) heap_.ReturnFreePages();
   }
   void Release(MemoryUse use, size_t bytes) {
     used_[static_cast<size_t>(use)].fetch_sub(bytes, std::memory_order_relaxed);
+    if (use == MemoryUse::kOpenFiles && FollowOpenFiles()) heap_.ReturnFreePages();
   }
 
  private:
+  // Entries lie outside the heap, and several threads make them in turn, each of which keeps the
+  // pages. Gives whether they are many and have moved by a large step: then the heap must give way.
+  bool FollowOpenFiles() {
+    const size_t open = used(MemoryUse::kOpenFiles);
+    if (open > most_open_files_) most_open_files_ = open;
+    const size_t kept = shares_.KeptByAllocator(most_open_files_);
+    used_[static_cast<size_t>(MemoryUse::kAllocator)] = kept - std::min(open, kept);
+    const size_t step = std::max(shares_.limit / 16, kMiB);
+    if (kept == 0 || std::max<size_t>(open, last_step_) - std::min<size_t>(open, last_step_) < step)
+      return false;
+    last_step_ = open;
+    return true;
+  }
+
   const Shares shares_;
-  std::array<std::atomic<size_t>, 6> used_{};
+  std::atomic<size_t> most_open_files_ = 0;
+  std::atomic<size_t> last_step_ = 0;
+  std::array<std::atomic<size_t>, 7> used_{};
   std::function<void()> reclaim_;
   BlockHeap heap_;
 };

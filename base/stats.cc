@@ -68,6 +68,10 @@ void VisitNumbers(Visit visit, AnyStats&... stats) {
   visit(Kind::kGauge, "journal_manifest_bytes", stats.journal.manifest_bytes...);
   visit(Kind::kCounter, "compaction_flushes", stats.compaction.flushes...);
   visit(Kind::kCounter, "compaction_merges", stats.compaction.merges...);
+  visit(Kind::kCounter, "compaction_merges_for_reads", stats.compaction.merges_for_reads...);
+  visit(Kind::kCounter, "compaction_merges_for_space", stats.compaction.merges_for_space...);
+  visit(Kind::kCounter, "compaction_merges_for_file_count",
+        stats.compaction.merges_for_file_count...);
   visit(Kind::kCounter, "compaction_bytes_written", stats.compaction.bytes_written...);
   visit(Kind::kCounter, "compaction_rows_read", stats.compaction.rows_read...);
   visit(Kind::kCounter, "compaction_rows_written", stats.compaction.rows_written...);

@@ -25,6 +25,9 @@ struct Tuning {
     tuning.flush_bytes = std::min(shares.unsealed, tuning.flush_bytes);
     tuning.write_bytes = std::min(shares.file_write, tuning.write_bytes);
     tuning.widest_journal_bytes = shares.journal;
+    tuning.held_index_bytes = std::min(shares.file_index, tuning.held_index_bytes);
+    tuning.cursor_bytes = shares.cursor_blocks;
+    tuning.large_row_bytes = shares.large_row;
     return tuning;
   }
 
@@ -49,6 +52,9 @@ struct Tuning {
   size_t write_bytes = 512 * kKiB;    // Handed to storage at a time.
   size_t tail_read_bytes = 2 * kMiB;  // Opening a file reads its partitions too, up to this.
 
+  size_t held_index_bytes = 4 * kMiB;  // A file is also cut once its builder holds so much.
+  size_t sample_bytes = 16 * kKiB;     // Raw. What a sample stands for, at the least.
+
   // The write buffer.
   size_t buffer_block_bytes = 64 * kKiB;
   size_t spill_bytes = 32 * kMiB;          // A writer's unsealed rows spill at this size.
@@ -67,11 +73,15 @@ struct Tuning {
 
   // Compaction.
   size_t max_depth = 8;
-  // Where it pays to put merges off: in time tables, whose files would die later for them, and
-  // while large commits come fast and nobody reads.
+  // In time tables, whose files would die later for a merge, and in busy tables that nobody reads.
   size_t max_patient_depth = 12;
   size_t slowdown_depth = 20;
   size_t stall_depth = 32;
+  size_t cursor_bytes = 32 * kMiB;    // Raw. Where rows are so large, the depth is less.
+  size_t large_row_bytes = 4 * kMiB;  // Raw. Past this, a store merges one slice at a time.
+  // Dead bytes for each live one: in an idle table, and in a busy one beyond a small file's worth.
+  double idle_waste = 0.4;
+  double busy_waste = 1;
   size_t small_file_bytes = 2 * kMiB;     // Raw.
   size_t slice_bytes = 64 * kMiB;         // Raw. One task of a merge.
   size_t zstd_merge_bytes = 1024 * kMiB;  // Raw. What kAuto takes for a large merge.

@@ -1,4 +1,4 @@
-// What size does to speed, to recovery and to memory.
+// What size does to speed and to recovery.
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -8,9 +8,6 @@
 
 namespace tidemark::bench {
 namespace {
-
-// Beside the budget, the process has thread stacks and the allocator's slack.
-constexpr double kMostGrowth = 1.25;
 
 constexpr uint64_t kSmallCommits = 200;
 
@@ -51,59 +48,6 @@ absl::StatusOr<double> TimeOpen(Runner& runner, const Scratch& crashed, Epoch la
   });
 }
 
-struct MemoryScenario {
-  std::string what;
-  size_t budget_mib;
-  uint32_t stores;
-  uint32_t tables;
-  std::optional<double> at_most;
-};
-
-void ScanInEveryOrder(const Store& store, const Shape& shape) {
-  const Snapshot snapshot = Take(store.NewSnapshot());
-  for (const bool by_key : {false, true}) {
-    for (const bool reverse : {false, true}) {
-      uint64_t rows = 0;
-      for (uint32_t table = 0; table < shape.tables; ++table) {
-        const Reader reader = Take(snapshot.Read(TableName(table)));
-        Iterator it = reader.Scan(VnodeSet::All(), {.reverse = reverse, .by_key = by_key});
-        for (; it.Valid(); it.Next()) ++rows;
-        Check(it.status());
-      }
-      if (rows != shape.rows) Fail(absl::StrCat("scanned ", rows, " rows of ", shape.rows));
-    }
-  }
-}
-
-// One thread writes one epoch to all stores and tables in turn, scans it, and compacts it.
-uint64_t PeakGrowth(const Scratch& directory, const MemoryScenario& scenario, uint64_t bytes) {
-  Shape shape = {.tables = scenario.tables};
-  shape.rows = bytes / (kKeyBytes + shape.value_bytes) / scenario.stores;
-  const MemoryGrowth growth;
-  const auto runtime = Take(Runtime::Create({.memory_bytes = scenario.budget_mib * kMiB}));
-  std::vector<std::unique_ptr<Store>> stores;
-  std::vector<Writer> writers;
-  for (uint32_t store = 0; store < scenario.stores; ++store) {
-    stores.push_back(OpenStore(directory.path() / std::to_string(store), shape, runtime));
-    for (uint32_t table = 0; table < shape.tables; ++table) {
-      writers.push_back(Take(stores.back()->NewWriter(TableName(table))));
-    }
-  }
-  Values values(shape.value_bytes);
-  for (uint64_t id = 0; id < shape.rows * scenario.stores; ++id) {
-    const Address row = RandomRow(shape, id);
-    Check(writers[id % writers.size()].Put(row.vnode, row.key(), values.Make(id)));
-  }
-  for (Writer& writer : writers) Check(writer.Seal(1));
-  for (const auto& store : stores) Check(store->Commit(1));
-  for (const auto& store : stores) ScanInEveryOrder(*store, shape);
-  for (const auto& store : stores) {
-    for (uint32_t table = 0; table < shape.tables; ++table) Check(store->Compact(TableName(table)));
-    Check(store->WaitForIdle());
-  }
-  return growth.PeakBytes();
-}
-
 double NanosEach(const Measurement& run, const Shape& shape) {
   return run.seconds / static_cast<double>(shape.operations) * 1e9;
 }
@@ -128,28 +72,6 @@ absl::StatusOr<Figures> MeasureRecovery(Runner& runner, Size size) {
     millis.samples.push_back(large * 1e3);
   }
   return Figures{slowdown, millis};
-}
-
-absl::StatusOr<Figures> MeasureMemory(Runner& runner, Size size) {
-  const uint64_t megabytes = size == Size::kQuick ? 128 : 512;
-  const std::vector<MemoryScenario> scenarios = {{"one table", 64, 1, 1, kMostGrowth},
-                                                 {"16 stores", 64, 16, 1, kMostGrowth},
-                                                 {"1,000 tables", 64, 1, 1000, kMostGrowth},
-                                                 {"one table", 16, 1, 1, std::nullopt}};
-  Figures figures;
-  for (const MemoryScenario& scenario : scenarios) {
-    const Scratch directory(runner.directory());
-    const auto measure = [&] { return PeakGrowth(directory, scenario, megabytes * 1'000'000); };
-    TM_ASSIGN_OR_RETURN(const uint64_t peak, InChild(measure));
-    figures.push_back(
-        {absl::StrCat("process growth: ", megabytes, " MB in ", scenario.what, ", budget ",
-                      scenario.budget_mib, " MiB"),
-         {static_cast<double>(peak) / static_cast<double>(scenario.budget_mib * kMiB)},
-         "budgets",
-         {},
-         scenario.at_most});
-  }
-  return figures;
 }
 
 absl::StatusOr<Figures> MeasureTenfold(Runner& runner, const Case& usual) {

@@ -26,9 +26,15 @@ absl::StatusOr<Figures> MeasureMvcc(Runner& runner, Size size);
 absl::StatusOr<Figures> MeasureRemoteScan(Runner& runner, Size size);
 absl::StatusOr<Figures> MeasureCachedWarmup(Runner& runner, Size size);
 
+// Beside the budget, the process has thread stacks and the allocator's slack.
+inline constexpr double kMostGrowth = 1.25;
+
+// In memory_probes.cc.
+absl::StatusOr<Figures> MeasureMemory(Runner& runner, Size size);
+
 // In growth_probes.cc.
 absl::StatusOr<Figures> MeasureRecovery(Runner& runner, Size size);
-absl::StatusOr<Figures> MeasureMemory(Runner& runner, Size size);
+
 absl::StatusOr<Figures> MeasureTenfold(Runner& runner, const Case& usual);
 
 }  // namespace tidemark::bench

@@ -15,7 +15,7 @@ class Segment;
 // A segment is frozen before its epoch is known, so that is kept beside it.
 struct EpochSegment {
   std::shared_ptr<const Segment> segment;
-  Epoch min_epoch = 0;  // Of all rows, unless the segment was merged from several.
+  Epoch min_epoch = 0;  // Of all rows, unless the segment was fused. Then scans take none below.
   Epoch max_epoch = 0;  // Rows above it do not count.
 
   SortedRows RowsOf(Vnode vnode) const;

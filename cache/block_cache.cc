@@ -92,6 +92,7 @@ void BlockCache::Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admi
     return;
   }
   bytes_ += block.charge();
+  stray_bytes_ += StrayBytesOf(block);
   if (&queue == &shard.small) small_bytes_ += block.charge();
 }
 
@@ -118,6 +119,7 @@ bool BlockCache::EvictOne(Shard& shard) {
     }
     if (from_small) NoteMiss(key);
     bytes_ -= charge;
+    stray_bytes_ -= StrayBytesOf(it->second);
     evicted_bytes_ += charge;
     victim = std::move(it->second);
     shard.blocks.erase(it);
@@ -126,7 +128,10 @@ bool BlockCache::EvictOne(Shard& shard) {
 }
 
 void BlockCache::Trim() {
-  for (size_t in_vain = 0; in_vain < 2 * kShards && bytes() > 0 && budget_.exceeded();) {
+  const auto is_over = [&] {
+    return budget_.exceeded() || stray_bytes_ > budget_.shares().stray_blocks;
+  };
+  for (size_t in_vain = 0; in_vain < 2 * kShards && bytes() > 0 && is_over();) {
     in_vain = EvictOne(shards_[next_victim_++ % kShards]) ? 0 : in_vain + 1;
   }
   const size_t turnover = budget_.shares().cache_turnover;
@@ -142,7 +147,9 @@ void BlockCache::EraseFiles(std::vector<CacheFileId> files) {
     for (Queue* queue : {&shard.small, &shard.main}) {
       std::erase_if(*queue, [&](BlockKey key) TM_REQUIRES(shard.mutex) {
         if (!std::ranges::binary_search(files, key.file)) return false;
-        const size_t charge = shard.blocks.extract(key).mapped().charge();
+        const BlockRef block = std::move(shard.blocks.extract(key).mapped());
+        const size_t charge = block.charge();
+        stray_bytes_ -= StrayBytesOf(block);
         bytes_ -= charge;
         if (queue == &shard.small) small_bytes_ -= charge;
         return true;

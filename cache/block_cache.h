@@ -108,6 +108,11 @@ class BlockCache {
       TM_REQUIRES(shard.mutex);
   bool EvictOne(Shard& shard);
   void Trim();
+  // Its charge, if it found no room in the heap. Such blocks add to the process, while the gaps
+  // that they did not fit stay in it.
+  size_t StrayBytesOf(const BlockRef& block) const {
+    return budget_.heap().Holds(block.header_) ? 0 : block.charge();
+  }
 
   MemoryBudget& budget_;
   std::array<Shard, kShards> shards_;
@@ -119,6 +124,7 @@ class BlockCache {
   std::atomic<size_t> evicted_bytes_ = 0;
   std::atomic<size_t> bytes_ = 0;
   std::atomic<size_t> small_bytes_ = 0;
+  std::atomic<size_t> stray_bytes_ = 0;
 };
 
 }  // namespace tidemark::internal

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/raw_bytes.h"
 #include "base/status.h"
 #include "cache/prefetch_ranges.h"
 
@@ -46,8 +47,8 @@ absl::Status CachedFile::Read(Extent extent, Blocking blocking, PrefetchRanges* 
 
 absl::Status CachedFile::ReadAlone(Extent extent, Blocking blocking, Consumer consume) {
   std::array<char, 16 * kKiB> small;
-  std::unique_ptr<char[]> large;
-  if (extent.size > small.size()) large = std::make_unique_for_overwrite<char[]>(extent.size);
+  RawBytes large;
+  if (extent.size > small.size()) large = NewRawBytes(extent.size);
   const std::span<char> bytes(large ? large.get() : small.data(), extent.size);
   TM_RETURN_IF_ERROR(Fetch(extent.offset, bytes, blocking));
   Count(io_->stats().cache.misses);

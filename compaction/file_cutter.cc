@@ -12,10 +12,10 @@ void WrittenFiles::Append(WrittenFiles other) {
   std::ranges::move(other.readers, std::back_inserter(readers));
 }
 
-FileList WrittenFiles::WithSequence(uint64_t sequence) const {
+FileList WrittenFiles::WithSequences(uint64_t history, uint64_t present) const {
   FileList files;
   for (FileEntry entry : entries) {
-    entry.sequence = sequence;
+    entry.sequence = entry.is_history() ? history : present;
     files.push_back(Share(std::move(entry)));
   }
   return files;

@@ -31,7 +31,12 @@ struct WrittenFiles {
   std::vector<std::shared_ptr<SstReader>> readers;
 
   void Append(WrittenFiles other);
-  FileList WithSequence(uint64_t sequence) const;
+  bool has_history() const { return std::ranges::any_of(entries, &FileEntry::is_history); }
+  // History lies beneath the rest.
+  FileList WithSequences(uint64_t history, uint64_t present) const;
+  FileList WithSequencesFrom(uint64_t next) const {
+    return WithSequences(next, has_history() ? next + 1 : next);
+  }
 };
 
 // How a row or a marker follows what came before it.
@@ -45,17 +50,20 @@ enum class Joint : uint8_t {
 class FileCutter {
  public:
   // Borrows `io` and `keeper`.
-  FileCutter(IoContext& io, FileKeeper& keeper, Codec codec, PrefixRule prefix)
-      : io_(io), keeper_(keeper), options_{.id = {}, .codec = codec, .prefix = prefix} {}
+  FileCutter(IoContext& io, FileKeeper& keeper, Codec codec, PrefixRule prefix,
+             Sampling sampling = {})
+      : io_(io),
+        keeper_(keeper),
+        options_{.id = {}, .codec = codec, .prefix = prefix, .sampling = sampling} {}
   FileCutter(const FileCutter&) = delete;
   FileCutter& operator=(const FileCutter&) = delete;
   ~FileCutter();
 
   // As the builder's. A marker comes before the rows under it. False after a failure, which Finish
   // gives.
-  bool Add(Vnode vnode, const RowView& row, Joint joint) {
+  bool Add(Vnode vnode, const RowView& row, Joint joint, Successor successor = {}) {
     if (!Prepare(vnode, joint)) return false;
-    builder_->Add(vnode, row, joint == Joint::kSameKey);
+    builder_->Add(vnode, row, joint == Joint::kSameKey, successor);
     return builder_->status().ok();
   }
   bool AddMarker(Vnode vnode, std::string_view prefix, Epoch epoch, Joint joint) {

@@ -10,7 +10,6 @@ namespace tidemark::internal {
 // `io`. Threads that are free take slices of it.
 absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
                                          const TableOptions& options, std::span<const Layer> layers,
-                                         const RewriteRules& rules, FileKeeper& keeper,
-                                         const VnodeSet& vnodes = VnodeSet::All());
+                                         const RewriteRules& rules, FileKeeper& keeper);
 
 }  // namespace tidemark::internal

@@ -1,17 +1,19 @@
-// The one compaction policy, as pure functions of a version.
+// The one compaction policy, as pure functions of a version. Each rule answers one cost.
 //
-// The files that one flush or merge wrote share a sequence, and are a tier. A merge takes whole
-// tiers that are neighbours in age, so no file is ever left between its inputs, and its output
-// takes the newest input's sequence. The rectangles decide only whether a merge is needed at all.
+// The files that one flush or merge wrote are a tier. They share a sequence, but for their history,
+// which has a lower one. A merge takes tiers that are neighbours in age, so no file is ever left
+// between its inputs, and its output takes the newest input's sequence. The rectangles decide only
+// whether a merge is needed at all.
 #pragma once
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/tuning.h"
 #include "version/runs.h"
-#include "version/version.h"
+#include "version/waste.h"
 
 namespace tidemark::internal {
 
@@ -25,52 +27,48 @@ struct SequenceRange {
   }
 };
 
-enum class MergeReason : uint8_t {
-  kDepth,
-  kSmallFiles,
-  kDeadRows,
-  kDeletes,
-  kHiddenRows,
-  kSkippedRows,
-  kRequested
-};
+enum class MergeReason : uint8_t { kReadDepth, kSpace, kFileCount, kRequest };
 
-// Rows that markers hide are worth a merge once they are this part of it.
-inline constexpr double kManyHidden = 0.3;
-
-// Of an entry.
-struct Hidden {
-  double share = 0;      // Of its bytes.
-  uint64_t through = 0;  // The highest sequence of the markers that hide them.
-};
+std::string_view NameOf(MergeReason reason);
 
 struct MergePick {
   MergeReason reason;
+  std::string_view cause;  // For people. It completes "because".
   SequenceRange sequences;
   FileList inputs;  // All entries in the range, or a single one that is to be rewritten.
 };
 
+enum class Activity : uint8_t {
+  kJustOpened,  // What a rescale has cut off is left alone, so that a restore writes nothing.
+  kBusy,
+  kIdle,
+};
+
 struct PickerInput {
   const TableVersion& table;
-  const RunIndex& runs;  // Of the table's files.
+  const RunIndex& runs;           // Of the table's files.
+  std::span<const Waste> wastes;  // Likewise.
   Epoch safe_epoch;
   std::span<const SequenceRange> busy;  // Being merged.
   const Tuning& tuning;
-  // The raw bytes that are worth rewriting for what depth has cost the table's readers.
-  uint64_t read_credit = 0;
-  // More tiers are about to come, so a merge that waits will take more of them for its price.
-  bool is_in_burst = false;
+  Activity activity = Activity::kIdle;
   std::span<const SequenceRange> failing = {};  // Not being merged, and not to be tried now.
-  std::span<const Hidden> hidden = {};          // For each entry, or for none.
-  // The raw bytes that are worth rewriting for the dead rows that snapshots have passed over.
-  uint64_t skip_credit = 0;
+  // The raw bytes that are worth rewriting for what depth has cost the table's readers,
+  uint64_t read_credit = 0;
+  uint64_t skip_credit = 0;     // and for the dead rows that snapshots have passed over.
+  bool lies_over_more = false;  // The files are spills, so a merge keeps their deletes.
 };
 
-// The entries that can go unread.
+// The entries that can go unread. It needs no wastes.
 FileList PickDeadFiles(const PickerInput& input);
 // The most useful merge, if any is due.
 std::optional<MergePick> PickMerge(const PickerInput& input);
 // All files, if there are any.
 std::optional<MergePick> PickEverything(const TableVersion& table);
+
+// Whether the files take more room than the table's activity allows.
+bool IsWasteful(const PickerInput& input);
+// Whether merges have fallen so far behind the dead bytes that writers should wait for them.
+bool IsBloated(const PickerInput& input);
 
 }  // namespace tidemark::internal

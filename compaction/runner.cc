@@ -12,6 +12,9 @@ namespace {
 // Between two chances for others to have a turn, and for the store to close.
 constexpr uint64_t kStepBytes = 1 * kMiB;
 constexpr uint64_t kRowCostBytes = 256;
+// History stays among the present rows while it is at most one part in so many, or a few blocks.
+constexpr uint64_t kHistoryParts = 8;
+constexpr uint64_t kFewBlocks = 8;
 
 class Rewriter {
  public:
@@ -20,7 +23,9 @@ class Rewriter {
       : rules_(rules),
         out_(out),
         plan_{.vnodes = vnodes.intervals(),
-              .selection = {.all_versions = true},
+              .selection = {.after_epoch = rules.epochs.after_epoch,
+                            .max_epoch = rules.epochs.max_epoch,
+                            .all_versions = true},
               .watermarks = rules.watermarks,
               .beneath = rules.table_files,
               .cache_use = CacheUse::kBypass},
@@ -28,7 +33,8 @@ class Rewriter {
         has_markers_(input.HasMarkers()),
         rows_(input, plan_),
         markers_(input, marker_plan_),
-        cutter_(out, keeper, rules.codec, input.prefix) {}
+        cutter_(out, keeper, rules.codec, input.prefix, rules.sampling),
+        history_(out, keeper, rules.codec, input.prefix, rules.sampling) {}
 
   absl::StatusOr<Rewritten> Run() {
     Rewritten result;
@@ -40,6 +46,9 @@ class Rewriter {
     TM_RETURN_IF_ERROR(status_);
     result.stopped_at = std::move(stopped_at_);
     TM_ASSIGN_OR_RETURN(result.files, cutter_.Finish());
+    TM_ASSIGN_OR_RETURN(WrittenFiles history, history_.Finish());
+    for (FileEntry& entry : history.entries) entry.history_from = history_from_;
+    result.files.Append(std::move(history));
     CompactionStats& stats = out_.stats().compaction;
     Count(stats.rows_read, rows_read_);
     Count(stats.rows_written, rows_written_);
@@ -63,15 +72,19 @@ class Rewriter {
     if (has_markers_ && !CopyMarkersThrough(vnode, key)) return false;
     joint_ = !marked_.empty() && is_marker_written_ ? Joint::kBound : Joint::kFree;
     judged_epoch_.reset();
+    newer_ = {};
+    is_in_history_ = false;
     return !marked_.empty() || !StopsAt(key);
   }
 
   bool CopyVersion(Vnode vnode, RowView row, uint64_t rank, VersionSieve& sieve) {
-    if (const std::optional<Epoch> hidden_from = HiddenFrom(rank, row.epoch)) [[unlikely]] {
+    const std::optional<Epoch> hidden_from = HiddenFrom(rank, row.epoch);
+    if (hidden_from) [[unlikely]] {
       if (*hidden_from <= std::max(rules_.safe_epoch, row.epoch)) return true;
       const RowView deletion{row.key, {}, *hidden_from, 0, true, false};
       const bool is_newest_beneath = !judged_epoch_ || *judged_epoch_ > *hidden_from;
       if (rules_.expands_markers && is_newest_beneath && !Write(vnode, deletion)) return false;
+      if (newer_.epoch == 0 || *hidden_from < newer_.epoch) newer_ = {*hidden_from, true};
     }
     const VersionSieve::Verdict verdict =
         sieve.Judge(row, std::exchange(judged_epoch_, row.epoch).has_value());
@@ -80,6 +93,10 @@ class Rewriter {
       row.value = {};
       row.time = 0;
       row.is_delete = true;
+      // With nothing beneath, the present is the same without the whole key.
+      if (rules_.parts_history && newer_.epoch == 0 && row.epoch > rules_.safe_epoch &&
+          !MayLiveBeneath(vnode, row.key, /*is_prefix=*/false))
+        newer_ = {row.epoch, true};
     }
     return Write(vnode, row);
   }
@@ -118,6 +135,7 @@ class Rewriter {
       const Joint joint = std::exchange(is_marker_written_, true) ? Joint::kSameKey : Joint::kFree;
       if (!cutter_.AddMarker(vnode, prefix_, rules_.as_spill ? 0 : marker.epoch, joint))
         return false;
+      oldest_marker_ = marker.epoch;
       raw_bytes_ += marker.raw_bytes();
       ++rows_written_;
     }
@@ -138,7 +156,7 @@ class Rewriter {
       return true;
     step_bytes_ = 0;
     out_.executor->OfferTurn();
-    if (rules_.cancelled != nullptr && *rules_.cancelled)
+    if (rules_.is_cancelled && rules_.is_cancelled())
       status_ = absl::CancelledError("the store is closing");
     return status_.ok();
   }
@@ -147,7 +165,25 @@ class Rewriter {
     if (rules_.as_spill) row.epoch = 0;
     raw_bytes_ += row.raw_bytes();
     ++rows_written_;
-    return cutter_.Add(vnode, row, std::exchange(joint_, Joint::kSameKey));
+    const Successor successor = std::exchange(newer_, {row.epoch, row.is_delete});
+    if (successor.epoch != 0 && IsParted(row)) [[unlikely]] {
+      history_from_ = std::max(history_from_, successor.epoch);
+      const Joint joint = std::exchange(is_in_history_, true) ? Joint::kSameKey : Joint::kFree;
+      return history_.Add(vnode, row, joint, successor);
+    }
+    return cutter_.Add(vnode, row, std::exchange(joint_, Joint::kSameKey), successor);
+  }
+
+  // Whether a version that has a successor goes to the history's files. If so, all older ones do.
+  bool IsParted(const RowView& row) {
+    // A marker hides all that lies in older files.
+    if (!rules_.parts_history ||
+        (!marked_.empty() && is_marker_written_ && oldest_marker_ <= row.epoch))
+      return false;
+    if (history_from_ != 0) return true;
+    history_bytes_ += row.raw_bytes();
+    return history_bytes_ >
+           std::max(raw_bytes_ / kHistoryParts, kFewBlocks * out_.tuning.block_bytes);
   }
 
   // The epoch of the oldest marker that hides this version.
@@ -183,11 +219,17 @@ class Rewriter {
   VnodeRows rows_;
   VnodeRows markers_;
   FileCutter cutter_;
+  FileCutter history_;
 
   std::string prefix_;
   // The versions of its marker, newest first, while rows are under it.
   std::vector<Marker> marked_;
   bool is_marker_written_ = false;
+  Epoch oldest_marker_ = 0;     // If so.
+  Successor newer_;             // Of the next row that is written.
+  bool is_in_history_ = false;  // This key's last version went there.
+  Epoch history_from_ = 0;
+  uint64_t history_bytes_ = 0;         // Among the present rows.
   Joint joint_ = Joint::kFree;         // For the next row that is written.
   std::optional<Epoch> judged_epoch_;  // Of the last version of this key that the sieve has seen.
   std::optional<std::string> stopped_at_;

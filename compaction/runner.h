@@ -1,7 +1,7 @@
 // Writes what retained epochs need of a view's rows as new files.
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -21,12 +21,17 @@ struct RewriteRules {
   Codec codec = Codec::kLz4;
   bool as_spill = false;       // The input is of one epoch, which the files leave to their entries.
   bool is_background = false;  // Nobody waits for it, so a flush leaves a core to the writers.
+  Lane lane = Lane::kFlush;    // Whose threads a flush uses.
   // Of one vnode: stop at the next key outside a marked prefix after writing so many raw bytes.
   std::optional<uint64_t> stop_after_bytes = {};
-  const std::atomic<bool>* cancelled = nullptr;  // Once it is true, the run ends with CANCELLED.
+  std::function<bool()> is_cancelled = {};  // Once it holds, the run ends with CANCELLED.
   // Writes a delete for each row that a marker hides, and no marker. Nothing is older than the
   // input.
   bool expands_markers = false;
+  // Once there are many, versions that the newest epoch does not see go to files of their own.
+  bool parts_history = false;
+  Selection epochs = {};  // Just the versions that its bounds on epochs take.
+  Sampling sampling = {};
 };
 
 struct Rewritten {

@@ -191,10 +191,10 @@ absl::Status Engine::Compact(std::string_view table, bool expands_markers) {
 }
 
 absl::Status Engine::WaitForIdle() {
-  workers_.compactor.EndBursts();
+  workers_.compactor.TakeAllForIdle();
   absl::Status status = context_.background->WaitForIdle();
   // A commit that was under way may have begun another.
-  if (workers_.compactor.EndBursts()) status = context_.background->WaitForIdle();
+  if (workers_.compactor.TakeAllForIdle()) status = context_.background->WaitForIdle();
   if (life().is_closing()) return Lifecycle::ClosedError();
   TM_RETURN_IF_ERROR(life().stopped());
   return status;

@@ -26,6 +26,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::shared_ptr<const StoreState> CurrentState() const { return log_.Current(); }
   // The context, and with it a share in the whole engine.
   std::shared_ptr<StoreContext> SharedContext() { return {shared_from_this(), &context_}; }
+  std::shared_ptr<const PinnedState> Pin(std::shared_ptr<const StoreState> state) {
+    return pins_.Pin(SharedContext(), std::move(state));
+  }
 
   absl::StatusOr<std::shared_ptr<TableWriter>> NewWriter(std::string_view table,
                                                          const WriterOptions& options);
@@ -62,16 +65,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   PendingTables pending_{context_.executor()};
   FlushRights flush_rights_{context_.executor()};
   VersionLog log_;
-  const StoreParts parts_{context_, *files_, pending_, flush_rights_, log_};
+  Pins pins_;
+  const StoreParts parts_{context_, *files_, pending_, flush_rights_, log_, pins_};
   Scheduler workers_{parts_, *planning_, *collecting_};
   CommitQueue queue_{context_};
   StoreBuffers buffers_{context_, workers_};
-};
-
-// What a Snapshot holds.
-struct PinnedState {
-  std::shared_ptr<StoreContext> context;  // First, so that it goes last.
-  std::shared_ptr<const StoreState> state;
 };
 
 }  // namespace tidemark::internal

@@ -208,10 +208,10 @@ void Writer::Discard() {
 absl::StatusOr<Reader> Snapshot::Read(std::string_view table) const {
   return Through(state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<Reader> {
     TM_RETURN_IF_ERROR(pinned.context->life.CheckOpen());
-    TM_ASSIGN_OR_RETURN(const internal::TableVersion* found,
-                        pinned.state->version.TableNamed(table));
-    return internal::Access::Make<Reader>(internal::ShareInProcess(
-        new internal::SnapshotTable(pinned.context, *pinned.state, *found, epoch_)));
+    const auto state = pinned.state();
+    TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, state->version.TableNamed(table));
+    return internal::Access::Make<Reader>(
+        internal::ShareInProcess(new internal::SnapshotTable(pinned, *state, *found, epoch_)));
   });
 }
 
@@ -220,13 +220,14 @@ absl::StatusOr<ChangeIterator> Snapshot::Changes(std::string_view table, Epoch f
   return Through(
       state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<ChangeIterator> {
         TM_RETURN_IF_ERROR(pinned.context->life.CheckOpen());
-        const internal::Version& version = pinned.state->version;
+        const auto state = pinned.state();
+        const internal::Version& version = state->version;
         TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, version.TableNamed(table));
         if (from > epoch_)
           return internal::InvalidArgument("changes up to epoch ", epoch_,
                                            " cannot begin at the later epoch ", from);
         TM_RETURN_IF_ERROR(version.CheckReadable(from));
-        const internal::SnapshotTable source(pinned.context, *pinned.state, *found, epoch_);
+        const internal::SnapshotTable source(pinned, *state, *found, epoch_);
         TM_ASSIGN_OR_RETURN(VnodeSet resolved, source.Resolve(vnodes));
         return ChangeIterator(std::make_unique<internal::OpenChanges>(
             pinned.context, source, std::move(resolved), from, epoch_));

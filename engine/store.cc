@@ -115,11 +115,10 @@ std::vector<CommitInfo> Store::ListCommits() const {
 absl::StatusOr<Snapshot> Store::NewSnapshot(std::optional<Epoch> epoch) const {
   return InProcess(*engine_, [&]() -> absl::StatusOr<Snapshot> {
     TM_RETURN_IF_ERROR(engine_->life().CheckOpen());
-    auto pinned = internal::ShareInProcess(
-        new internal::PinnedState{engine_->SharedContext(), engine_->CurrentState()});
-    const Epoch at = epoch.value_or(pinned->state->version.committed_epoch());
-    TM_RETURN_IF_ERROR(pinned->state->version.CheckReadable(at));
-    return internal::Access::Make<Snapshot>(std::move(pinned), at);
+    const auto state = engine_->CurrentState();
+    const Epoch at = epoch.value_or(state->version.committed_epoch());
+    TM_RETURN_IF_ERROR(state->version.CheckReadable(at));
+    return internal::Access::Make<Snapshot>(engine_->Pin(state), at);
   });
 }
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "version/codec.h"
-#include "version/dead_bytes.h"
+#include "version/waste.h"
 
 namespace tidemark::internal {
 namespace {
@@ -45,16 +45,17 @@ TableStats StatsOf(const TableVersion& table, const TableView& view, Epoch safe_
   std::set<FileId> files;
   stats.bytes = FileBytesOf(*table.files, files);
   stats.files = files.size();
-  stats.depth = view.files->runs().depth();
+  stats.depth = view.files->depth();
   stats.watermark_bytes = EncodedSize(table.watermarks);
   std::map<Vnode, VnodeStats> vnodes;
-  uint64_t live = 0;
+
   for (const FileEntryPtr& entry : *table.files) {
     stats.rows += entry->usage.rows;
-    live += entry->usage.bytes - DeadBytes(*entry, table, safe_epoch);
+
     AddVnodes(*entry, vnodes);
   }
-  stats.dead_bytes = Excess(stats.bytes, live);  // With what no entry stands for any more.
+  for (const Waste& waste : Weigh(*table.files, HorizonOf(table, safe_epoch)))
+    stats.dead_bytes += static_cast<uint64_t>(waste.dead.sum());
   std::set<FileId> damaged;
   for (FileIndex i = 0; i < view.files->entries().size(); ++i) {
     if (view.files->reader(i)->is_damaged()) damaged.insert(view.files->entry(i).file->id);

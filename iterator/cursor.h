@@ -108,6 +108,17 @@ class BatchBuffer {
   Storage storage_;
 };
 
+// How many of the rows at `place(0)`, `place(1)` and on, up to `count`, have the key of the first.
+// The steps double, so a key with a long history costs little.
+template <typename Rows, typename Place>
+size_t CountVersions(const Rows& rows, size_t count, Place place) {
+  if (!rows.has_versions()) return 1;
+  const auto is_same = [&](size_t i) { return KeyEqual(rows.key(place(i)), rows.key(place(0))); };
+  size_t beyond = 1;
+  while (beyond < count && is_same(beyond)) beyond *= 2;
+  return beyond == 1 ? 1 : PartitionPoint(beyond / 2 + 1, std::min(beyond, count), is_same);
+}
+
 // Fills `out` from sorted `rows` in [begin, end), whose versions of a key lie together, newest
 // first; and moves the edge that it takes from. `Rows` has key(i), epoch(i), row(i), and
 // has_versions(), which is false if all have one epoch, so that no key occurs twice.
@@ -122,20 +133,16 @@ void SelectRows(const Rows& rows, const Selection& selection, size_t& begin, siz
     begin += count;
     return;
   }
-  const auto same_key = [&](size_t i) {
-    return rows.has_versions() && KeyEqual(rows.key(i), rows.key(i - 1));
-  };
+
   while (begin < end && out.room() > 0) {
     size_t first = begin;  // The versions to choose from are [first, last).
     size_t last = end;
     if (selection.all_versions) {
       last = ++begin;
     } else if (selection.reverse) {
-      for (--end; end > begin && same_key(end);) --end;
-      first = end;
+      first = end -= CountVersions(rows, end - begin, [&](size_t i) { return last - 1 - i; });
     } else {
-      for (++begin; begin < end && same_key(begin);) ++begin;
-      last = begin;
+      last = begin += CountVersions(rows, end - begin, [&](size_t i) { return first + i; });
     }
     while (first < last && rows.epoch(first) > selection.max_epoch) ++first;
     if (first < last && rows.epoch(first) > selection.after_epoch) out.Add(rows.row(first));

@@ -104,8 +104,8 @@ class Journal {
   // `number` + 1. A failure leaves the store as good as it was.
   virtual absl::Status Checkpoint(std::string_view payload, RecordNumber number,
                                   RecordNumber keep_from) = 0;
-  // In place of Tuning::journal_bytes.
-  virtual void SetMaxBytes(uint64_t bytes) = 0;
+  // In place of Tuning::journal_bytes and journal_objects.
+  virtual void SetLimits(uint64_t bytes, size_t objects) = 0;
   // If the journal has grown too long: the `keep_from`, or more, that would mend that.
   virtual std::optional<RecordNumber> WantedCut() const = 0;
 

@@ -43,7 +43,7 @@ class LocalJournal final : public Journal {
   absl::Status Sync() override;
   absl::Status Checkpoint(std::string_view payload, RecordNumber number,
                           RecordNumber keep_from) override;
-  void SetMaxBytes(uint64_t bytes) override { max_bytes_ = bytes; }
+  void SetLimits(uint64_t bytes, size_t /*objects*/) override { max_bytes_ = bytes; }
   std::optional<RecordNumber> WantedCut() const override;
   absl::Status ConfirmOwner() override;
   absl::StatusOr<std::optional<JournalContents>> Reserve() override;

@@ -107,7 +107,10 @@ class ObjectJournal final : public Journal {
     return RemoveWhatPrecedes(name);
   }
 
-  void SetMaxBytes(uint64_t bytes) override { max_bytes_ = bytes; }
+  void SetLimits(uint64_t bytes, size_t objects) override {
+    max_bytes_ = bytes;
+    max_records_ = objects;
+  }
 
   std::optional<RecordNumber> WantedCut() const override {
     const MutexLock lock(mutex_);
@@ -318,7 +321,7 @@ class ObjectJournal final : public Journal {
   const std::shared_ptr<ObjectStorage> storage_;
   Executor& executor_;
   Random& random_;
-  const size_t max_records_;
+  std::atomic<size_t> max_records_;
   std::atomic<uint64_t> max_bytes_;
   OwnerName owner_;  // This and the next are set while opening.
   uint64_t store_id_ = 0;

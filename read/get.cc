@@ -29,8 +29,8 @@ Candidates FilesOver(const FileSet& files, const GetRequest& request) {
     const size_t at = RunIndex::Seek(run, request.key);
     if (at == run.size() || KeyLess(request.key, run[at].min_key)) continue;
     const FileEntry& entry = files.entry(run[at].file);
-    if (entry.min_epoch <= newest && entry.vnodes.Contains(vnode) &&
-        (vnode == request.vnode || entry.has_markers()))
+    if (entry.min_epoch <= newest && !entry.IsHistoryAt(request.epoch) &&
+        entry.vnodes.Contains(vnode) && (vnode == request.vnode || entry.has_markers()))
       candidates.push_back(run[at].file);
   }
   std::sort(candidates.begin(), candidates.end());
@@ -80,14 +80,16 @@ absl::StatusOr<bool> FindNewest(const TableView& view, const GetRequest& request
   const Epoch newest = std::min(request.epoch, request.none_above);
   size_t i = PartitionPoint(0, view.layers.size(),
                             [&](size_t l) { return view.layers[l].rows.min_epoch <= newest; });
-  while (i > 0 && kFirstLayerRank + i > min_rank) {
+  for (bool has_probed = false; i > 0 && kFirstLayerRank + i > min_rank;) {
     --i;
     const Layer& layer = view.layers[i];
     if (is_marker && !layer.has_markers()) continue;
     if (layer.spill) {
+      const Candidates spills = FilesOver(*layer.spill, request);
+      if (!is_marker && !spills.empty() && std::exchange(has_probed, true))
+        view.NoteDepth(2, DepthCost::kPerFilterProbe);
       TM_ASSIGN_OR_RETURN(const bool found,
-                          FindInFiles(*layer.spill, FilesOver(*layer.spill, request), request,
-                                      blocking, out, stats));
+                          FindInFiles(*layer.spill, spills, request, blocking, out, stats));
       if (!found) continue;
     } else {
       Count(stats.segment_searches);

@@ -60,8 +60,9 @@ class KeyOrderScan::Stretch final : public Cursor {
     for (; scan.Valid(); scan.Next()) {
       RowView& row = rows_.emplace_back(scan.row());
       row.key = Copy(row.key);
-      row.value = Copy(row.value);
-      if (rows_.size() >= wanted_rows_ ||
+      row.is_delete = row.value.size() > std::max(owner_.stretch_bytes_, kLeastChunkBytes);
+      row.value = row.is_delete ? std::string_view() : Copy(row.value);
+      if (row.is_delete || rows_.size() >= wanted_rows_ ||
           chunk_bytes_ - room_.size() + rows_.size() * sizeof(RowView) >= owner_.stretch_bytes_)
         break;
     }
@@ -101,6 +102,7 @@ KeyOrderScan::KeyOrderScan(Scan& scan, MemoryBudget& budget)
 KeyOrderScan::~KeyOrderScan() = default;
 
 void KeyOrderScan::Start(const std::optional<std::pair<Vnode, std::string>>& place) {
+  status_ = absl::OkStatus();
   stretches_.clear();
   stretches_.reserve(vnodes_.size());
   charge_.Set(vnodes_.size() * sizeof(Stretch));
@@ -116,6 +118,16 @@ void KeyOrderScan::Start(const std::optional<std::pair<Vnode, std::string>>& pla
     cursors.push_back(&stretches_.emplace_back(*this, vnode, std::move(edge)));
   }
   tree_.Start(cursors, reverse_);
+  if (tree_.Valid() && IsLeftOut(tree_.row())) ReadAgain();
+}
+
+void KeyOrderScan::ReadAgain() {
+  key_after_ = KeyAfter(tree_.row().key);
+  const std::string_view key = std::string_view(key_after_).substr(0, tree_.row().key.size());
+  scan_.SeekWithin(vnode(), {key, key_after_}, 1, /*goes_on=*/false);
+  status_ = scan_.status();
+  if (status_.ok() && !scan_.Valid())
+    status_ = DataLoss("a row was there only at its first reading");
 }
 
 }  // namespace tidemark::internal

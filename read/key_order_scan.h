@@ -2,7 +2,8 @@
 //
 // A cursor for every run of every vnode would pin far more blocks than a budget allows. So one scan
 // takes the vnodes in turn, and copies a stretch of each; a loser tree merges the stretches. They
-// grow as the reader goes on, up to a fixed part of the budget in all. For one thread at a time.
+// grow as the reader goes on, up to a fixed part of the budget in all. A value that is larger than
+// a stretch is read again in its turn. For one thread at a time.
 #pragma once
 
 #include <memory>
@@ -22,16 +23,23 @@ class KeyOrderScan {
   // To the first row at or past (key, vnode), in the scan's direction.
   void Seek(Vnode vnode, std::string_view key) { Start(std::pair(vnode, std::string(key))); }
 
-  bool Valid() const { return tree_.Valid(); }
+  bool Valid() const { return tree_.Valid() && status_.ok(); }
   Vnode vnode() const { return static_cast<Vnode>(reverse_ ? tree_.rank() : ~tree_.rank()); }
-  const RowView& row() const { return tree_.row(); }
-  const absl::Status& status() const { return tree_.status(); }
-  void Next() { tree_.Next(); }
+  const RowView& row() const { return IsLeftOut(tree_.row()) ? scan_.row() : tree_.row(); }
+  const absl::Status& status() const { return status_.ok() ? tree_.status() : status_; }
+  void Next() {
+    tree_.Next();
+    if (tree_.Valid() && IsLeftOut(tree_.row())) [[unlikely]]
+      ReadAgain();
+  }
 
  private:
   class Stretch;
 
+  // A scan gives no deletes, so a stretch marks such a row as one.
+  static bool IsLeftOut(const RowView& row) { return row.is_delete; }
   void Start(const std::optional<std::pair<Vnode, std::string>>& place);
+  void ReadAgain();
 
   Scan& scan_;
   BlockHeap& heap_;
@@ -40,8 +48,10 @@ class KeyOrderScan {
   std::vector<Vnode> vnodes_;  // In the scan's direction.
   size_t stretch_bytes_;
   MemoryCharge charge_;
-  std::vector<Stretch> stretches_;
+  PagedVector<Stretch> stretches_;
   LoserTree tree_;
+  std::string key_after_;  // The row that is read again.
+  absl::Status status_;
 };
 
 }  // namespace tidemark::internal

@@ -73,6 +73,7 @@ std::optional<BlockQuery> ReadPlan::QueryFor(const BlockQuery& vnode_query, cons
   if (entry.min_epoch > selection.max_epoch ||
       entry.max_epoch <= vnode_query.selection.after_epoch ||
       (!is_spill && entry.sequence < vnode_query.min_rank) ||
+      (!wants_deletes && entry.IsHistoryAt(selection.max_epoch)) ||
       (of_markers && !entry.has_markers()) || !entry.vnodes.Contains(vnode_query.vnode) ||
       vnode_query.selection.keys.empty() ||
       !vnode_query.selection.keys.Overlaps(entry.min_key, entry.max_key)) {

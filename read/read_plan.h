@@ -25,6 +25,7 @@ struct ReadPlan {
   CacheUse cache_use = CacheUse::kFill;
   PrefixRule prefix = {};  // The table's, for a filter or for markers.
   bool of_markers = false;
+  bool wants_deletes = true;  // If not, files that are history at its epoch are left out.
 
   // The same, of the markers that may hide its rows.
   ReadPlan OfMarkers(PrefixRule rule) const;

@@ -39,6 +39,7 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
   plan_.watermarks = source.watermarks.get();
   plan_.since = options.since.value_or(kMinTime);
   plan_.beneath = source.view->files.get();
+  plan_.wants_deletes = false;
   plan_.limit = options.limit;
   plan_.warmup = options.warmup;
   plan_.prefix = source.view->prefix;

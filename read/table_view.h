@@ -30,12 +30,15 @@ class FileSet {
       min_epoch_ = std::min(min_epoch_, entry->min_epoch);
       has_markers_ |= entry->has_markers();
     }
+    depth_ = std::ranges::any_of(entries_, &FileEntry::is_history) ? PresentDepth(entries_)
+                                                                   : runs_.depth();
   }
 
   const FileList& entries() const { return entries_; }
   const FileEntry& entry(FileIndex i) const { return *entries_[i]; }
   const std::shared_ptr<SstReader>& reader(FileIndex i) const { return readers_[i]; }
   const RunIndex& runs() const { return runs_; }
+  size_t depth() const { return depth_; }  // At the newest epoch.
   Epoch min_epoch() const { return min_epoch_; }
   bool has_markers() const { return has_markers_; }
 
@@ -43,6 +46,7 @@ class FileSet {
   const FileList entries_;
   const RunIndex runs_;
   std::vector<std::shared_ptr<SstReader>> readers_;
+  size_t depth_ = 0;
   Epoch min_epoch_ = kMaxEpoch;
   bool has_markers_ = false;
 };
@@ -55,6 +59,10 @@ struct Layer {
 
   bool has_markers() const { return spill ? spill->has_markers() : rows.segment->has_markers(); }
 };
+
+inline void SortByEpoch(std::span<Layer> layers) {
+  std::ranges::stable_sort(layers, {}, [](const Layer& layer) { return layer.rows.min_epoch; });
+}
 
 // A file's rank is its sequence. Above those come the layers in turn, then a copy of the view's
 // rows, and then a writer's own.

@@ -14,10 +14,11 @@ void VnodeRows::AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank
   }
 }
 
-void VnodeRows::AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank) {
+void VnodeRows::AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank, Epoch after_epoch) {
   if (rows.refs.empty()) return;
   Selection selection = query_.selection;
   selection.max_epoch = max_epoch;
+  selection.after_epoch = std::max(selection.after_epoch, after_epoch);
   if (buffer_cursors_.emplace_back(rows, selection, rank, FirstBatchRows()).empty())
     buffer_cursors_.pop_back();
 }
@@ -41,7 +42,8 @@ void VnodeRows::AddView() {
       AddRuns(*layer.spill, rank);
     } else {
       AddRows(layer.rows.RowsOf(query_.stored_vnode()),
-              std::min(layer.rows.max_epoch, plan_.selection.max_epoch), rank);
+              std::min(layer.rows.max_epoch, plan_.selection.max_epoch), rank,
+              layer.rows.min_epoch - 1);
     }
   }
 }

@@ -39,7 +39,7 @@ class VnodeRows {
  private:
   void AddView();
   void AddRuns(const FileSet& files, std::optional<uint64_t> layer_rank);
-  void AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank);
+  void AddRows(const SortedRows& rows, Epoch max_epoch, uint64_t rank, Epoch after_epoch = 0);
   void WarmNextStrip(const FileSet& files);
   size_t FirstBatchRows() const;
 

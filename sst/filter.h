@@ -16,14 +16,6 @@
 
 namespace tidemark::internal {
 
-// Of a whole key, or of its prefix. A get works it out once, for the buffer and for every file.
-enum class KeyHash : uint64_t {};
-
-// XXH3 adds its seed to a short key, so close seeds would make close keys of two vnodes collide.
-inline KeyHash HashKey(Vnode vnode, std::string_view key) {
-  return KeyHash{Hash(key, vnode * 0x9e3779b97f4a7c15)};
-}
-
 // Borrows its bytes.
 class Filter {
  public:

@@ -1,58 +1,49 @@
-// Picks the rows that stand for a file in the version: those with the lowest hashes. That is as
-// good as picking at random, whatever pattern the rows have, and costs one comparison for most of
-// them.
+// Draws the samples of a file that is being written, and notes the watched keys that it has. See
+// version/row_samples.h. For one thread at a time.
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
-#include "base/prefix_rule.h"
 #include "iterator/cursor.h"
-#include "sst/filter.h"
-#include "version/file_entry.h"
+#include "sst/key_watch.h"
+#include "version/row_samples.h"
 
 namespace tidemark::internal {
 
+struct Sampling {
+  uint64_t floor = 16 << 10;
+  const KeyWatch* watch = nullptr;  // Borrowed.
+  // A small file gets a lower floor, and so has some samples too. Not spills, which come by the
+  // thousand.
+  bool samples_small_files = true;
+};
+
 class RowSampler {
  public:
-  explicit RowSampler(PrefixRule prefix) : prefix_(prefix) {}
-
-  void Offer(Vnode vnode, const RowView& row, KeyHash hash, Epoch newer_epoch) {
-    const uint64_t lot = static_cast<uint64_t>(hash) + row.epoch * 0x9e3779b97f4a7c15;
-    if (heap_.size() == kSamples) {
-      if (lot >= heap_.front().lot) [[likely]]
-        return;
-      std::ranges::pop_heap(heap_, {}, &Drawn::lot);
-      heap_.pop_back();
-    }
-    const size_t key_bytes =
-        std::clamp(prefix_.Of(row.key).size(), RowSample::kKeyBytes, RowSample::kMostKeyBytes);
-    heap_.push_back({lot,
-                     {vnode, std::string(row.key.substr(0, key_bytes)), row.raw_bytes(), row.epoch,
-                      newer_epoch, row.time, row.is_delete}});
-    std::ranges::push_heap(heap_, {}, &Drawn::lot);
+  RowSampler(Sampling sampling, PrefixRule prefix) : sampling_(sampling), prefix_(prefix) {
+    samples_.floor = sampling.samples_small_files ? 1 : sampling.floor;
+    if (sampling.watch != nullptr) samples_.watch_floor = sampling.watch->floor();
   }
 
-  std::vector<RowSample> Finish(size_t most) {
-    std::ranges::sort_heap(heap_, {}, &Drawn::lot);
-    heap_.resize(std::min(heap_.size(), most));
-    std::vector<RowSample> samples;
-    samples.reserve(heap_.size());
-    for (Drawn& drawn : heap_) samples.push_back(std::move(drawn.sample));
-    return samples;
+  // `hash` is of the row's key in the stored vnode. A key's versions come newest first.
+  void Offer(Vnode stored, const RowView& row, KeyHash hash, Successor successor) {
+    if (sampling_.watch != nullptr && sampling_.watch->Contains(hash)) [[unlikely]]
+      NoteOverwrite(hash, row);
+    // Or all the versions of a busy key would be drawn, or none.
+    const KeyHash lot =
+        successor.epoch == 0 ? hash : KeyHash{Mix(static_cast<uint64_t>(hash) + row.epoch)};
+    if (IsDrawn(lot, row.raw_bytes(), samples_.floor)) [[unlikely]]
+      Draw(RealVnode(stored), row, lot, successor);
   }
+  // Of the rows since the last call.
+  void NoteBlock(uint64_t raw_bytes, uint64_t stored_bytes);
+  RowSamples Finish();
 
  private:
-  static constexpr size_t kSamples =
-      32;  // A share is then off by about 9 points at worst, as a rule.
+  void NoteOverwrite(KeyHash hash, const RowView& row);
+  void Draw(Vnode vnode, const RowView& row, KeyHash lot, Successor successor);
 
-  struct Drawn {
-    uint64_t lot;
-    RowSample sample;
-  };
-
+  const Sampling sampling_;
   const PrefixRule prefix_;
-  std::vector<Drawn> heap_;
+  RowSamples samples_;  // Those of the present block have no density yet.
 };
 
 }  // namespace tidemark::internal

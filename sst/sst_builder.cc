@@ -11,10 +11,15 @@ namespace {
 // A key's versions may make a block this many times its size before they go on in the next one.
 constexpr size_t kVersionsFactor = 4;
 constexpr size_t kPartitionKeyBytes = 32 * kKiB;
+// However long its keys, each level of the index is a small part of the one below.
+constexpr size_t kLeastFanOut = 16;
+// Such keys share much, which a block stores once.
+constexpr size_t kLongKeysInABlock = 64;
 
 // An index keeps so many bytes of a key past those that it needs, and at least so many in all.
 constexpr size_t kSpareKeyBytes = 4;
 constexpr size_t kShortKeyBytes = 24;
+constexpr size_t kLongKeyBytes = 256;
 
 // `from` has at most one vnode.
 void Widen(FileEntry& into, const FileEntry& from) {
@@ -64,7 +69,7 @@ bool SstBuilder::MustCutBefore(Vnode vnode, bool repeats_key) const {
          block_handle_.newer_epoch != 0;
 }
 
-void SstBuilder::Add(Vnode vnode, const RowView& row, bool repeats_key) {
+void SstBuilder::Add(Vnode vnode, const RowView& row, bool repeats_key, Successor successor) {
   if (block_.size() > 0 && MustCutBefore(vnode, repeats_key)) [[unlikely]]
     FinishBlock(vnode == block_handle_.first_vnode ? std::optional(row.key) : std::nullopt);
   const bool starts_block = block_.size() == 0;
@@ -84,7 +89,7 @@ void SstBuilder::Add(Vnode vnode, const RowView& row, bool repeats_key) {
     last_hash_ = HashKey(vnode, row.key);
     hashes_.push_back(last_hash_);
   }
-  sampler_.Offer(RealVnode(vnode), row, last_hash_, repeats_key ? last_epoch_ : 0);
+  sampler_.Offer(vnode, row, last_hash_, successor);
 
   last_epoch_ = row.epoch;
   block_handle_.min_epoch = std::min(block_handle_.min_epoch, row.epoch);
@@ -115,8 +120,10 @@ void SstBuilder::WriteMarkers() {
   last_real_vnode_ = std::max(previous_vnode_.value_or(0), markers_.back().vnode);
   const KeptMarker* newer = nullptr;
   for (const KeptMarker& marker : markers_) {
-    Add(MarkerVnode(marker.vnode), {marker.prefix, {}, marker.epoch, 0, true, false},
-        newer != nullptr && newer->vnode == marker.vnode && newer->prefix == marker.prefix);
+    const bool repeats =
+        newer != nullptr && newer->vnode == marker.vnode && newer->prefix == marker.prefix;
+    Add(MarkerVnode(marker.vnode), {marker.prefix, {}, marker.epoch, 0, true, false}, repeats,
+        {repeats ? newer->epoch : 0, repeats});
     newer = &marker;
   }
   FinishBlock(std::nullopt);
@@ -132,15 +139,14 @@ void SstBuilder::FinishBlock(std::optional<std::string_view> next_key) {
   BlockHandle handle = std::exchange(block_handle_, {});
   handle.rows = block_.size();
   handle.extent.offset = offset();
-  scratch_.Clear();
-  // The builder keeps its bytes until its next row, so these views last through this function.
-  handle.first_key = block_.FirstString(DataBlock::kKey);
-  handle.last_key = block_.LastString(DataBlock::kKey);
+  handle.first_key = first_key_ = block_.FirstString(DataBlock::kKey);
+  handle.last_key = last_key_ = block_.LastString(DataBlock::kKey);
   // No assertion, since a merge's rows come from stored bytes.
   if (!FollowsInOrder(handle)) status_.Update(DataLoss("rows for a new SST are out of order"));
   DataBlock::Build(block_, scratch_);
   WriteFrame(scratch_.view(), options_.codec);
   handle.extent.size = offset() - handle.extent.offset;
+  sampler_.NoteBlock(block_raw_bytes_, handle.extent.size);
 
   if (hot_rows_ != 0) {
     BlockRef block(io_.budget, scratch_.size());
@@ -152,10 +158,11 @@ void SstBuilder::FinishBlock(std::optional<std::string_view> next_key) {
     Count(io_.stats().cache.refills);
   }
 
+  scratch_.Clear();
   CountBlock(handle);
   AddToIndex(handle, next_key);
   previous_vnode_ = handle.first_vnode;
-  previous_key_ = handle.last_key;
+  previous_key_.swap(last_key_);
 }
 
 void SstBuilder::CountBlock(const BlockHandle& block) {
@@ -189,24 +196,31 @@ void SstBuilder::AddToIndex(BlockHandle handle, std::optional<std::string_view> 
   // key's prefixes begin with.
   if (above && above->size() > after + 1) handle.last_key = *above;
 
+  const size_t key_bytes = handle.last_key.size();
+  block_bytes_ =
+      std::max(io_.tuning.block_bytes,
+               key_bytes > kLongKeyBytes ? std::min(kLongKeysInABlock * key_bytes, kMiB) : 0);
+
   if (partition_.size() == 0) partition_handle_.first_vnode = handle.first_vnode;
   partition_handle_.last_vnode = handle.last_vnode;
   partition_handle_.Include(handle);
   Index::Add(handle, partition_);
   if (partition_.size() >= io_.tuning.partition_blocks ||
-      partition_.string_bytes() >= kPartitionKeyBytes) {
+      (partition_.string_bytes() >= kPartitionKeyBytes && partition_.size() >= kLeastFanOut)) {
     FinishPartition();
   }
 }
 
 void SstBuilder::FinishPartition() {
-  Finished finished{"", std::exchange(partition_handle_, {}),
+  Finished finished{{},
+                    std::exchange(partition_handle_, {}),
                     std::string(partition_.FirstString(Index::kFirstKey)),
                     std::string(partition_.LastString(Index::kLastKey))};
-  scratch_.Clear();
   Partition::Build(hashes_, partition_, scratch_);
   hashes_.clear();
-  finished.bytes = scratch_.view();
+  finished.bytes.resize(scratch_.size());
+  CopyBytes(finished.bytes.data(), scratch_.view());
+  scratch_.Clear();
   partition_bytes_ += finished.bytes.size();
   partitions_.push_back(std::move(finished));
   Charge();
@@ -245,12 +259,8 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
 
   Coalesce(usage_);
   usage_.shrink_to_fit();
-  // Small spills come by the thousand, and are soon merged.
-  const bool is_small_spill = entries[0].max_epoch == 0 && raw_bytes_ < io_.tuning.small_file_bytes;
   const auto info = std::make_shared<FileInfo>(
-      FileInfo{.id = options_.id,
-               .vnodes = std::move(usage_),
-               .samples = sampler_.Finish(is_small_spill ? 4 : SIZE_MAX)});
+      FileInfo{.id = options_.id, .vnodes = std::move(usage_), .samples = sampler_.Finish()});
   const uint64_t profile_offset = offset();
   WriteFrame(EncodeProfile(*info), Codec::kNone);
   info->profile_bytes = offset() - profile_offset;
@@ -259,14 +269,13 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
   Index::Builder top;
   for (auto& [bytes, handle, first_key, last_key] : partitions_) {
     handle.extent.offset = offset();
-    WriteFrame(bytes, Codec::kNone);
+    WriteFrame({bytes.data(), bytes.size()}, Codec::kNone);
     handle.extent.size = offset() - handle.extent.offset;
     handle.first_key = first_key;
     handle.last_key = last_key;
     Index::Add(handle, top);
   }
   footer.top_offset = offset();
-  scratch_.Clear();
   top.Finish(scratch_);
   WriteFrame(scratch_.view(), Codec::kNone);
   footer.content_hash = content_hash_;
@@ -280,7 +289,10 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
   info->bytes = written_;
   info->tail_bytes = written_ - footer.partitions_offset;
   info->checksum = footer.Checksum();
-  for (FileEntry& entry : entries) entry.file = info;
+  for (FileEntry& entry : entries) {
+    entry.file = info;
+    info->entry_bytes += entry.heap_bytes();
+  }
   return entries;
 }
 

@@ -21,6 +21,7 @@ struct SstOptions {
   CacheFileId cache_id{};  // Blocks with a hot row go into the cache under it.
   Codec codec = Codec::kLz4;
   PrefixRule prefix = {};
+  Sampling sampling = {};
 };
 
 class SstBuilder {
@@ -29,11 +30,15 @@ class SstBuilder {
 
   // Rows come by vnode, key and falling epoch. `repeats_key` says that the row before has the same
   // vnode and key. After a failure, rows are ignored.
-  void Add(Vnode vnode, const RowView& row, bool repeats_key);
+  void Add(Vnode vnode, const RowView& row, bool repeats_key, Successor successor = {});
   // The same for markers, which are kept until the rows have ended.
   void AddMarker(Vnode vnode, std::string_view prefix, Epoch epoch);
   const absl::Status& status() const { return status_; }
-  bool is_full() const { return raw_bytes_ + 16 * marker_bytes_ >= io_.tuning.file_bytes; }
+  // Markers and indexes wait in memory for the file's end.
+  bool is_full() const {
+    return raw_bytes_ >= io_.tuning.file_bytes ||
+           marker_bytes_ + partition_bytes_ >= io_.tuning.held_index_bytes;
+  }
 
   // After at least one row or marker. Makes the contents durable, and returns the file's rectangle,
   // with no sequence yet. If the last vnode goes on in another file, it gets an entry of its own,
@@ -57,7 +62,7 @@ class SstBuilder {
   const std::unique_ptr<WritableFile> file_;
   EarlySync early_sync_;
   const SstOptions options_;
-  const size_t block_bytes_;
+  size_t block_bytes_;  // More than usual where the index needs long keys.
   MemoryCharge charge_;
   absl::Status status_;
 
@@ -70,6 +75,8 @@ class SstBuilder {
   KeyHash last_hash_{};
   size_t prefix_size_ = 0;  // Of the last key's.
 
+  std::string first_key_;  // These two are of the block that is being finished.
+  std::string last_key_;
   std::optional<Vnode> previous_vnode_;  // These two are of the last block that was finished.
   std::string previous_key_;
 
@@ -87,7 +94,7 @@ class SstBuilder {
 
   // A partition that awaits the end of the data blocks.
   struct Finished {
-    std::string bytes;
+    PagedVector<char> bytes;
     BlockHandle handle;
     std::string first_key;
     std::string last_key;
@@ -100,8 +107,8 @@ class SstBuilder {
   uint64_t written_ = 0;
   uint64_t content_hash_ = 0;
   uint64_t raw_bytes_ = 0;
-  std::vector<VnodeUsage> usage_;
-  RowSampler sampler_{options_.prefix};
+  PagedVector<VnodeUsage> usage_;
+  RowSampler sampler_{options_.sampling, options_.prefix};
   Vnode last_real_vnode_ = 0;  // Of rows and markers. Set when the markers are written.
   FileEntry last_vnode_;
   FileEntry earlier_vnodes_;

@@ -29,9 +29,10 @@ absl::StatusOr<BlockRef> DecodeDataBlock(std::string_view frame, FileId file, ui
 // What a file takes in memory before it is opened: its reader, and its places in the version.
 size_t FootprintOf(const FileInfo& info) {
   constexpr size_t kEntryAndHandles = 1536;
-  size_t bytes =
-      sizeof(SstReader) + kEntryAndHandles + info.vnodes.size() * (sizeof(VnodeUsage) + 2);
-  for (const RowSample& sample : info.samples) bytes += sizeof(sample) + sample.key.size() + 16;
+  size_t bytes = sizeof(SstReader) + kEntryAndHandles + info.vnodes.size() * sizeof(VnodeUsage) +
+                 info.entry_bytes;
+  bytes += info.samples.head.size() + info.samples.overwrites.size() * sizeof(Overwrite);
+  for (const RowSample& sample : info.samples.rows) bytes += sizeof(sample) + sample.key.size();
   // Half as much again goes to the allocator's gaps, and to the copy in a manifest being written.
   return bytes + bytes / 2;
 }

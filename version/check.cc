@@ -33,7 +33,7 @@ absl::Status CheckEntry(const FileEntry& entry, const Version& version, const Ta
   if (KeyLess(entry.max_key, entry.min_key)) return DataLoss("its keys are out of order");
   if (KeyLess(entry.max_key, entry.last_marker)) return DataLoss("its markers pass its keys");
   if (entry.min_epoch == 0 || entry.min_epoch > entry.max_epoch ||
-      entry.max_epoch > version.committed_epoch() ||
+      std::max(entry.max_epoch, entry.history_from) > version.committed_epoch() ||
       (entry.is_spill && entry.min_epoch != entry.max_epoch)) {
     return DataLoss("its epochs are not committed ones");
   }

@@ -13,7 +13,7 @@ using wire::In;
 using wire::Require;
 
 constexpr uint64_t kLastVnode = kMaxVnodeCount - 1;
-constexpr size_t kMaxSamples = 1024;
+constexpr size_t kMaxSamples = size_t{1} << 20;
 
 VnodeSet DecodeVnodes(In in) {
   VnodeSet vnodes;
@@ -62,14 +62,28 @@ RowSample DecodeSample(In in) {
   RowSample sample;
   while (in.Next()) {
     if (in.tag() == 1) sample.vnode = static_cast<Vnode>(in.Number(kLastVnode));
-    if (in.tag() == 2) sample.key = in.Bytes(RowSample::kMostKeyBytes);
+    if (in.tag() == 2) sample.key = in.Bytes(kMaxKeyBytes);
     if (in.tag() == 3) sample.raw_bytes = in.Number();
     if (in.tag() == 4) sample.epoch = in.Number();
-    if (in.tag() == 5) sample.newer_epoch = in.Number();
+    if (in.tag() == 5) sample.successor.epoch = in.Number();
     if (in.tag() == 6) sample.time = in.Signed();
     if (in.tag() == 7) sample.is_delete = in.Number() != 0;
+    if (in.tag() == 8) sample.successor.is_delete = in.Number() != 0;
+    if (in.tag() == 9) sample.shared = static_cast<uint32_t>(in.Number(kMaxKeyBytes));
+    if (in.tag() == 10) sample.hash = KeyHash{in.Number()};
+    if (in.tag() == 11) sample.marker_hash = KeyHash{in.Number()};
+    if (in.tag() == 12) sample.density = static_cast<uint16_t>(in.Number(UINT16_MAX));
   }
   return sample;
+}
+
+std::vector<Overwrite> DecodeOverwrites(const std::vector<uint64_t>& numbers) {
+  Require(numbers.size() % 3 == 0, "an overwrite is cut short");
+  std::vector<Overwrite> overwrites;
+  overwrites.reserve(numbers.size() / 3);
+  for (size_t i = 0; i < numbers.size(); i += 3)
+    overwrites.push_back({KeyHash{numbers[i]}, {numbers[i + 1], numbers[i + 2] != 0}});
+  return overwrites;
 }
 
 FileId DecodeFileId(In in) {
@@ -95,14 +109,15 @@ FileEntry DecodeEntry(In in) {
     if (in.tag() == 8) entry.sequence = in.Number(INT64_MAX);
     if (in.tag() == 9) entry.is_spill = in.Number() != 0;
     if (in.tag() == 10) entry.last_marker = in.Bytes(kMaxKeyBytes);
+    if (in.tag() == 11) entry.history_from = in.Number();
   }
   Require(!entry.vnodes.empty(), "a file has no vnode");
   return entry;
 }
 
-std::vector<VnodeUsage> DecodeUsage(const std::vector<uint64_t>& numbers) {
+PagedVector<VnodeUsage> DecodeUsage(const std::vector<uint64_t>& numbers) {
   Require(numbers.size() % 3 == 0, "a vnode's usage is cut short");
-  std::vector<VnodeUsage> vnodes;
+  PagedVector<VnodeUsage> vnodes;
   vnodes.reserve(numbers.size() / 3);
   uint64_t at = 0;
   for (size_t i = 0; i < numbers.size(); i += 3) {
@@ -121,19 +136,25 @@ FileInfo DecodeFileInfo(In in) {
     if (in.tag() == 3) file.tail_bytes = in.Number();
     if (in.tag() == 4) file.checksum = in.Number();
     if (in.tag() == 5) file.vnodes = DecodeUsage(in.Numbers(size_t{3} * kMaxVnodeCount));
-    if (in.tag() == 6) file.samples.push_back(DecodeSample(in.Message()));
+    if (in.tag() == 6) file.samples.rows.push_back(DecodeSample(in.Message()));
     if (in.tag() == 8) file.profile_bytes = in.Number(UINT32_MAX);
-    Require(file.samples.size() <= kMaxSamples, "a file has too many samples");
+    if (in.tag() == 9) file.samples.floor = in.Number(RowSamples::kMaxFloor);
+    if (in.tag() == 10) file.samples.head = in.Bytes(kMaxKeyBytes);
+    if (in.tag() == 11) file.samples.watch_floor = in.Number(RowSamples::kMaxFloor);
+    if (in.tag() == 12) file.samples.overwrites = DecodeOverwrites(in.Numbers(3 * kMaxSamples));
+    Require(file.samples.rows.size() <= kMaxSamples, "a file has too many samples");
   }
+  file.samples.rows.shrink_to_fit();
   return file;
 }
 
 void DecodeFile(In in, FileList& files) {
-  const auto file = std::make_shared<const FileInfo>(DecodeFileInfo(in));
+  const auto file = std::make_shared<FileInfo>(DecodeFileInfo(in));
   while (in.Next()) {
     if (in.tag() != 7) continue;
     FileEntry entry = DecodeEntry(in.Message());
     entry.file = file;
+    file->entry_bytes += entry.heap_bytes();
     files.push_back(Share(std::move(entry)));
   }
 }

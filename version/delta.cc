@@ -80,11 +80,12 @@ absl::Status ApplyToTable(const TableDelta& delta, Version& version) {
 FileList FilesUpTo(const FileList& files, Epoch epoch) {
   FileList kept;
   for (const FileEntryPtr& entry : files) {
-    if (entry->max_epoch <= epoch) {
+    if (std::max(entry->max_epoch, entry->history_from) <= epoch) {
       kept.push_back(entry);
     } else if (entry->min_epoch <= epoch) {
       FileEntry lowered = *entry;
-      lowered.max_epoch = epoch;
+      lowered.max_epoch = std::min(entry->max_epoch, epoch);
+      lowered.history_from = 0;
       kept.push_back(Share(std::move(lowered)));
     }
   }

@@ -49,9 +49,14 @@ Out Encode(const RowSample& sample) {
   out.Bytes(2, sample.key);
   out.Number(3, sample.raw_bytes);
   out.Number(4, sample.epoch);
-  out.Number(5, sample.newer_epoch);
+  out.Number(5, sample.successor.epoch);
   if (sample.time != 0) out.Signed(6, sample.time);
   out.Number(7, sample.is_delete ? 1 : 0);
+  out.Number(8, sample.successor.is_delete ? 1 : 0);
+  out.Number(9, sample.shared);
+  out.Number(10, static_cast<uint64_t>(sample.hash));
+  out.Number(11, static_cast<uint64_t>(sample.marker_hash));
+  if (sample.density != RowSample::kUncompressed) out.Always(12, sample.density);
   return out;
 }
 
@@ -74,18 +79,28 @@ Out Encode(const FileEntry& entry) {
   out.Number(8, entry.sequence);
   out.Number(9, entry.is_spill ? 1 : 0);
   if (entry.has_markers()) out.Bytes(10, entry.last_marker);
+  out.Number(11, entry.history_from);
   return out;
 }
 
 void AddProfile(const FileInfo& file, Out& out) {
-  std::vector<uint64_t> numbers;
+  PagedVector<uint64_t> numbers;
+  numbers.reserve(3 * file.vnodes.size());
   uint64_t at = 0;
   for (const VnodeUsage& usage : file.vnodes) {
     numbers.insert(numbers.end(), {usage.vnode - at, usage.rows, usage.raw_bytes});
     at = usage.vnode;
   }
   out.Numbers(5, numbers);
-  for (const RowSample& sample : file.samples) out.Message(6, Encode(sample));
+  const RowSamples& samples = file.samples;
+  for (const RowSample& sample : samples.rows) out.Message(6, Encode(sample));
+  out.Number(9, samples.floor);
+  if (!samples.head.empty()) out.Bytes(10, samples.head);
+  out.Number(11, samples.watch_floor);
+  numbers.clear();
+  for (const auto& [hash, by] : samples.overwrites)
+    numbers.insert(numbers.end(), {static_cast<uint64_t>(hash), by.epoch, by.is_delete ? 1U : 0U});
+  out.Numbers(12, numbers);
 }
 
 Out Encode(const FileInfo& file) {

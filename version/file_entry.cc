@@ -24,7 +24,7 @@ std::string FileId::ToString() const {
 
 std::string FileId::Path() const { return Cat(kSstFolder, "/", ToString(), ".sst"); }
 
-void Coalesce(std::vector<VnodeUsage>& usage) {
+void Coalesce(PagedVector<VnodeUsage>& usage) {
   std::ranges::sort(usage, {}, &VnodeUsage::vnode);
   size_t kept = 0;
   for (const VnodeUsage& next : usage) {
@@ -37,9 +37,10 @@ void Coalesce(std::vector<VnodeUsage>& usage) {
   usage.resize(kept);
 }
 
-bool FileEntry::Covers(const RowSample& sample) const {
-  const std::string_view lowest = std::string_view(min_key).substr(0, RowSample::kKeyBytes);
-  return vnodes.Contains(sample.vnode) && !KeyLess(sample.key, lowest);
+bool FileEntry::Covers(const RowSample& sample, std::string_view key_start) const {
+  const size_t known = sample.key.size() < RowSample::kKeyBytes ? SIZE_MAX : key_start.size();
+  return vnodes.Contains(sample.vnode) &&
+         !KeyLess(key_start, std::string_view(min_key).substr(0, known));
 }
 
 bool FileEntry::Overlaps(const FileEntry& other) const {
@@ -58,17 +59,24 @@ FileEntryPtr Share(FileEntry entry) {
     raw_bytes += static_cast<double>(usage.raw_bytes);
   }
   // Vnodes are counted exactly. What a raised `min_key` cuts off is told by the samples.
-  double sampled = 1;
-  double covered = 1;
-  for (const RowSample& sample : entry.file->samples) {
-    if (entry.vnodes.Contains(sample.vnode)) ++sampled;
-    if (entry.Covers(sample)) ++covered;
+  const RowSamples& samples = entry.file->samples;
+
+  double in_vnodes = 0;
+  double covered = 0;
+  uint64_t largest_row = 0;
+  std::string room;
+  for (const RowSample& sample : samples.rows) {
+    largest_row = std::max(largest_row, sample.raw_bytes);
+    if (!entry.vnodes.Contains(sample.vnode)) continue;
+    in_vnodes += samples.WeightOf(sample);
+    if (entry.Covers(sample, samples.KeyOf(sample, room))) covered += samples.WeightOf(sample);
   }
   const auto whole = [](double value) { return static_cast<uint64_t>(std::min(value, 0x1p62)); };
-  const double part = covered / sampled;
+  const double one = in_vnodes / std::max<double>(static_cast<double>(samples.rows.size()), 1) + 1;
+  const double part = (covered + one) / (in_vnodes + one);
   const double share = raw_bytes * part / std::max(file_raw_bytes, 1.0);
   entry.usage = {whole(rows * part), whole(raw_bytes * part),
-                 whole(static_cast<double>(entry.file->bytes) * share)};
+                 whole(static_cast<double>(entry.file->bytes) * share), largest_row};
   return std::make_shared<const FileEntry>(std::move(entry));
 }
 

@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tidemark/vnode_set.h"
+#include "version/row_samples.h"
 #include "version/vnode_watermarks.h"
 
 namespace tidemark::internal {
@@ -42,21 +44,7 @@ struct VnodeUsage {
 };
 
 // Sorts them by vnode, and joins those of one.
-void Coalesce(std::vector<VnodeUsage>& usage);
-
-// One of a file's rows, chosen by hash. A few dozen tell how much of the file is dead, unread.
-struct RowSample {
-  static constexpr size_t kKeyBytes = 128;
-  static constexpr size_t kMostKeyBytes = 1024;
-
-  Vnode vnode = 0;
-  std::string key;  // Its first kKeyBytes, or its prefix if that is longer and fits kMostKeyBytes.
-  uint64_t raw_bytes = 0;
-  Epoch epoch = 0;
-  Epoch newer_epoch = 0;  // Of the key's next newer version in the file; 0 if there is none.
-  EventTime time = 0;
-  bool is_delete = false;
-};
+void Coalesce(PagedVector<VnodeUsage>& usage);
 
 // What is true of the whole file, whatever entries name it.
 struct FileInfo {
@@ -64,10 +52,11 @@ struct FileInfo {
   uint64_t bytes = 0;
   uint64_t tail_bytes = 0;         // The partitions, the top index and the footer.
   uint64_t checksum = 0;           // The footer's, which depends on those of all blocks.
-  std::vector<VnodeUsage> vnodes;  // Rising; only those with rows.
-  std::vector<RowSample> samples;
+  PagedVector<VnodeUsage> vnodes;  // Rising; only those with rows.
+  RowSamples samples;
   // Of the frame before the tail that repeats those two, the file's profile. Format 1 has none.
   uint64_t profile_bytes = 0;
+  size_t entry_bytes = 0;  // Not stored: about what the keys and vnodes of its entries take.
 };
 
 // How much of a file an entry stands for.
@@ -75,6 +64,7 @@ struct Usage {
   uint64_t rows = 0;
   uint64_t raw_bytes = 0;
   uint64_t bytes = 0;
+  uint64_t largest_row = 0;  // Raw, among the file's samples. No large row escapes those.
 };
 
 // Only rows in `vnodes`, from `min_key` to `max_key` and up to `max_epoch` count. So narrowing an
@@ -97,6 +87,16 @@ struct FileEntry {
   // key is their prefix. No file or entry ends within a prefix that it has a marker for.
   std::string last_marker = {};
 
+  // If not 0, it is history: from this epoch on, all its rows have been overwritten or deleted, and
+  // reading without it gives the same.
+  Epoch history_from = 0;
+
+  size_t heap_bytes() const {
+    return min_key.size() + max_key.size() + last_marker.size() +
+           std::span(vnodes.intervals()).size_bytes();
+  }
+  bool is_history() const { return history_from != 0; }
+  bool IsHistoryAt(Epoch epoch) const { return is_history() && history_from <= epoch; }
   bool has_markers() const { return !last_marker.empty(); }
   // Whether `key` is above all that its rows and markers can hide.
   bool EndsBefore(std::string_view key) const {
@@ -106,7 +106,7 @@ struct FileEntry {
   bool Covers(Vnode vnode, std::string_view key) const {
     return !KeyLess(key, min_key) && !KeyLess(max_key, key) && vnodes.Contains(vnode);
   }
-  bool Covers(const RowSample& sample) const;
+  bool Covers(const RowSample& sample, std::string_view key_start) const;
   bool Overlaps(const FileEntry& other) const;
 };
 

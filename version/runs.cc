@@ -33,6 +33,11 @@ RunIndex::RunIndex(const FileList& files) {
   }
 }
 
+size_t PresentDepth(FileList files) {
+  std::erase_if(files, [](const FileEntryPtr& entry) { return entry->is_history(); });
+  return RunIndex(files).depth();
+}
+
 std::vector<FileList> PackRuns(const FileList& files) {
   std::vector<FileList> runs;
   for (const FileEntryPtr& entry : files) {

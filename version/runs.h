@@ -52,6 +52,9 @@ class RunIndex {
   size_t depth_ = 0;
 };
 
+// The depth of those that are not history.
+size_t PresentDepth(FileList files);
+
 // For people to look at: sets of files that do not overlap, those with the newest files first.
 std::vector<FileList> PackRuns(const FileList& files);
 

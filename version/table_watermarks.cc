@@ -13,7 +13,15 @@ void TableWatermarks::Append(Epoch epoch, std::span<const Watermark> watermarks)
   latest_ = std::move(advanced.watermarks);
   const size_t unkept = advanced.moved.size() + (steps_.empty() ? 0 : steps_.back().unkept_groups);
   const bool keep = 4 * unkept >= latest_->span_count();
-  steps_.PushBack({epoch, std::move(advanced.moved), keep ? latest_ : nullptr, keep ? 0 : unkept});
+  size_t bytes = 2 * sizeof(Step) + (steps_.empty() ? 0 : steps_.back().bytes_so_far);
+  for (const auto& [vnodes, bound] : advanced.moved) {
+    const auto* key = std::get_if<std::string>(&bound);
+    // Once more for its part in an outcome.
+    bytes += 2 * (sizeof(Watermark) + std::span(vnodes.intervals()).size_bytes() +
+                  (key != nullptr ? key->size() : 0));
+  }
+  steps_.PushBack(
+      {epoch, std::move(advanced.moved), keep ? latest_ : nullptr, keep ? 0 : unkept, bytes});
 }
 
 void TableWatermarks::Fold(Epoch safe_epoch) {

@@ -38,6 +38,11 @@ class TableWatermarks {
   const std::shared_ptr<const VnodeWatermarks>& latest() const { return latest_; }
   Epoch last_moved() const { return steps_.empty() ? folded_epoch_ : steps_.back().epoch; }
 
+  // About what the epochs since the fold take in memory.
+  size_t history_bytes() const {
+    return steps_.empty() ? 0 : steps_.back().bytes_so_far - steps_.front().bytes_so_far;
+  }
+
   // What is stored: all bounds as of the fold, then the vnodes that moved in each later epoch.
   std::vector<EpochWatermarks> Epochs() const;
 
@@ -49,6 +54,7 @@ class TableWatermarks {
     // memory follows what moved, and At replays little.
     std::shared_ptr<const VnodeWatermarks> outcome;
     size_t unkept_groups;
+    size_t bytes_so_far;  // Of this and the steps before, folded or not.
   };
 
   size_t StepsUpTo(Epoch epoch) const;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -30,7 +31,7 @@ class Out {
   void Bytes(Tag tag, std::string_view value) {
     protozero::pbf_writer(bytes_).add_bytes(tag, value.data(), value.size());
   }
-  void Numbers(Tag tag, const std::vector<uint64_t>& values) {
+  void Numbers(Tag tag, std::span<const uint64_t> values) {
     protozero::pbf_writer(bytes_).add_packed_uint64(tag, values.begin(), values.end());
   }
   void Message(Tag tag, const Out& message) { Bytes(tag, message.bytes_); }

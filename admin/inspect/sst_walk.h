@@ -31,7 +31,7 @@ struct SstSummary {
   BlockHandle rows;      // Their number, and their bounds on epochs and times.
   std::string min_key;
   std::string max_key;
-  std::vector<VnodeUsage> vnodes;
+  PagedVector<VnodeUsage> vnodes;
   std::vector<absl::Status> damage;  // Each is DATA_LOSS, and names the file.
 };
 

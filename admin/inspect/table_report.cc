@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "version/codec.h"
-#include "version/dead_bytes.h"
 #include "version/runs.h"
+#include "version/waste.h"
 
 namespace tidemark::internal {
 namespace {
@@ -18,27 +18,33 @@ void AddFiles(const Version& version, TableReport& report) {
   TableVersion latest = table;
   latest.watermarks.Fold(version.committed_epoch());
 
+  const FileList& files = *table.files;
+  const std::vector<Waste> now = Weigh(files, HorizonOf(table, version.safe_epoch));
+  const std::vector<Waste> later = Weigh(files, HorizonOf(latest, version.committed_epoch()));
+  const auto whole = [](double bytes) { return static_cast<uint64_t>(std::max(bytes, 0.0)); };
+  std::map<FileEntryPtr, EntryReport> entries;
   std::set<FileId> seen;
-  uint64_t entry_bytes = 0;
-  for (const FileList& run : PackRuns(*table.files)) {
+  for (size_t i = 0; i < files.size(); ++i) {
+    const FileEntry& entry = *files[i];
+    const DeadBytes& dead = now[i].dead;
+    const uint64_t history = whole(later[i].dead.sum() - dead.sum());
+    const bool expired = IsExpired(entry, *table.watermarks.folded());
+    entries[files[i]] = {files[i], whole(dead.sum() - dead.cut_off), history, expired};
+    if (seen.insert(entry.file->id).second) report.bytes += entry.file->bytes;
+    report.rows += entry.usage.rows;
+    report.overwritten_bytes += whole(dead.overwritten);
+    report.deleted_bytes += whole(dead.deleted);
+    report.expired_bytes += whole(dead.expired);
+    report.expired_file_bytes += expired ? whole(dead.expired) : 0;
+    report.cut_off_bytes += whole(dead.cut_off);
+    report.history_bytes += history;
+  }
+  for (const FileList& run : PackRuns(files)) {
     report.runs.emplace_back();
-    for (const FileEntryPtr& entry : run) {
-      const uint64_t dead = DeadBytes(*entry, table, version.safe_epoch);
-      const uint64_t history =
-          std::max(DeadBytes(*entry, latest, version.committed_epoch()), dead) - dead;
-      const bool expired = IsExpired(*entry, *table.watermarks.folded());
-      report.runs.back().push_back({entry, dead, history, expired});
-      if (seen.insert(entry->file->id).second) report.bytes += entry->file->bytes;
-      entry_bytes += entry->usage.bytes + 1;  // Shares are rounded down.
-      report.rows += entry->usage.rows;
-      report.dead_bytes += dead;
-      report.expired_file_bytes += expired ? dead : 0;
-      report.history_bytes += history;
-    }
+    for (const FileEntryPtr& entry : run) report.runs.back().push_back(entries[entry]);
   }
   report.files = seen.size();
-  report.cut_off_bytes = report.bytes - std::min(entry_bytes, report.bytes);
-  report.depth = RunIndex(*table.files).depth();
+  report.depth = PresentDepth(files);
 }
 
 void AddFreedFiles(const StoreSurvey& survey, TableReport& report) {

@@ -7,7 +7,7 @@
 
 #include "admin/inspect/inspector.h"
 #include "tidemark/stats.h"
-#include "version/version.h"
+#include "version/waste.h"
 
 namespace tidemark::internal {
 
@@ -25,7 +25,7 @@ struct WatermarkGroup {
   Epoch last_moved = 0;  // At most the safe epoch if it has not moved since then.
 };
 
-// Bytes are those of SSTs. Those that are dead, history or cut off are estimated from samples.
+// Bytes are those of SSTs. Each is live, history, dead or cut off, as estimated from samples.
 struct TableReport {
   std::shared_ptr<const TableVersion> table;
   std::vector<std::vector<EntryReport>> runs;  // Newest first.
@@ -33,11 +33,18 @@ struct TableReport {
   uint64_t rows = 0;
   uint64_t depth = 0;
 
+  uint64_t dead_bytes() const { return overwritten_bytes + deleted_bytes + expired_bytes; }
+  uint64_t live_bytes() const {
+    return bytes - std::min(dead_bytes() + history_bytes + cut_off_bytes, bytes);
+  }
+
   uint64_t bytes = 0;
-  uint64_t dead_bytes = 0;
-  uint64_t expired_file_bytes = 0;  // The part of `dead_bytes` in entries that are dead whole.
+  uint64_t overwritten_bytes = 0;
+  uint64_t deleted_bytes = 0;
+  uint64_t expired_bytes = 0;
+  uint64_t expired_file_bytes = 0;  // The part of those in entries that are dead whole.
   uint64_t history_bytes = 0;
-  uint64_t cut_off_bytes = 0;  // Outside every entry: other vnodes, or merged away.
+  uint64_t cut_off_bytes = 0;  // Outside every entry: other vnodes, rolled back, or merged away.
   uint64_t journal_bytes = 0;  // Of committed rows that are in no SST yet.
 
   // Files that were dead and went unread, as far back as the journal tells.

@@ -31,7 +31,7 @@ std::shared_ptr<const FileInfo> WithoutProfile(const std::shared_ptr<const FileI
 
 // The snapshot is of the last commit, and the journal has no rows.
 CommitFiles FilesAt(const Snapshot& snapshot) {
-  const auto& [context, state] = Access::StateOf(snapshot);
+  const std::shared_ptr<const StoreState> state = Access::StateOf(snapshot).state();
   const Version& source = state->version;
   const std::shared_ptr<PinnedCommit> commit = ShareInProcess(new PinnedCommit{snapshot});
   std::vector<TableExtract> tables;
@@ -39,7 +39,7 @@ CommitFiles FilesAt(const Snapshot& snapshot) {
     TM_CHECK(state->ViewOf(table->id)->layers.empty());
     tables.push_back(ExtractTable(*table, snapshot.epoch(), source.VnodesOf(*table), {}));
   }
-  commit->files = ListFiles(tables, context->location);
+  commit->files = ListFiles(tables, Access::StateOf(snapshot).context->location);
 
   Version version;
   version.commits.PushBack(source.commits.back());

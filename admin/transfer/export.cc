@@ -28,7 +28,7 @@ absl::Status CheckIsEarlierExport(const Version& existing, const Version& source
 absl::Status RunExport(const Snapshot& snapshot, std::string_view location,
                        const VnodeSet& vnodes) {
   const PinnedState& pinned = Access::StateOf(snapshot);
-  const Version& source = pinned.state->version;
+  const Version source = pinned.state()->version;
   TM_ASSIGN_OR_RETURN(
       Destination destination,
       Destination::At(location, {.s3 = pinned.context->options.s3}, pinned.context->resources));

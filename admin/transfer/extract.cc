@@ -12,7 +12,7 @@
 #include "compaction/runner.h"
 #include "engine/engine.h"
 #include "engine/runtime/access.h"
-#include "version/dead_bytes.h"
+#include "version/waste.h"
 
 namespace tidemark::internal {
 namespace {
@@ -48,11 +48,14 @@ std::optional<FileEntry> NarrowEntry(FileEntry entry, const VnodeSet& vnodes, Wa
 absl::Status AddJournalRows(const TableVersion& table, const TableView& view, Epoch epoch,
                             const VnodeSet& vnodes, Codec codec, TableExtract& out) {
   const VnodeWatermarks no_watermarks(table.options.watermark);
-  const RewriteRules rules = {.safe_epoch = epoch, .watermarks = &no_watermarks, .codec = codec};
+  const RewriteRules rules = {.safe_epoch = epoch,
+                              .watermarks = &no_watermarks,
+                              .codec = codec,
+                              .epochs = {.max_epoch = epoch}};
   uint64_t sequence = table.next_sequence;
-  for (Layer layer : view.layers) {
+  for (const Layer& layer : view.layers) {
     if (layer.rows.min_epoch > epoch) break;
-    layer.rows.max_epoch = std::min(layer.rows.max_epoch, epoch);
+
     const IoContext& io = *view.io;
     const auto scratch = std::make_shared<IoContext>(io.budget, io.cache, io.executor, io.clock,
                                                      io.tuning, NewScratchStorage(io.budget));
@@ -125,6 +128,7 @@ TableExtract ExtractTable(const TableVersion& table, Epoch epoch, const VnodeSet
     if (!group.vnodes.empty()) out.watermarks.push_back(std::move(group));
   }
   for (const FileEntryPtr& entry : FilesUpTo(*table.files, epoch)) {
+    if (entry->is_history()) continue;
     if (auto narrowed = NarrowEntry(*entry, vnodes, table.options.watermark, *watermarks))
       out.files.push_back({*std::move(narrowed), source});
   }
@@ -133,7 +137,8 @@ TableExtract ExtractTable(const TableVersion& table, Epoch epoch, const VnodeSet
 
 absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const Holding& holding,
                                     const Storage& destination) {
-  const auto& [context, state] = Access::StateOf(snapshot);
+  const std::shared_ptr<StoreContext>& context = Access::StateOf(snapshot).context;
+  const std::shared_ptr<const StoreState> state = Access::StateOf(snapshot).state();
   const Version& version = state->version;
   const Epoch epoch = snapshot.epoch();
   TM_ASSIGN_OR_RETURN(const CommitInfo* commit, version.CommitAt(epoch));

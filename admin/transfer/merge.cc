@@ -30,7 +30,7 @@ absl::Status RunMerge(std::string_view location, std::span<const MergeSource> fr
     snapshots.push_back(snapshot);
     TM_ASSIGN_OR_RETURN(
         sources.emplace_back(),
-        SourceOf(Quote(named.location), Access::StateOf(snapshot).state->version, named.vnodes));
+        SourceOf(Quote(named.location), Access::StateOf(snapshot).state()->version, named.vnodes));
   }
   TM_RETURN_IF_ERROR(CheckOneEpoch(sources));
   TM_ASSIGN_OR_RETURN(Version version, Combine(sources, share, std::move(metadata)));

@@ -13,13 +13,14 @@ void Checkpointer::NoteManifest(RecordNumber number, size_t bytes) {
   bytes_ = bytes;
 }
 
-void Checkpointer::Notice(const Delta& delta, const Version& after) noexcept {
+void Checkpointer::Notice(const Delta& delta, const StoreState& after) noexcept {
   size_t added = 0;
   for (const TableDelta& table : delta.tables) added += table.added.size();
   if (added == 0) return;
   size_t live = 0;
-  for (const auto& table : after.tables) live += table->files->size();
-  files_worth_one_ = std::max(store_.context.tuning().replayed_files, 2 * live);
+  for (const auto& table : after.version.tables) live += table->files->size();
+  files_worth_one_ =
+      std::max({store_.context.tuning().replayed_files, 2 * live, after.RecordsWorthItsHistory()});
   files_added_ += added;
 }
 

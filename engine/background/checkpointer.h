@@ -13,7 +13,7 @@ class Checkpointer {
   explicit Checkpointer(StoreParts store) : store_(store) {}
 
   void NoteManifest(RecordNumber number, size_t bytes);  // One that the journal has.
-  void Notice(const Delta& delta, const Version& after) noexcept;
+  void Notice(const Delta& delta, const StoreState& after) noexcept;
   // They have no file any more, so manifests leave them out.
   void ForgetSessions(std::set<uint64_t> sessions);
 

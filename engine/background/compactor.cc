@@ -4,16 +4,16 @@
 #include <utility>
 
 #include "base/status.h"
-#include "compaction/hidden_rows.h"
 #include "compaction/replace.h"
 #include "compaction/runner.h"
 #include "compaction/slices.h"
+#include "compaction/watch.h"
 
 namespace tidemark::internal {
 
 namespace {
 
-constexpr Duration kLull = std::chrono::seconds(1);
+constexpr Duration kReviewDelay = std::chrono::seconds(15);
 
 bool MayNeedCompaction(const TableVersion* before, Epoch safe_before, const TableVersion& after,
                        Epoch safe_after) {
@@ -23,7 +23,8 @@ bool MayNeedCompaction(const TableVersion* before, Epoch safe_before, const Tabl
     return true;
   return safe_before != safe_after &&
          std::ranges::any_of(*after.files, [&](const FileEntryPtr& entry) {
-           return entry->min_epoch <= safe_after && safe_before < entry->max_epoch;
+           return entry->min_epoch <= safe_after &&
+                  safe_before < std::max(entry->max_epoch, entry->history_from);
          });
 }
 
@@ -33,22 +34,29 @@ bool Compactor::Notice(const StoreState& before, const Delta& delta,
                        const StoreState& after) noexcept {
   const MutexLock lock(mutex_);
   bool is_due = false;
+  const bool has_safe_moved = before.version.safe_epoch != after.version.safe_epoch;
+  const auto look_at = [&](const TableVersion& table) {
+    mutex_.AssumeHeld();
+    if (has_safe_moved && !table.files->empty() && !after.ViewOf(table.id)->layers.empty())
+      AwaitReview(table.id);
+    if (MayNeedCompaction(before.version.FindTable(table.id), before.version.safe_epoch, table,
+                          after.version.safe_epoch)) {
+      due_.insert(table.id);
+      is_due = true;
+    }
+  };
   try {
     for (const TableDelta& table : delta.tables) {
-      if (delta.commit && table.flushed_through)
-        tables_[table.table].last_large_commit = store_.context.resources.clock().Steady();
+      if (!delta.commit || (table.rows.empty() && table.added.empty())) continue;
+      Table& own = tables_[table.table];
+      own.has_new_rows = true;
+      own.activity = std::min(own.activity, Activity::kBusy);
+      AwaitReview(table.table);
     }
-    for (size_t i = 0; i < after.views.size(); ++i) {
-      const auto& table = after.version.tables[i];
-      // Weighing the journal's markers at each commit would cost too much.
-      if (before.version.safe_epoch != after.version.safe_epoch && !table->files->empty() &&
-          !after.views[i]->prefix.empty() &&
-          std::ranges::any_of(after.views[i]->layers, &Layer::has_markers))
-        LookAgainAfterLull(table->id);
-      if (MayNeedCompaction(before.version.FindTable(table->id), before.version.safe_epoch, *table,
-                            after.version.safe_epoch)) {
-        tables_[table->id].is_due = is_due = true;
-      }
+    if (has_safe_moved || delta.rollback) {
+      for (const auto& table : after.version.tables) look_at(*table);
+    } else {
+      for (const TableDelta& table : delta.tables) look_at(*after.version.FindTable(table.table));
     }
   } catch (const std::bad_alloc&) {
     are_all_due_ = is_due = true;
@@ -72,16 +80,19 @@ std::vector<TableId> Compactor::Plan() {
   {
     const MutexLock lock(mutex_);
     const std::shared_ptr<const StoreState> state = store_.log.Current();
-    std::erase_if(tables_, [&](const auto& table) {
-      return table.second.merges + table.second.awaited_by == 0 &&
-             state->version.FindTable(table.first) == nullptr;
-    });
+    if (tables_.size() > state->views.size()) {
+      std::erase_if(tables_, [&](const auto& table) {
+        return table.second.merges + table.second.awaited_by == 0 &&
+               state->version.FindTable(table.first) == nullptr;
+      });
+    }
     for (size_t i = 0; i < state->views.size(); ++i) {
       const TableId id = state->version.tables[i]->id;
-      const bool readers_ask = state->views[i]->depth_cost->TakeDue();
-      if (std::exchange(tables_[id].is_due, false) || are_all_due_ || readers_ask)
-        due.push_back(id);
+      if (state->views[i]->depth_cost->TakeDue() || are_all_due_) due_.insert(id);
+      if (are_all_due_ && !state->version.tables[i]->files->empty()) AwaitReview(id);
     }
+    due.assign(due_.begin(), due_.end());
+    due_.clear();
     are_all_due_ = false;
   }
   std::erase_if(due, [&](TableId table) { return !Plan(table); });
@@ -110,39 +121,48 @@ std::vector<SequenceRange> Compactor::FailingIn(TableId table, const FileSet& fi
   return failing;
 }
 
-bool Compactor::IsInBurst(TableId table, const FileSet& files) {
-  const Table& own = tables_[table];
-  if (!own.last_large_commit ||
-      store_.context.resources.clock().Steady() >= *own.last_large_commit + kLull ||
-      files.runs().depth() <= store_.context.tuning().max_depth)
-    return false;
-  LookAgainAfterLull(table);
-  return true;
-}
-
-void Compactor::LookAgainAfterLull(TableId table) {
-  Table& own = tables_[table];
-  if (own.awaits_lull) return;
-  store_.context.background->PostAfter(kLull, Lane::kFlush, [this, table] {
+void Compactor::AwaitReview(TableId table) {
+  to_review_.insert(table);
+  if (is_review_timed_) return;
+  store_.context.background->PostAfter(kReviewDelay, Lane::kFlush, [this] {
     const MutexLock lock(mutex_);
-    if (const auto later = tables_.find(table); later != tables_.end()) {
-      later->second.awaits_lull = false;
-      later->second.is_due = true;
-    }
-    planning_.Request();
+    is_review_timed_ = false;
+    Review(/*takes_all_for_idle=*/false);
   });
-  own.awaits_lull = true;
+  is_review_timed_ = true;
 }
 
-bool Compactor::EndBursts() {
-  const MutexLock lock(mutex_);
-  bool has_ended_one = false;
-  for (auto& [id, table] : tables_) {
-    table.last_large_commit.reset();
-    if (std::exchange(table.awaits_lull, false)) table.is_due = has_ended_one = true;
+void Compactor::Review(bool takes_all_for_idle) {
+  const std::vector<TableId> tables(to_review_.begin(), to_review_.end());
+  for (const TableId id : tables) {
+    Table& table = tables_[id];
+    due_.insert(id);
+    table.weighs_journal = true;
+    const bool is_busy = std::exchange(table.has_new_rows, false) && !takes_all_for_idle;
+    table.activity = is_busy ? Activity::kBusy : Activity::kIdle;
+    if (is_busy) AwaitReview(id);
+    if (!is_busy) to_review_.erase(id);
   }
-  if (has_ended_one) planning_.Request();
-  return has_ended_one;
+  if (!tables.empty()) planning_.Request();
+}
+
+bool Compactor::TakeAllForIdle() {
+  const MutexLock lock(mutex_);
+  const bool has_any = !to_review_.empty();
+  Review(/*takes_all_for_idle=*/true);
+  return has_any;
+}
+
+bool Compactor::HidesMuch(const TableView& view, PickerInput input) const {
+  if (view.layers.empty() || input.table.files->empty()) return false;
+  const RowSamples unflushed =
+      Watch(view, {}, store_.files.HeldBytes()).OverwritesIn(view.layers, input.safe_epoch);
+  if (unflushed.overwrites.empty()) return false;
+  Horizon horizon = HorizonOf(input.table, input.safe_epoch);
+  horizon.unflushed = &unflushed;
+  const std::vector<Waste> wastes = Weigh(*input.table.files, horizon);
+  input.wastes = wastes;
+  return IsWasteful(input);
 }
 
 bool Compactor::Plan(TableId table) {
@@ -160,38 +180,38 @@ bool Compactor::Plan(TableId table) {
     const TableView& view = *state->ViewOf(table);
     const std::vector<SequenceRange> busy = BusyIn(table);
     const std::vector<SequenceRange> failing = FailingIn(table, *view.files);
-    const bool is_in_burst = IsInBurst(table, *view.files);
+    const Activity activity = tables_[table].activity;
     // What a merge left of skipped rows is history, until the safe epoch moves.
     const uint64_t skip_credit = tables_[table].safe_when_skips_merged == safe_epoch &&
-                                         view.files->runs().depth() <= 1 && view.layers.empty()
+                                         view.files->depth() <= 1 && view.layers.empty()
                                      ? 0
                                      : view.depth_cost->skipped_bytes();
     if (!wants_flush && !view.layers.empty() && skip_credit >= MemoryBytesOf(view.layers)) {
       view.depth_cost->SpendSkipped(MemoryBytesOf(view.layers));
       wants_flush = true;
     }
+    const bool weighs_journal = busy.empty() && std::exchange(tables_[table].weighs_journal, false);
     std::optional<MergePick> pick;
+    bool is_bloated = false;
     {
       const MutexUnlock unlock(mutex_);
-      PickerInput input{*version,
-                        view.files->runs(),
-                        safe_epoch,
-                        busy,
-                        store_.context.tuning(),
-                        view.depth_cost->bytes(),
-                        is_in_burst,
-                        failing,
-                        {},
-                        view.layers.empty() ? skip_credit : 0};
+      const std::vector<Waste> wastes = Weigh(*version->files, HorizonOf(*version, safe_epoch));
+      const PickerInput input{.table = *version,
+                              .runs = view.files->runs(),
+                              .wastes = wastes,
+                              .safe_epoch = safe_epoch,
+                              .busy = busy,
+                              .tuning = store_.context.tuning(),
+                              .activity = activity,
+                              .failing = failing,
+                              .read_credit = view.depth_cost->bytes(),
+                              .skip_credit = view.layers.empty() ? skip_credit : 0};
       pick = PickMerge(input);
-      // Weighing reads blocks, so it comes last.
-      if (!pick && view.HasMarkers()) {
-        const HiddenRows hidden = WeighHiddenRows(view, safe_epoch);
-        wants_flush = wants_flush || hidden.by_journal >= kManyHidden;
-        input.hidden = hidden.in_files;
-        pick = PickMerge(input);
-      }
+      is_bloated = IsBloated(input);
+      wants_flush = wants_flush || (weighs_journal && !pick && HidesMuch(view, input));
     }
+    if (weighs_journal && pick) tables_[table].weighs_journal = true;
+    if (std::exchange(tables_[table].is_bloated, is_bloated)) changed_.notify_all();
     // Whatever happened meanwhile added newer files, or changed busy ones, or calls for a new plan.
     const std::shared_ptr<const StoreState> now = store_.log.Current();
     const TableVersion* current = now->version.FindTable(table);
@@ -204,7 +224,7 @@ bool Compactor::Plan(TableId table) {
       return range.Overlaps(pick->sequences);
     };
     if (!is_intact || std::ranges::any_of(BusyIn(table), is_taken)) continue;
-    if (pick->reason == MergeReason::kDepth) view.depth_cost->Clear();
+    if (pick->reason == MergeReason::kReadDepth) view.depth_cost->Clear();
     if (pick->inputs.size() == version->files->size()) {
       view.depth_cost->ClearSkipped();
       tables_[table].safe_when_skips_merged = safe_epoch;
@@ -223,8 +243,12 @@ absl::Status Compactor::DropDeadFiles(TableId table) {
       const MutexLock lock(mutex_);
       busy = BusyIn(table);
     }
-    return PickDeadFiles({*version, state.ViewOf(table)->files->runs(), state.version.safe_epoch,
-                          busy, store_.context.tuning()});
+    return PickDeadFiles({*version,
+                          state.ViewOf(table)->files->runs(),
+                          {},
+                          state.version.safe_epoch,
+                          busy,
+                          store_.context.tuning()});
   };
   // Mostly there are none, and then no commit has to wait for the look.
   if (pick(*store_.log.Current()).empty()) return absl::OkStatus();
@@ -244,31 +268,28 @@ absl::Status Compactor::DropDeadFiles(TableId table) {
 std::shared_ptr<Compactor::Job> Compactor::Start(const StoreState& state, TableId table,
                                                  const MergePick& pick) {
   for (const SequenceRange& busy : BusyIn(table)) TM_CHECK(!busy.Overlaps(pick.sequences));
-  const auto job = std::make_shared<Job>();
-  job->table = table;
-  job->sequences = pick.sequences;
+  const auto job = std::make_shared<Job>(
+      Job{table, pick.sequences, {state.version.FindTable(table)->name, pick}});
   job->rollbacks = state.rollbacks;
-  job->is_requested = pick.reason == MergeReason::kRequested;
-  std::map<Vnode, uint64_t> bytes;
+  job->is_requested = pick.reason == MergeReason::kRequest;
+  VnodeBytes bytes;
   for (const FileEntryPtr& entry : pick.inputs) {
     TM_CHECK(pick.sequences.Contains(entry->sequence));
     job->files.insert(entry->file->id);
     job->raw_bytes += entry->usage.raw_bytes;
-    auto usage = entry->file->vnodes.begin();
-    for (const Vnode vnode : entry->vnodes) {
-      while (usage != entry->file->vnodes.end() && usage->vnode < vnode) ++usage;
-      bytes[vnode] +=
-          usage != entry->file->vnodes.end() && usage->vnode == vnode ? usage->raw_bytes : 0;
-    }
+    bytes.Add(*entry);
   }
   const StoreContext& context = store_.context;
+  job->has_large_rows = std::ranges::any_of(pick.inputs, [&](const FileEntryPtr& entry) {
+    return entry->usage.largest_row > context.tuning().large_row_bytes;
+  });
   job->is_large_and_oldest =
       job->raw_bytes >= context.tuning().zstd_merge_bytes &&
       pick.sequences.Contains(state.version.FindTable(table)->files->back()->sequence);
   for (VnodeSet& slice :
        CutSlices(bytes, context.executor().Width(Lane::kCompaction), context.tuning())) {
     job->slices.push_back(std::move(slice));
-    context.background->Post(Lane::kCompaction, [this] { RunNextSlice(); });
+    context.background->Post(Lane::kCompaction, [this] { RunSlices(); });
   }
   size_t& merges = tables_[table].merges;
   jobs_.push_back(job);
@@ -278,13 +299,21 @@ std::shared_ptr<Compactor::Job> Compactor::Start(const StoreState& state, TableI
 
 // There is a task for each slice, but it takes that of the smallest job: those keep the depth down
 // while a large merge runs.
-void Compactor::RunNextSlice() {
+void Compactor::RunSlices() {
+  // One of large rows also takes the turns of those that it has kept waiting.
+  while (RunNextSlice()) continue;
+}
+
+bool Compactor::RunNextSlice() {
   const MutexLock lock(mutex_);
   std::shared_ptr<Job> job;
+  const bool holds_large_rows = std::ranges::any_of(
+      jobs_, [](const auto& any) { return any->has_large_rows && any->running > 0; });
   for (const auto& other : jobs_) {
+    if (holds_large_rows && other->has_large_rows) continue;
     if (!other->slices.empty() && (!job || other->raw_bytes < job->raw_bytes)) job = other;
   }
-  if (!job) return;
+  if (!job) return false;
   VnodeSet vnodes = std::move(job->slices.front());
   job->slices.pop_front();
   ++job->running;
@@ -303,16 +332,24 @@ void Compactor::RunNextSlice() {
     job->slices.clear();
   } else if (!*is_done) {
     job->slices.push_front(std::move(vnodes));
-    store_.context.background->Post(Lane::kCompaction, [this] { RunNextSlice(); });
+    store_.context.background->Post(Lane::kCompaction, [this] { RunSlices(); });
   }
-  if (--job->running > 0 || !job->slices.empty()) return;
+  if (--job->running > 0 || !job->slices.empty()) return job->has_large_rows;
   std::erase(jobs_, job);
-  if (job->status.ok()) Count(store_.context.io->stats().compaction.merges);
+
   --table.merges;
   table.has_failed = !job->status.ok() && !absl::IsCancelled(job->status);
-  table.is_due = true;
+  if (!Attempt([&] {
+        mutex_.AssumeHeld();
+        due_.insert(job->table);
+      }))
+    are_all_due_ = true;
+  if (job->status.ok()) job->report.Count(store_.context);
   changed_.notify_all();
   planning_.Request();
+  const MutexUnlock unlock(mutex_);
+  if (job->status.ok()) job->report.Log(store_.context);
+  return job->has_large_rows;
 }
 
 absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes) {
@@ -326,14 +363,19 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
   const TableOptions options = table->options;
   const auto watermarks = table->watermarks.folded();
   const auto table_files = state->ViewOf(job.table)->files;
+  const Watch watch(*state->ViewOf(job.table),
+                    {.below_sequence = job.sequences.first, .vnodes = vnodes},
+                    store_.files.HeldBytes());
   RewriteRules rules{
       .safe_epoch = state->version.safe_epoch,
       .watermarks = watermarks.get(),
       .table_files = table_files.get(),
       .first_sequence = job.sequences.first,
       .codec = CodecFor(options.compression, *context.io->storage, job.is_large_and_oldest),
-      .cancelled = &context.life.closed(),
-      .expands_markers = job.expands_markers};
+      .is_cancelled = [&] { return context.life.closed(); },
+      .expands_markers = job.expands_markers,
+      .parts_history = job.sequences.first < job.sequences.last && !job.expands_markers,
+      .sampling = watch.sampling()};
   state.reset();
   if (vnodes.size() == 1) rules.stop_after_bytes = context.tuning().slice_bytes;
 
@@ -354,7 +396,8 @@ absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes)
   const VersionLog::Turn turn(store_.log);
   table = table_in(turn.state());
   if (table == nullptr) return absl::CancelledError();
-  TableDelta change{.table = job.table, .added = output.files.WithSequence(job.sequences.last)};
+  TableDelta change{.table = job.table,
+                    .added = output.files.WithSequences(job.sequences.first, job.sequences.last)};
   cutout.below_key = output.stopped_at;
   TakeOut(*table, cutout, change);
   TM_RETURN_IF_ERROR(turn.Write({.delta = {.tables = {std::move(change)}}, .sync = false}));
@@ -396,7 +439,9 @@ size_t Compactor::DepthBehind(TableId table) {
   if (own == tables_.end() || (own->second.merges == 0 && !own->second.has_failed) ||
       store_.context.life.refuses_writes())
     return 0;
-  return store_.log.Current()->ViewOf(table)->files->runs().depth();
+  if (own->second.is_bloated && own->second.merges > 0)
+    return store_.context.tuning().stall_depth + 1;
+  return store_.log.Current()->ViewOf(table)->files->depth();
 }
 
 void Compactor::PaceWriter(TableId table) {

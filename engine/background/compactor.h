@@ -13,7 +13,7 @@
 #include <set>
 #include <vector>
 
-#include "compaction/picker.h"
+#include "engine/background/merge_report.h"
 #include "engine/state/store_parts.h"
 
 namespace tidemark::internal {
@@ -28,14 +28,14 @@ class Compactor {
   // For the tables that are due: drops dead files, and starts merges. Gives those in which a merge
   // would pay once the journal's rows are in files. One call at a time.
   std::vector<TableId> Plan();
-  // Has the merges start that were put off while large commits came fast. False if there are none.
-  bool EndBursts();
+  // Without waiting for a quiet time. False if all tables were idle already.
+  bool TakeAllForIdle();
   // Merges all of the table's files into one run, and waits for that.
   absl::Status CompactAll(TableId table, bool expands_markers);
 
   // For a writer that is about to take more memory, with no lock held. It slows down as the table
-  // gets deeper, while merges run or fail. It stops where reads would suffer too much, but only
-  // while there is a merge to wait for.
+  // gets deeper, while merges run or fail. It stops where reads would suffer too much, or dead
+  // bytes pile up, but only while there is a merge to wait for.
   void PaceWriter(TableId table);
   // Makes those who wait look again at whether the store takes writes.
   void Wake();
@@ -44,44 +44,53 @@ class Compactor {
   struct Job {
     TableId table;
     SequenceRange sequences;
-    std::set<FileId> files;
+    MergeReport report;
+    std::set<FileId> files = {};
     uint64_t raw_bytes = 0;
     uint64_t rollbacks = 0;
     bool is_requested = false;
     bool is_large_and_oldest = false;
+    bool has_large_rows = false;  // Then no slice of another such job runs beside its own.
     bool expands_markers = false;
     // The compactor's mutex guards the rest.
-    std::deque<VnodeSet> slices;  // Not yet begun.
+    std::deque<VnodeSet> slices = {};  // Not yet begun.
     size_t running = 0;
-    absl::Status status;
+    absl::Status status = {};
   };
   struct Failure {
     SequenceRange sequences;
     FailedIn round;
   };
   struct Table {
-    bool is_due = false;
-    std::optional<Duration> last_large_commit;
-    bool awaits_lull = false;  // It will be looked at again then.
-    size_t merges = 0;         // Its jobs.
-    size_t awaited_by = 0;     // Calls of CompactAll. No other merge starts meanwhile.
-    bool has_failed = false;   // Its last merge.
+    Activity activity = Activity::kJustOpened;
+    bool has_new_rows = true;     // Since the last review.
+    bool weighs_journal = false;  // At its next plan.
+    bool is_bloated = false;
+    size_t merges = 0;        // Its jobs.
+    size_t awaited_by = 0;    // Calls of CompactAll. No other merge starts meanwhile.
+    bool has_failed = false;  // Its last merge.
     std::optional<Epoch> safe_when_skips_merged;
     std::vector<Failure> failures;
   };
 
   bool Plan(TableId table);  // Whether it wants a flush.
-  void LookAgainAfterLull(TableId table) TM_REQUIRES(mutex_);
+  // A review comes some time after a change. It finds the tables that have fallen idle, and has
+  // them look at what the journal's rows hide, which would cost too much at each commit.
+  void AwaitReview(TableId table) TM_REQUIRES(mutex_);
+  void Review(bool takes_all_for_idle) TM_REQUIRES(mutex_);
+  // Whether the table would be wasteful with the journal's rows in files.
+  bool HidesMuch(const TableView& view, PickerInput input) const;
   absl::Status DropDeadFiles(TableId table);
   std::vector<SequenceRange> BusyIn(TableId table) const TM_REQUIRES(mutex_);
   // The tiers of damaged files, and of merges that failed in this round. Others go on without them.
   std::vector<SequenceRange> FailingIn(TableId table, const FileSet& files) TM_REQUIRES(mutex_);
-  // If so, it sees to another plan after a lull.
-  bool IsInBurst(TableId table, const FileSet& files) TM_REQUIRES(mutex_);
-  size_t DepthBehind(TableId table) TM_REQUIRES(mutex_);  // 0 unless merges run or fail.
+
+  // 0 unless merges run or fail. A bloated table counts as too deep.
+  size_t DepthBehind(TableId table) TM_REQUIRES(mutex_);
   std::shared_ptr<Job> Start(const StoreState& state, TableId table, const MergePick& pick)
       TM_REQUIRES(mutex_);
-  void RunNextSlice();
+  void RunSlices();
+  bool RunNextSlice();  // Whether it ran one of large rows.
   // Whether the slice is done. A vnode that is too large for one goes on in another.
   absl::StatusOr<bool> RunSlice(const Job& job, const VnodeSet& vnodes);
 
@@ -92,7 +101,10 @@ class Compactor {
   std::condition_variable changed_;
   std::vector<std::shared_ptr<Job>> jobs_ TM_GUARDED_BY(mutex_);
   std::map<TableId, Table> tables_ TM_GUARDED_BY(mutex_);  // Entries are made on demand.
+  std::set<TableId> due_ TM_GUARDED_BY(mutex_);
   bool are_all_due_ TM_GUARDED_BY(mutex_) = false;
+  std::set<TableId> to_review_ TM_GUARDED_BY(mutex_);
+  bool is_review_timed_ TM_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace tidemark::internal

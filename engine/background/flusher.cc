@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "compaction/flush.h"
+#include "compaction/watch.h"
 
 namespace tidemark::internal {
 
@@ -103,15 +104,19 @@ Flusher::Job Flusher::Prepare(FlushRights::Held& rights) {
 absl::Status Flusher::Write(const Job& job, bool is_background) {
   const std::shared_ptr<IoContext>& io = store_.context.io;
   TM_RETURN_IF_ERROR(store_.log.PrepareToCreate());
+  const uint64_t store_bytes = store_.files.HeldBytes();
   std::vector<absl::StatusOr<WrittenFiles>> written(job.tables.size());
   io->executor->ForEach(Lane::kFlush, written.size(), [&](size_t i) {
     const auto& [table, view, watermarks] = job.tables[i];
+    const Watch watch(*view, {}, store_bytes);
     const RewriteRules rules{.safe_epoch = job.safe_epoch,
                              .watermarks = watermarks.get(),
                              .table_files = view->files.get(),
                              .codec = CodecFor(view->options.compression, *io->storage),
                              .is_background = is_background,
-                             .cancelled = &store_.context.life.closed()};
+                             .is_cancelled = [&] { return store_.context.life.closed(); },
+                             .parts_history = true,
+                             .sampling = watch.sampling()};
     written[i] = FlushLayers(io, view->options, view->layers, rules, store_.files);
   });
   for (const auto& files : written) TM_RETURN_IF_ERROR(files.status());
@@ -126,7 +131,7 @@ absl::Status Flusher::Write(const Job& job, bool is_background) {
     if (current == nullptr) continue;
     TM_CHECK(current->flushed_through <= job.through);
     delta.tables.push_back({.table = current->id,
-                            .added = written[i]->WithSequence(current->next_sequence),
+                            .added = written[i]->WithSequencesFrom(current->next_sequence),
                             .flushed_through = job.through});
   }
   const size_t flushes = delta.tables.size();

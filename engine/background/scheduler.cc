@@ -6,7 +6,7 @@ namespace tidemark::internal {
 
 void Scheduler::Notice(const StoreState& before, const Delta& delta,
                        const StoreState& after) noexcept {
-  checkpointer.Notice(delta, after.version);
+  checkpointer.Notice(delta, after);
   const bool wants_flush = std::ranges::any_of(delta.tables, [&](const TableDelta& table) {
     return MemoryBytesOf(after.ViewOf(table.table)->layers) >= store_.context.tuning().flush_bytes;
   });

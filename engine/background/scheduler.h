@@ -7,6 +7,7 @@
 #include "engine/background/collector.h"
 #include "engine/background/compactor.h"
 #include "engine/background/flusher.h"
+#include "engine/background/pin_spiller.h"
 #include "engine/background/spiller.h"
 
 namespace tidemark::internal {
@@ -17,6 +18,7 @@ class Scheduler {
   Scheduler(StoreParts store, Chore& planning, Chore& collecting)
       : flusher(store, planning),
         spiller(store),
+        pin_spiller(store),
         compactor(store, planning),
         checkpointer(store),
         collector(store, checkpointer),
@@ -33,6 +35,7 @@ class Scheduler {
 
   Flusher flusher;
   Spiller spiller;
+  PinSpiller pin_spiller;
   Compactor compactor;
   Checkpointer checkpointer;
   Collector collector;

@@ -107,27 +107,32 @@ absl::StatusOr<std::optional<Bound>> RowSource::GetWatermark(Vnode vnode) {
   return watermarks_->BoundOf(vnode);
 }
 
-SnapshotTable::SnapshotTable(std::shared_ptr<StoreContext> context, const StoreState& state,
+SnapshotTable::SnapshotTable(const PinnedState& pin, const StoreState& state,
                              const TableVersion& table, Epoch epoch)
-    : RowSource(std::move(context), state.version.VnodesOf(table), table.options,
+    : RowSource(pin.context, state.version.VnodesOf(table), table.options,
                 Cat("those of table ", Quote(table.name))),
       view_(state.ViewOf(table.id)) {
+  if (MemoryBytesOf(view_->layers) > 0) {
+    pin_ = pin.PinTable(table.id);
+    view_.reset();
+  }
   watermarks_ = table.watermarks.At(epoch);
   epoch_ = epoch;
 }
 
 absl::StatusOr<bool> SnapshotTable::Find(GetRequest& request, const GetOutput& out) {
-  return internal::Get(*view_, request, Blocking::kAllowed, out);
+  if (view_) return internal::Get(*view_, request, Blocking::kAllowed, out);
+  return internal::Get(*pin_->state()->views[0], request, Blocking::kAllowed, out);
 }
 
 absl::Status SnapshotTable::FindAll(std::vector<GetRequest>& requests,
                                     std::vector<std::optional<Row>*>& rows) {
-  return internal::MultiGet(*view_, requests, rows);
+  return internal::MultiGet(*view(), requests, rows);
 }
 
 std::unique_ptr<OpenScan> SnapshotTable::StartScan(ScanSource&& source,
                                                    const ScanOptions& options) {
-  source.view = view_;
+  source.view = view();
   return std::make_unique<OpenScan>(context_, std::move(source), options);
 }
 

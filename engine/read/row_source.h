@@ -6,7 +6,7 @@
 #include <string>
 
 #include "engine/read/open_scan.h"
-#include "engine/state/store_state.h"
+#include "engine/state/pins.h"
 #include "read/get.h"
 
 namespace tidemark::internal {
@@ -79,10 +79,11 @@ class RowSource {
 // One table at a committed epoch. Thread-safe.
 class SnapshotTable final : public RowSource {
  public:
-  SnapshotTable(std::shared_ptr<StoreContext> context, const StoreState& state,
-                const TableVersion& table, Epoch epoch);
+  // `state` is or was the pin's.
+  SnapshotTable(const PinnedState& pin, const StoreState& state, const TableVersion& table,
+                Epoch epoch);
 
-  const std::shared_ptr<const TableView>& view() const { return view_; }
+  std::shared_ptr<const TableView> view() const { return view_ ? view_ : pin_->state()->views[0]; }
   const std::shared_ptr<const VnodeWatermarks>& watermarks() const { return watermarks_; }
 
  private:
@@ -91,7 +92,9 @@ class SnapshotTable final : public RowSource {
                        std::vector<std::optional<Row>*>& rows) override;
   std::unique_ptr<OpenScan> StartScan(ScanSource&& source, const ScanOptions& options) override;
 
-  const std::shared_ptr<const TableView> view_;
+  // One of the two: the pin if the view has rows in memory, which may be wanted back.
+  std::shared_ptr<const TableView> view_;
+  std::shared_ptr<const PinnedState> pin_;
 };
 
 }  // namespace tidemark::internal

@@ -93,7 +93,9 @@ class WritePool {
   class Visit;
 
   size_t used() const { return budget_.used(MemoryUse::kWriteBuffer); }
-  size_t open_files() const { return budget_.used(MemoryUse::kOpenFiles); }
+  size_t open_files() const {
+    return budget_.used(MemoryUse::kOpenFiles) + budget_.used(MemoryUse::kAllocator);
+  }
   size_t soft_limit() const { return budget_.shares().SoftBuffers(open_files()); }
   size_t hard_limit() const { return budget_.shares().HardBuffers(open_files()); }
   uint64_t Progress();

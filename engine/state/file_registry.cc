@@ -20,15 +20,17 @@ std::shared_ptr<SstReader> FileRegistry::Keep(std::shared_ptr<const FileInfo> in
   };
   std::shared_ptr<SstReader> reader(new SstReader(io_, std::move(info), cache_id), release);
   const MutexLock lock(mutex_);
-  held_.insert_or_assign(id, Entry{reader, cache_id, bytes});
+  if (held_.insert_or_assign(id, Entry{reader, cache_id, bytes}).second) held_bytes_ += bytes;
   return reader;
 }
 
 void FileRegistry::Abandon(FileId id, CacheFileId cache_id) noexcept {
   {
     const MutexLock lock(mutex_);
-    if (const auto it = held_.find(id); it != held_.end() && it->second.cache_id == cache_id)
+    if (const auto it = held_.find(id); it != held_.end() && it->second.cache_id == cache_id) {
+      held_bytes_ -= it->second.bytes;
       held_.erase(it);
+    }
     Attempt([&] {
       mutex_.AssumeHeld();
       garbage_.push_back({id, cache_id});
@@ -71,9 +73,7 @@ std::vector<FileRegistry::Garbage> FileRegistry::Held() const {
 
 uint64_t FileRegistry::HeldBytes() const {
   const MutexLock lock(mutex_);
-  uint64_t bytes = 0;
-  for (const auto& [id, entry] : held_) bytes += entry.bytes;
-  return bytes;
+  return held_bytes_;
 }
 
 }  // namespace tidemark::internal

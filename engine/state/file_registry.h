@@ -56,6 +56,7 @@ class FileRegistry final : public FileKeeper, public std::enable_shared_from_thi
   mutable Mutex mutex_;
   uint64_t next_number_ TM_GUARDED_BY(mutex_) = 1;
   std::map<FileId, Entry> held_ TM_GUARDED_BY(mutex_);
+  uint64_t held_bytes_ TM_GUARDED_BY(mutex_) = 0;
   std::vector<Garbage> garbage_ TM_GUARDED_BY(mutex_);
 };
 

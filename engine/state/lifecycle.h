@@ -19,7 +19,7 @@ class Lifecycle {
   const Birthplace& birthplace() const { return birthplace_; }
   bool is_open() const { return !closed_.load(std::memory_order_relaxed) && birthplace_.is_here(); }
   bool refuses_writes() const { return refuses_writes_.load(std::memory_order_relaxed); }
-  const std::atomic<bool>& closed() const { return closed_; }  // For work to cancel itself by.
+  bool closed() const { return closed_; }
 
   static absl::Status ClosedError() { return FailedPrecondition("the store is closed"); }
   // For reads: FAILED_PRECONDITION once it is closed, or in a forked child.

@@ -10,16 +10,12 @@
 
 namespace tidemark::internal {
 
-struct PendingRows::Parcel {
-  bool IsSealedThrough(Epoch epoch) const { return sealed_as && *sealed_as <= epoch; }
-
-  Layer layer;   // To readers, unsealed rows are of the last epoch there is.
-  Place* place;  // Until it is kGone.
-  std::optional<Epoch> sealed_as = {};
-  State state = State::kResting;
-};
-
 namespace {
+
+// Of one seat. More go to a file together, so that a read has few places to look.
+constexpr size_t kMostSealedInMemory = 32;
+
+}  // namespace
 
 std::shared_ptr<const FileSet> SpillOfEpoch(const FileSet& files, Epoch epoch) {
   FileList labelled;
@@ -33,12 +29,6 @@ std::shared_ptr<const FileSet> SpillOfEpoch(const FileSet& files, Epoch epoch) {
   return std::make_shared<const FileSet>(
       std::move(labelled), [&](const auto& /*info*/) { return files.reader(next++); });
 }
-
-void SortByEpoch(std::span<Layer> layers) {
-  std::ranges::stable_sort(layers, {}, [](const Layer& layer) { return layer.rows.min_epoch; });
-}
-
-}  // namespace
 
 void PendingRows::Place::ResetView() {
   const MutexLock lock(view_mutex);
@@ -60,16 +50,42 @@ PendingRows::Places::iterator PendingRows::Erase(Places::iterator place) noexcep
 }
 
 bool PendingRows::MaySpill(const Parcel& parcel) const {
-  return !parcel.layer.spill && !parcel.IsSealedThrough(awaited_through_);
+  return !parcel.layer.spill && !parcel.HasRowsThrough(awaited_through_);
 }
 
-template <typename Predicate>
-bool PendingRows::Remove(Place& place, Predicate matches) {
+bool PendingRows::Remove(Place& place, absl::FunctionRef<bool(const Parcel&)> matches) {
   return 0 < std::erase_if(place.parcels, [&](const std::shared_ptr<Parcel>& parcel) {
            if (!matches(*parcel)) return false;
            parcel->state = State::kGone;
+           if (std::exchange(parcel->is_merging, false)) --place.merging;
            return true;
          });
+}
+
+TableView PendingRows::ViewOf(const Place& place, const Parcel* beneath) const {
+  TableView view = *committed_;
+  const size_t committed = view.layers.size();
+  const auto add_layers = [&](const Place* from) {
+    for (const auto& parcel : from->parcels) {
+      if (parcel.get() == beneath || from->number > place.number) break;
+      view.layers.push_back(parcel->layer);
+    }
+  };
+  if (place.follows_others) {
+    std::ranges::for_each(PlacesOver(place.vnodes), add_layers);
+  } else {
+    add_layers(&place);
+  }
+  SortByEpoch(std::span(view.layers).subspan(committed));
+  return view;
+}
+
+void PendingRows::ResetViewsOf(Place& place) {
+  if (place.is_open) {
+    place.ResetView();
+  } else {
+    for (Place& any : places_) any.ResetView();
+  }
 }
 
 absl::StatusOr<PendingRows::Seat> PendingRows::TakeSeat(const VnodeSet& vnodes, Epoch floor) {
@@ -116,7 +132,7 @@ absl::Status PendingRows::CheckSealedThrough(Epoch epoch) const {
 bool PendingRows::HasSealedThrough(Epoch epoch) const {
   const MutexLock lock(mutex_);
   return std::ranges::any_of(places_, [&](const Place& place) {
-    return (!place.parcels.empty() && place.parcels[0]->IsSealedThrough(epoch)) ||
+    return (!place.parcels.empty() && place.parcels[0]->HasRowsThrough(epoch)) ||
            (!place.watermarks.empty() && place.watermarks[0].epoch <= epoch);
   });
 }
@@ -131,6 +147,30 @@ std::vector<PendingRows::Spillable> PendingRows::ListSpillable() const {
     }
   }
   return found;
+}
+
+PendingRows::Backlog PendingRows::BacklogOver(Vnode vnode, Epoch admitted) const {
+  Backlog backlog;
+  const MutexLock lock(mutex_);
+  for (const Place* place : PlacesOver(VnodeSet::Of({vnode}))) {
+    std::vector<Spillable> in_memory;
+    const Parcel* stacked = nullptr;
+    for (const auto& parcel : place->parcels) {
+      const Parcel* const older = std::exchange(stacked, nullptr);
+      if (parcel->state != State::kResting || parcel->HasRowsThrough(admitted)) continue;
+      if (!parcel->layer.spill) {
+        in_memory.push_back({parcel, parcel->layer.rows.segment->memory_bytes()});
+        continue;
+      }
+      // They would keep the spills on their two sides apart.
+      std::ranges::move(std::exchange(in_memory, {}), std::back_inserter(backlog.to_spill));
+      if (older == nullptr || !older->MayJoin(*parcel, admitted)) backlog.stacks.emplace_back();
+      backlog.stacks.back().push_back({parcel, parcel->layer, parcel->is_merging});
+      stacked = parcel.get();
+    }
+    if (in_memory.size() > kMostSealedInMemory) backlog.to_spill.push_back(in_memory.front());
+  }
+  return backlog;
 }
 
 std::vector<Layer> PendingRows::ListLayers(bool with_unsealed) const {
@@ -157,7 +197,7 @@ void PendingRows::Follow(const Delta& delta, std::shared_ptr<const TableView> vi
     } else if (delta.commit) {
       const Epoch epoch = delta.commit->epoch;
       has_changed |= Remove(place, [&](const Parcel& parcel) {
-        TM_CHECK(parcel.IsSealedThrough(epoch) == (parcel.state == State::kCommitting));
+        TM_CHECK(parcel.HasRowsThrough(epoch) == (parcel.state == State::kCommitting));
         return parcel.state == State::kCommitting;
       });
       std::erase_if(place.watermarks, [&](const auto& sealed) { return sealed.epoch <= epoch; });
@@ -167,6 +207,7 @@ void PendingRows::Follow(const Delta& delta, std::shared_ptr<const TableView> vi
   }
   for (auto place = places_.begin(); place != places_.end();)
     place = place->is_open || place->awaits_commit ? std::next(place) : Erase(place);
+  if (has_changed) right_ended_.notify_all();
 }
 
 PendingRows::Seat::~Seat() {
@@ -194,17 +235,7 @@ std::shared_ptr<const TableView> PendingRows::Seat::View() {
   if (const MutexLock lock(own.view_mutex); own.view) [[likely]]
     return own.view;
   const MutexLock rows_lock(rows_->mutex_);
-  auto view = std::make_shared<TableView>(*rows_->committed_);
-  const size_t committed = view->layers.size();
-  const auto add_layers = [&](const Place* place) {
-    for (const auto& parcel : place->parcels) view->layers.push_back(parcel->layer);
-  };
-  if (own.follows_others) {
-    std::ranges::for_each(rows_->PlacesOver(own.vnodes), add_layers);
-  } else {
-    add_layers(&own);
-  }
-  SortByEpoch(std::span(view->layers).subspan(committed));
+  auto view = std::make_shared<const TableView>(rows_->ViewOf(own));
   const MutexLock lock(own.view_mutex);
   return own.view = std::move(view);
 }
@@ -219,7 +250,7 @@ PendingRows::Spillable PendingRows::Seat::Add(std::shared_ptr<const Segment> row
   return {parcel, bytes};
 }
 
-void PendingRows::Seat::Seal(Epoch epoch, std::vector<Watermark> moved) {
+bool PendingRows::Seat::Seal(Epoch epoch, std::vector<Watermark> moved) {
   const MutexLock lock(rows_->mutex_);
   TM_CHECK(epoch > place_->sealed_through);
   absl::InlinedVector<std::pair<Parcel*, std::shared_ptr<const FileSet>>, 2> unsealed;
@@ -231,126 +262,37 @@ void PendingRows::Seat::Seal(Epoch epoch, std::vector<Watermark> moved) {
   if (!moved.empty()) place_->watermarks.push_back({epoch, std::move(moved)});
 
   // Nothing below can fail.
+  const bool has_spilled =
+      std::ranges::any_of(unsealed, [](const auto& is) { return is.second != nullptr; });
   for (auto& [parcel, spill] : unsealed) {
     parcel->sealed_as = parcel->layer.rows.min_epoch = parcel->layer.rows.max_epoch = epoch;
     parcel->layer.spill = std::move(spill);
   }
   if (!unsealed.empty()) place_->ResetView();
   place_->sealed_through = epoch;
-  place_->awaits_commit = true;
+  return std::exchange(place_->awaits_commit, true) &&
+         (has_spilled || place_->parcels.size() > kMostSealedInMemory);
+}
+
+std::function<void()> PendingRows::Seat::PaceFor(size_t spills) const {
+  const auto is_behind = [place = place_, spills] {
+    return place->merging > 0 && place->parcels.size() > spills &&
+           std::cmp_greater(std::ranges::count_if(
+                                place->parcels,
+                                [](const auto& parcel) { return parcel->layer.spill != nullptr; }),
+                            spills);
+  };
+  if (const MutexLock lock(rows_->mutex_); !is_behind()) return {};
+  return [rows = rows_, is_behind] {
+    const MutexLock lock(rows->mutex_);
+    while (is_behind()) rows->executor_.Wait(rows->mutex_, rows->right_ended_);
+  };
 }
 
 void PendingRows::Seat::Discard() noexcept {
   const MutexLock lock(rows_->mutex_);
   rows_->Remove(*place_, [](const Parcel& parcel) { return !parcel.sealed_as; });
   place_->ResetView();
-}
-
-PendingRows::SpillRight::SpillRight(std::shared_ptr<PendingRows> rows, std::weak_ptr<Parcel> parcel)
-    : rows_(std::move(rows)) {
-  const std::shared_ptr<Parcel> wanted = parcel.lock();
-  const MutexLock lock(rows_->mutex_);
-  if (!wanted || wanted->state != State::kResting || !rows_->MaySpill(*wanted)) return;
-  wanted->state = State::kQueued;
-  queued_ = std::move(parcel);
-}
-
-PendingRows::SpillRight::~SpillRight() {
-  const std::shared_ptr<Parcel> queued = queued_.lock();
-  const MutexLock lock(rows_->mutex_);
-  if (queued && queued->state == State::kQueued) queued->state = State::kResting;
-  for (const auto& parcel : spilling_) {
-    TM_CHECK(parcel->state == State::kSpilling || parcel->state == State::kGone);
-    if (parcel->state == State::kSpilling) parcel->state = State::kResting;
-  }
-  rows_->spill_ended_.notify_all();
-}
-
-std::vector<Layer> PendingRows::SpillRight::Begin(const Tuning& tuning) {
-  const std::shared_ptr<Parcel> parcel = queued_.lock();
-  const MutexLock lock(rows_->mutex_);
-  if (!parcel || parcel->state != State::kQueued || !rows_->MaySpill(*parcel)) return {};
-
-  // While each is not much larger than all after it.
-  const Parcels& all = parcel->place->parcels;
-  const auto end = std::next(std::ranges::find(all, parcel));
-  auto begin = std::prev(end);
-  for (uint64_t total = parcel->layer.rows.segment->raw_bytes(); begin != all.begin(); --begin) {
-    const Parcel& older = **std::prev(begin);
-    if (older.sealed_as != parcel->sealed_as || !older.layer.spill ||
-        older.state != State::kResting)
-      break;
-    uint64_t bytes = 0;
-    for (const FileEntryPtr& entry : older.layer.spill->entries()) bytes += entry->usage.raw_bytes;
-    if (bytes >= tuning.small_file_bytes || bytes > 3 * total) break;
-    total += bytes;
-  }
-  std::vector<Layer> layers;
-  for (auto it = begin; it != end; ++it) layers.push_back((*it)->layer);
-  spilling_.assign(begin, end);
-  for (const auto& taken : spilling_) taken->state = State::kSpilling;
-  queued_.reset();
-  return layers;
-}
-
-void PendingRows::SpillRight::Finish(const FileSet& written) {
-  std::shared_ptr<const Segment> freed;  // After the lock is released.
-  const MutexLock lock(rows_->mutex_);
-  Parcel& last = *spilling_.back();
-  if (last.state == State::kGone) return;
-  last.layer.spill = SpillOfEpoch(written, last.layer.rows.min_epoch);
-  freed.swap(last.layer.rows.segment);
-  Place& own = *last.place;
-  rows_->Remove(own, [&](const Parcel& parcel) {
-    return &parcel != &last && std::ranges::any_of(spilling_, [&](const auto& taken) {
-      return taken.get() == &parcel;
-    });
-  });
-  if (own.is_open) {
-    own.ResetView();
-  } else {
-    for (Place& place : rows_->places_) place.ResetView();
-  }
-}
-
-PendingRows::CommitRight::CommitRight(std::shared_ptr<PendingRows> rows, Epoch epoch)
-    : rows_(std::move(rows)) {
-  const MutexLock lock(rows_->mutex_);
-  TM_CHECK(rows_->awaited_through_ == 0);
-  rows_->awaited_through_ = epoch;
-  const absl::Cleanup end = [&] {
-    rows_->mutex_.AssumeHeld();
-    rows_->awaited_through_ = 0;
-  };
-  const auto is_spilling = [&](const Place& place) {
-    return std::ranges::any_of(place.parcels, [&](const auto& parcel) {
-      return parcel->state == State::kSpilling && parcel->IsSealedThrough(epoch);
-    });
-  };
-  while (std::ranges::any_of(rows_->places_, is_spilling))
-    rows_->executor_.Wait(rows_->mutex_, rows_->spill_ended_);
-
-  for (const Place& place : rows_->places_) {
-    for (const auto& parcel : place.parcels) {
-      if (!parcel->IsSealedThrough(epoch)) break;
-      TM_CHECK(parcel->state == State::kResting || parcel->state == State::kQueued);
-      parcels_.push_back(parcel);
-      layers_.push_back(parcel->layer);
-    }
-    for (const EpochWatermarks& sealed : place.watermarks) {
-      if (sealed.epoch <= epoch) watermarks_.push_back(sealed);
-    }
-  }
-  SortByEpoch(layers_);
-  for (const auto& parcel : parcels_) parcel->state = State::kCommitting;
-}
-
-PendingRows::CommitRight::~CommitRight() {
-  const MutexLock lock(rows_->mutex_);
-  for (const auto& parcel : parcels_) {
-    TM_CHECK(parcel->state == State::kCommitting || parcel->state == State::kGone);
-    if (parcel->state == State::kCommitting) parcel->state = State::kResting;
-  }
 }
 
 }  // namespace tidemark::internal

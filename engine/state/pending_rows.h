@@ -1,17 +1,18 @@
 // The owner of one table's uncommitted rows, from when a writer freezes them until their commit,
 // and of its writers' seats. Thread-safe.
 //
-// Frozen rows are parcels. Whoever writes one out holds a right to it, which ends with its scope.
+// Frozen rows are parcels. Whoever writes one out holds a right to it; see parcel_rights.h.
 //
 //   kResting ──SpillRight──▶ kQueued ──Begin──▶ kSpilling ──▶ kResting, in files if it finished
 //   kResting, kQueued ──CommitRight──▶ kCommitting ──▶ kGone, or kResting if the commit failed
 //
-// Discard, rollback and drop make any parcel kGone.
+// Discard, rollback and drop make any parcel kGone, and so does being joined into another.
 //
 // Invariants:
 // - Open seats share no vnode. A seat stays after its writer until its last seal is committed, and
 //   a later seat over its vnodes seals only later epochs.
 // - A seat's parcels are in the order of their freezing, so sealed ones come first, by epoch.
+// - A parcel is unsealed, or of one epoch, or a spill of several sealed ones.
 // - A commit's rows leave the parcels and enter the committed view in one step, so a writer sees
 //   them exactly once.
 #pragma once
@@ -22,6 +23,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "engine/state/store_state.h"
 #include "engine/state/vnode_index.h"
 
@@ -38,8 +40,19 @@ class PendingRows : public std::enable_shared_from_this<PendingRows> {
     std::weak_ptr<Parcel> parcel;
     size_t bytes;
   };
+  struct Spilled {
+    std::weak_ptr<Parcel> parcel;
+    Layer layer;
+    bool is_merging;
+  };
+  // What would keep the reads of some seats as cheap as after a commit.
+  struct Backlog {
+    std::vector<Spillable> to_spill;
+    std::vector<std::vector<Spilled>> stacks;  // Neighbours that may be merged, oldest first.
+  };
   class Seat;
   class SpillRight;
+  class MergeRight;
   class CommitRight;
 
   PendingRows(Executor& executor, const TableVersion& table, std::shared_ptr<const TableView> view)
@@ -54,6 +67,8 @@ class PendingRows : public std::enable_shared_from_this<PendingRows> {
   bool HasSealedThrough(Epoch epoch) const;            // Rows or watermarks.
 
   std::vector<Spillable> ListSpillable() const;
+  // Of the seats over a vnode. Commits are under way up to `admitted`.
+  Backlog BacklogOver(Vnode vnode, Epoch admitted) const;
   std::vector<Layer> ListLayers(bool with_unsealed) const;
 
   // `delta` has made `view` of the table, or null if it dropped it.
@@ -75,6 +90,7 @@ class PendingRows : public std::enable_shared_from_this<PendingRows> {
     Epoch sealed_through;
     bool awaits_commit = false;  // Of its last seal.
     Parcels parcels;
+    size_t merging = 0;  // Of those.
     std::vector<EpochWatermarks> watermarks;
 
     // Made on demand and reset at each change, so that an idle writer pins nothing.
@@ -87,20 +103,42 @@ class PendingRows : public std::enable_shared_from_this<PendingRows> {
   Places::iterator Erase(Places::iterator place) noexcept TM_REQUIRES(mutex_);
   bool MaySpill(const Parcel& parcel) const TM_REQUIRES(mutex_);
   // Removes a place's parcels that match, and gives whether there were any.
-  template <typename Predicate>
-  bool Remove(Place& place, Predicate matches) TM_REQUIRES(mutex_);
+  bool Remove(Place& place, absl::FunctionRef<bool(const Parcel&)> matches) TM_REQUIRES(mutex_);
+  // What the place's writer reads: all of it, or what lies beneath one of its parcels.
+  TableView ViewOf(const Place& place, const Parcel* beneath = nullptr) const TM_REQUIRES(mutex_);
+  void ResetViewsOf(Place& place) TM_REQUIRES(mutex_);  // And of those who follow it.
 
   Executor& executor_;
   const TableId id_;
   const std::string name_;
 
   mutable Mutex mutex_;  // Guards the places and parcels too.
-  std::condition_variable spill_ended_;
+  std::condition_variable right_ended_;
   std::shared_ptr<const TableView> committed_ TM_GUARDED_BY(mutex_);
   Places places_ TM_GUARDED_BY(mutex_);  // In the order they were taken.
   VnodeIndex<const Place*> by_vnode_ TM_GUARDED_BY(mutex_);
-  Epoch awaited_through_ TM_GUARDED_BY(mutex_) = 0;  // By a commit: no spill of these may begin.
+  Epoch awaited_through_ TM_GUARDED_BY(mutex_) = 0;  // By a commit, which alone may change these.
 };
+
+struct PendingRows::Parcel {
+  bool IsSealedThrough(Epoch epoch) const { return sealed_as && *sealed_as <= epoch; }
+  bool HasRowsThrough(Epoch epoch) const { return sealed_as && layer.rows.min_epoch <= epoch; }
+  // With the next. Epochs that will be committed apart stay apart, as far as that is known.
+  bool MayJoin(const Parcel& newer, Epoch admitted) const {
+    return !is_split && !newer.is_split &&
+           (sealed_as == newer.sealed_as || (newer.sealed_as && !HasRowsThrough(admitted)));
+  }
+
+  Layer layer;                          // To readers, unsealed rows are of the last epoch there is.
+  Place* place;                         // Until it is kGone.
+  std::optional<Epoch> sealed_as = {};  // Its last epoch.
+  State state = State::kResting;
+  bool is_merging = false;
+  bool is_split = false;  // A commit has ended inside the parcel that it was part of.
+};
+
+// The same files, with all their rows counting as of one epoch.
+std::shared_ptr<const FileSet> SpillOfEpoch(const FileSet& files, Epoch epoch);
 
 // One writer's vnodes. For one thread at a time. Destroying it discards what is not sealed.
 class PendingRows::Seat {
@@ -118,8 +156,12 @@ class PendingRows::Seat {
 
   // If one of these two throws, nothing has changed.
   Spillable Add(std::shared_ptr<const Segment> rows);
-  void Seal(Epoch epoch, std::vector<Watermark> moved);
+  bool Seal(Epoch epoch, std::vector<Watermark> moved);  // Whether there may be a backlog.
   void Discard() noexcept;
+
+  // Gives a call that waits while the seat has more than so many spills, and some are being merged.
+  // It may be made from any thread while the seat is open. Empty if there is no need.
+  std::function<void()> PaceFor(size_t spills) const;
 
  private:
   friend class PendingRows;
@@ -129,44 +171,6 @@ class PendingRows::Seat {
   std::shared_ptr<PendingRows> rows_;
   Places::iterator place_;
   Epoch floor_;
-};
-
-// Until Begin it pins no memory, and a commit may take the parcel away.
-class PendingRows::SpillRight {
- public:
-  SpillRight(std::shared_ptr<PendingRows> rows, std::weak_ptr<Parcel> parcel);
-  SpillRight(const SpillRight&) = delete;
-  SpillRight& operator=(const SpillRight&) = delete;
-  ~SpillRight();
-
-  bool is_held() const { return !queued_.expired(); }
-  // What to write, oldest first; nothing if it is too late. It takes along the small spills of the
-  // same epoch just before, which keeps the files few when many tables share a budget.
-  std::vector<Layer> Begin(const Tuning& tuning);
-  void Finish(const FileSet& written);
-
- private:
-  const std::shared_ptr<PendingRows> rows_;
-  std::weak_ptr<Parcel> queued_;
-  Parcels spilling_;
-};
-
-// Of all that is sealed through an epoch. Making one waits for the spills of those parcels.
-class PendingRows::CommitRight {
- public:
-  CommitRight(std::shared_ptr<PendingRows> rows, Epoch epoch);
-  CommitRight(const CommitRight&) = delete;
-  CommitRight& operator=(const CommitRight&) = delete;
-  ~CommitRight();
-
-  const std::vector<Layer>& layers() const { return layers_; }                    // Oldest first.
-  const std::vector<EpochWatermarks>& watermarks() const { return watermarks_; }  // In no order.
-
- private:
-  const std::shared_ptr<PendingRows> rows_;
-  Parcels parcels_;
-  std::vector<Layer> layers_;
-  std::vector<EpochWatermarks> watermarks_;
 };
 
 }  // namespace tidemark::internal

@@ -12,6 +12,11 @@ PendingTables::Admission::~Admission() {
   TM_CHECK(std::erase(tables_->admitted_, epoch_) == 1);
 }
 
+Epoch PendingTables::last_admitted() const {
+  const MutexLock lock(mutex_);
+  return admitted_.empty() ? committed_ : admitted_.back();
+}
+
 std::shared_ptr<PendingRows> PendingTables::Find(TableId table) const {
   const MutexLock lock(mutex_);
   const auto it = tables_.find(table);
@@ -66,8 +71,13 @@ void PendingTables::Follow(const Delta& delta, const StoreState& state) {
   }
   if (delta.dropped_table) tables_.extract(*delta.dropped_table).mapped()->Follow(delta, nullptr);
   TM_CHECK(tables_.size() == state.views.size());
-  auto view = state.views.begin();
-  for (const auto& [id, rows] : tables_) rows->Follow(delta, *view++);
+  if (delta.commit || delta.rollback) {
+    auto view = state.views.begin();
+    for (const auto& [id, rows] : tables_) rows->Follow(delta, *view++);
+  } else {
+    for (const TableDelta& table : delta.tables)
+      tables_.at(table.table)->Follow(delta, state.ViewOf(table.table));
+  }
   committed_ = state.version.committed_epoch();
   if (delta.rollback) complete_through_ = kMaxEpoch;
 }

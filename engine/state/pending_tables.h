@@ -36,6 +36,7 @@ class PendingTables {
   std::vector<std::shared_ptr<PendingRows>> List() const;
 
   absl::StatusOr<Admission> Admit(Epoch epoch);
+  Epoch last_admitted() const;  // Or committed.
   absl::StatusOr<PendingRows::Seat> TakeSeat(TableId table, const VnodeSet& vnodes,
                                              Epoch first_epoch);
   // A writer is about to leave with unsealed writes, so no commit can be above its last seal.

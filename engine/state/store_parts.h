@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/state/pins.h"
 #include "engine/state/version_log.h"
 
 namespace tidemark::internal {
@@ -11,6 +12,7 @@ struct StoreParts {
   PendingTables& pending;
   FlushRights& flush_rights;
   VersionLog& log;
+  Pins& pins;
 };
 
 }  // namespace tidemark::internal

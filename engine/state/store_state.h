@@ -15,9 +15,16 @@ struct StoreState {
   // The table is one of the version's.
   const std::shared_ptr<const TableView>& ViewOf(TableId table) const;
 
+  // After so many, writing the retained commits once more costs each little.
+  size_t RecordsWorthItsHistory() const {
+    return std::min(version.commits.size() / 2, (commit_bytes + watermark_bytes) / (4 * kKiB));
+  }
+
   Version version;
   std::vector<std::shared_ptr<const TableView>> views;  // As version.tables.
-  uint64_t rollbacks = 0;  // What a job wrote is of no use if this has changed since it began.
+  size_t commit_bytes = 0;     // What the retained commits take, with their metadata.
+  size_t watermark_bytes = 0;  // Likewise for the watermarks of epochs above the safe one.
+  uint64_t rollbacks = 0;      // What a job wrote is of no use if this has changed since it began.
 };
 
 // Committed rows that are only in the journal and in memory, oldest first.

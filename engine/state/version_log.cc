@@ -48,6 +48,7 @@ std::shared_ptr<const StoreState> VersionLog::Current() const ABSL_NO_THREAD_SAF
 }
 
 void VersionLog::Publish(std::shared_ptr<const StoreState> state) {
+  history_charge_.Set(state->commit_bytes + state->watermark_bytes);
   const MutexLock lock(mutex_);
   state_.swap(state);  // The old one is freed after the lock is released.
 }
@@ -64,7 +65,10 @@ absl::Status VersionLog::Write(const StoreState& state, Change change) {
     const absl::Status sound = CheckVersion(*next);
     if (!sound.ok()) CheckFailed(__FILE__, __LINE__, sound.ToString().c_str());
   }
-  journal_->SetMaxBytes(context_.tuning().JournalBytesFor(next->tables.size()));
+  // A manifest repeats the history, so the longer that is, the more records it waits for.
+  journal_->SetLimits(
+      std::max(context_.tuning().JournalBytesFor(next->tables.size()), state.commit_bytes / 2),
+      std::max(context_.tuning().journal_objects, state.RecordsWorthItsHistory()));
   const std::string payload = EncodeDelta(delta);
 
   std::shared_ptr<StoreState> after;

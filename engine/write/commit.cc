@@ -7,10 +7,15 @@
 #include "base/status.h"
 #include "buffer/row_codec.h"
 #include "compaction/flush.h"
+#include "compaction/watch.h"
+#include "engine/background/spill_files.h"
 
 namespace tidemark::internal {
 
 namespace {
+
+// A manifest holds them all, and has at most 1 GiB.
+constexpr size_t kMaxRetainedBytes = 896 * kMiB;
 
 // What one table brings to a commit.
 struct TableShare {
@@ -21,7 +26,8 @@ struct TableShare {
   std::vector<EpochWatermarks> watermarks = {};
   size_t raw_bytes = 0;  // Of the parcels in memory.
   bool goes_to_files = false;
-  std::vector<FileList> tiers = {};  // What it comes to in files, oldest first, without sequences.
+  std::vector<FileList> tiers =
+      {};  // What it comes to in files, oldest first, with sequences from 0 each.
   std::vector<std::shared_ptr<SstReader>> written = {};
 };
 
@@ -42,6 +48,19 @@ std::vector<EpochWatermarks> Joined(const std::vector<EpochWatermarks>& sealed) 
   return joined;
 }
 
+// From the lowest to the highest that layers in memory have.
+VnodeSet VnodesIn(std::span<const Layer> layers) {
+  uint32_t begin = kMaxVnodeCount;
+  uint32_t end = 0;
+  for (const Layer& layer : layers) {
+    layer.rows.segment->ForEachVnode([&](Vnode stored, size_t /*rows*/) {
+      begin = std::min<uint32_t>(begin, RealVnode(stored));
+      end = std::max<uint32_t>(end, RealVnode(stored) + 1U);
+    });
+  }
+  return VnodeSet::Range(std::min(begin, end), end);
+}
+
 class CommitRun {
  public:
   CommitRun(StoreParts store, Epoch epoch, RowsGo rows_go)
@@ -58,20 +77,22 @@ class CommitRun {
       safe_epoch_ = state->version.SafeEpochUnder(state->version.retention, &commit);
       tables = state->views.size();
     }
-    TakeShares();
+    TM_RETURN_IF_ERROR(TakeShares());
     ChooseWays(tables);
     TM_RETURN_IF_ERROR(WriteFiles());
     return WriteRecord(commit, options.sync);
   }
 
  private:
-  void TakeShares() {
+  absl::Status TakeShares() {
     for (const std::shared_ptr<PendingRows>& rows : store_.pending.List()) {
       const bool empties_journal =
           rows_go_ == RowsGo::kToFiles && !store_.log.Current()->ViewOf(rows->id())->layers.empty();
       if (!empties_journal && !rows->HasSealedThrough(epoch_)) continue;
       TableShare& share = shares_.emplace_back(
           TableShare{rows->id(), std::make_unique<PendingRows::CommitRight>(rows, epoch_)});
+      TM_RETURN_IF_ERROR(share.right->Take(
+          [&](const SpillInput& input) { return WriteSpill(store_, share.id, input); }));
       share.watermarks = Joined(share.right->watermarks());
       share.goes_to_files = empties_journal;
       for (const Layer& layer : share.layers()) {
@@ -79,6 +100,7 @@ class CommitRun {
         if (!layer.spill) share.raw_bytes += layer.rows.segment->raw_bytes();
       }
     }
+    return absl::OkStatus();
   }
 
   // The record takes the smallest shares, as many as fit.
@@ -129,7 +151,8 @@ class CommitRun {
     RewriteRules rules{.safe_epoch = safe_epoch_,
                        .watermarks = watermarks.get(),
                        .table_files = view->files.get(),
-                       .codec = CodecFor(view->options.compression, *context_.io->storage)};
+                       .codec = CodecFor(view->options.compression, *context_.io->storage),
+                       .parts_history = true};
 
     // The journal's rows are older than this commit's, so they cannot stay above its files.
     std::vector<Layer> layers = view->layers;
@@ -140,9 +163,13 @@ class CommitRun {
       } else {
         const auto end = std::find_if(begin, layers.end(),
                                       [](const Layer& layer) { return layer.spill != nullptr; });
+        const Watch watch(*view,
+                          {.layers = {layers.begin(), begin}, .vnodes = VnodesIn({begin, end})},
+                          store_.files.HeldBytes());
+        rules.sampling = watch.sampling();
         TM_ASSIGN_OR_RETURN(WrittenFiles written, FlushLayers(context_.io, view->options,
                                                               {begin, end}, rules, store_.files));
-        share.tiers.push_back(written.WithSequence(0));
+        share.tiers.push_back(written.WithSequencesFrom(0));
         std::ranges::move(written.readers, std::back_inserter(share.written));
         Count(context_.io->stats().compaction.flushes);
         begin = end;
@@ -170,12 +197,13 @@ class CommitRun {
       delta.flushed_through = turn.state().version.number;
       uint64_t sequence = turn.state().version.FindTable(delta.table)->next_sequence;
       for (const FileList& tier : shares_[i].tiers) {
+        const uint64_t first = sequence;
         for (const FileEntryPtr& entry : tier) {
           auto numbered = std::make_shared<FileEntry>(*entry);
-          numbered->sequence = sequence;
+          numbered->sequence += first;
+          sequence = std::max(sequence, numbered->sequence + 1);
           delta.added.push_back(std::move(numbered));
         }
-        ++sequence;
       }
     }
     return turn.Write(std::move(change));
@@ -199,6 +227,13 @@ absl::StatusOr<PendingTables::Admission> AdmitCommit(StoreParts store, Epoch epo
   if (options.metadata.size() > kMaxMetadataBytes) {
     return InvalidArgument("a commit's metadata has at most ", kMaxMetadataBytes,
                            " bytes (16 MiB), not ", options.metadata.size());
+  }
+  if (const auto state = store.log.Current();
+      !options.metadata.empty() &&
+      state->commit_bytes + options.metadata.size() > kMaxRetainedBytes) {
+    return ResourceExhausted("the ", state->version.commits.size(),
+                             " retained commits and this one have over ", kMaxRetainedBytes / kMiB,
+                             " MiB of metadata; retain fewer, or give each less");
   }
   return store.pending.Admit(epoch);
 }

@@ -37,6 +37,7 @@ void StoreBuffers::ReleaseFlushed(size_t bytes) {
 void StoreBuffers::ListDrainable(bool is_urgent, std::vector<Drainable>& out) {
   if (context_.life.refuses_writes()) return;
   workers_.flusher.ListDrainable(is_urgent, out);
+  workers_.pin_spiller.ListDrainable(is_urgent, out);
   if (!is_urgent && workers_.spiller.is_paused()) return;
   workers_.spiller.ListDrainable(out);
   for (const auto& writer : Writers()) {

@@ -161,10 +161,27 @@ absl::StatusOr<Key> TableWriter::Append(Write write) {
 absl::Status TableWriter::MakeRoom() {
   if (active_bytes_ >= context_->tuning().spill_bytes) SpillActiveRows(/*is_urgent=*/false);
   services_.workers.compactor.PaceWriter(table_->id());
+  PaceSpills();
   TM_RETURN_IF_ERROR(
       context_->resources.write_pool().MakeRoom(services_.buffers, context_->io->counters));
   may_grow_ = true;
   return CheckWritable();
+}
+
+// They will lie over the table's files, so they have only the depth that those leave.
+void TableWriter::PaceSpills() {
+  std::function<void()> wait;
+  {
+    const MutexLock lock(mutex_);
+    wait = seat_->PaceFor(context_->tuning().slowdown_depth);
+  }
+  if (!wait) return;
+  const Duration start = context_->io->clock.Steady();
+  wait();
+  WriteStats& stats = context_->io->stats().write;
+  Count(stats.depth_stalls);
+  Count(stats.depth_stall_micros,
+        static_cast<uint64_t>((context_->io->clock.Steady() - start).count()) / 1000);
 }
 
 std::optional<PendingRows::Spillable> TableWriter::Freeze() {
@@ -235,7 +252,8 @@ absl::Status TableWriter::Seal(Epoch epoch, const SealOptions& options) {
 
   const MutexLock lock(mutex_);
   Freeze();
-  seat_->Seal(epoch, std::move(advanced.moved));
+  if (seat_->Seal(epoch, std::move(advanced.moved)))
+    services_.workers.spiller.Tidy(table_, vnodes_.front());
 
   // Nothing below can fail.
   sealed_through_ = epoch;

@@ -63,6 +63,7 @@ class TableWriter final : public RowSource, public std::enable_shared_from_this<
   absl::Status CheckWritable() const;
   absl::StatusOr<std::vector<Watermark>> CheckWatermarks(const SealOptions& options) const;
   absl::Status MakeRoom();
+  void PaceSpills();
   void SpillActiveRows(bool is_urgent);  // If not, a spill waits while spills are failing.
 
   // Makes a parcel of the active rows, if there are any. If it throws, nothing has changed.

@@ -15,7 +15,7 @@ namespace tidemark {
 
 namespace internal {
 class OpenChanges;
-struct PinnedState;
+class PinnedState;
 }  // namespace internal
 
 // One net change of a key between two epochs. Starts on the first. For one thread at a time.

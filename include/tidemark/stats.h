@@ -91,13 +91,17 @@ struct JournalStats {
 
 struct CompactionStats {
   uint64_t flushes = 0;  // Of journal rows, and of large commits.
-  uint64_t merges = 0;   // Rewrites of one file too.
+  uint64_t merges = 0;   // Rewrites of one file, and merges of spills, too.
   uint64_t bytes_written = 0;
   uint64_t rows_read = 0;
   uint64_t rows_written = 0;
   uint64_t files_dropped = 0;  // Dead, and removed unread.
   uint64_t bytes_dropped = 0;
   uint64_t background_failures = 0;  // Of any background work. It is logged and retried.
+  // The merges by the cost that each answered. The rest were asked for.
+  uint64_t merges_for_reads = 0;
+  uint64_t merges_for_space = 0;
+  uint64_t merges_for_file_count = 0;
 };
 
 // Gauges of the whole runtime. Where the parts exceed the budget, they say by whom.
@@ -106,7 +110,7 @@ struct MemoryStats {
   uint64_t write_buffer_bytes = 0;
   uint64_t block_cache_bytes = 0;   // Blocks, indexes, filters and file blocks.
   uint64_t pinned_block_bytes = 0;  // Blocks that are out of the cache, but in a reader's hands.
-  uint64_t open_file_bytes = 0;     // Each SST's entry, and its top index once it is open.
+  uint64_t open_file_bytes = 0;     // Each SST's entry, samples and top index; commits; snapshots.
   uint64_t prefetch_bytes = 0;
   uint64_t compaction_bytes = 0;
 };
@@ -125,7 +129,7 @@ struct TableStats {
   uint64_t dead_bytes = 0;
   uint64_t rows = 0;
   uint64_t buffered_rows = 0;  // Sealed or committed, and in no SST yet.
-  uint64_t depth = 0;          // The most files that lie over any one key.
+  uint64_t depth = 0;  // The most files that a read at the last commit finds over any one key.
   uint64_t watermark_bytes = 0;
   std::vector<VnodeStats> vnodes;  // Those with rows in SSTs.
   uint64_t damaged_files = 0;

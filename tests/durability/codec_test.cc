@@ -244,7 +244,21 @@ FileEntryPtr AnyFileEntry(const TableOptions& table, Epoch epoch, uint64_t numbe
                   .sequence = number};
   if (entry.max_key < entry.min_key) std::swap(entry.min_key, entry.max_key);
   for (const Vnode vnode : entry.vnodes) info.vnodes.push_back({vnode, 2, 100U + vnode});
-  info.samples.push_back({*entry.vnodes.begin(), entry.min_key, 9, epoch, 0, -1, Any<bool>()});
+  info.samples = {.rows = {{entry.min_key,
+                            KeyHash{epoch},
+                            KeyHash{~epoch},
+                            9,
+                            epoch,
+                            -1,
+                            {epoch, Any<bool>()},
+                            1,
+                            *entry.vnodes.begin(),
+                            77,
+                            Any<bool>()}},
+                  .floor = 5,
+                  .head = "h",
+                  .watch_floor = 3,
+                  .overwrites = {{KeyHash{~epoch}, {epoch, Any<bool>()}}}};
   entry.file = std::make_shared<const FileInfo>(std::move(info));
   return Share(std::move(entry));
 }

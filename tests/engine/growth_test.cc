@@ -25,7 +25,7 @@ TEST(GrowthTest, OneBoundSetInEightPartsTakesOneGroupForEachRetainedEpoch) {
   writers.clear();
   for (int opening = 0; opening < 2; ++opening, rig.Reopen()) {
     EXPECT_LE(rig.store->GetStats().tables[0].watermark_bytes, 128);
-    const auto state = internal::Access::StateOf(rig.store->NewSnapshot().value()).state;
+    const auto state = internal::Access::StateOf(rig.store->NewSnapshot().value()).state();
     const auto epochs = state->version.tables[0]->watermarks.Epochs();
     ASSERT_EQ(epochs.size(), 2);
     for (const auto& [epoch, groups] : epochs) {
@@ -58,7 +58,7 @@ TEST(GrowthTest, ReadsTouchNothingUnderTheWatermark) {
   }
 }
 
-TEST(GrowthTest, BurstThatNobodyReadsIsMergedWiderAndThenSettles) {
+TEST(GrowthTest, BusyTableThatNobodyReadsIsMergedWiderAndThenSettles) {
   const auto clock = std::make_shared<FakeClock>();
   const auto executor = std::make_shared<SteppingExecutor>(1, clock);
   internal::Tuning tuning;
@@ -82,8 +82,11 @@ TEST(GrowthTest, BurstThatNobodyReadsIsMergedWiderAndThenSettles) {
   EXPECT_EQ(commit(12), 12);
   EXPECT_EQ(commit(1), 1);
   EXPECT_EQ(commit(10), 11);
-  clock->Sleep(std::chrono::seconds(3));
-  executor->RunUntilIdle();
+  for (int reviews = 0; reviews < 2; ++reviews) {
+    EXPECT_EQ(commit(0), 11);
+    clock->Sleep(std::chrono::seconds(16));
+    executor->RunUntilIdle();
+  }
   EXPECT_EQ(commit(0), 3);
   EXPECT_EQ(commit(7), 10);
   ASSERT_OK(store->WaitForIdle());

@@ -254,7 +254,7 @@ TEST(LocalJournal, OtherWorkIsDoneBetweenARecordsWriteAndItsSync) {
 TEST(LocalJournal, AWidenedJournalWritesOverItsLargeVolumes) {
   const Disk disk = NewDisk();
   const auto journal = OpenedJournalOn(disk);
-  journal->SetMaxBytes(512 * kKiB);
+  journal->SetLimits(512 * kKiB, 0);
   int created = 0;
   disk->SetHook([&](const SystemCall& call) {
     created += call.call == Call::kCreate && call.path.ends_with(".journal");

@@ -10,6 +10,7 @@ internal::Tuning FileForEachCommit() {
   tuning.large_commit_bytes = 1;
   tuning.small_file_bytes = 0;
   tuning.max_depth = tuning.max_patient_depth = 1000;
+  tuning.idle_waste = tuning.busy_waste = 1e12;
   return tuning;
 }
 
@@ -30,8 +31,10 @@ StoreRig::StoreRig(RigOptions rig_options)
 void StoreRig::Reopen() {
   writer.reset();
   if (store) ThrowIfError(store->Close());
-  runtime = Must(internal::NewRuntime(
-      {options.memory_bytes, 2}, {.wrap_storage = watch->Wrapper(), .tuning = options.tuning}));
+  runtime = Must(internal::NewRuntime({options.memory_bytes, 2}, {.clock = options.clock,
+                                                                  .executor = options.executor,
+                                                                  .wrap_storage = watch->Wrapper(),
+                                                                  .tuning = options.tuning}));
   store = Must(Store::Open(location(), {.runtime = runtime}));
   ThrowIfError(store->CreateTable("t", options.table));
   writer = Must(store->NewWriter("t"));

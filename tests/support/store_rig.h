@@ -20,6 +20,8 @@ struct RigOptions {
   size_t memory_bytes = size_t{64} << 20;
   uint64_t retained = 1;
   bool is_remote = false;
+  std::shared_ptr<internal::Clock> clock = {};
+  std::shared_ptr<internal::Executor> executor = {};
 };
 
 // Sizes as usual, but every commit makes a file, and none is merged unasked.

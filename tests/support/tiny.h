@@ -15,6 +15,7 @@ inline internal::Tuning TinyTuning() {
   tuning.file_bytes = 500;
   tuning.write_bytes = 300;
   tuning.tail_read_bytes = 600;
+  tuning.sample_bytes = 64;
   tuning.buffer_block_bytes = 256;
   tuning.spill_bytes = 3000;
   tuning.flush_bytes = 8000;

@@ -84,7 +84,11 @@ void WriteTable(JsonWriter& json, const internal::TableReport& report) {
   WriteTableFields(json.BeginObject(), report.table->name, report.table->options);
   json.Name("file_count").Number(report.files).Name("bytes").Number(report.bytes);
   json.Name("rows").Number(report.rows).Name("depth").Number(report.depth);
-  json.Name("dead_bytes").Number(report.dead_bytes);
+  json.Name("live_bytes").Number(report.live_bytes());
+  json.Name("dead_bytes").Number(report.dead_bytes());
+  json.Name("overwritten_bytes").Number(report.overwritten_bytes);
+  json.Name("deleted_bytes").Number(report.deleted_bytes);
+  json.Name("expired_bytes").Number(report.expired_bytes);
   json.Name("history_bytes").Number(report.history_bytes);
   json.Name("cut_off_bytes").Number(report.cut_off_bytes);
   json.Name("journal_bytes").Number(report.journal_bytes);

@@ -90,7 +90,7 @@ class PageTable {
     json.Name("vnodeCount").Number(report_.table->options.vnode_count);
     json.Name("summary").Text(
         Cat(SizeText(report_.bytes), " in ", Plural(report_.files, "file"), ", ", "depth ",
-            report_.depth, "; ", SizeText(report_.dead_bytes), " dead, ",
+            report_.depth, "; ", SizeText(report_.dead_bytes()), " dead, ",
             SizeText(report_.history_bytes), " kept for earlier epochs",
             report_.journal_bytes > 0
                 ? Cat("; ", SizeText(report_.journal_bytes), " in the journal, not drawn")

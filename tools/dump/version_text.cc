@@ -168,18 +168,21 @@ class TextDump {
       if (bytes == 0) return;
       Item(label, Cat(SizeText(bytes), " (", PercentText(bytes, report.bytes), ")", why));
     };
-    if (report.dead_bytes == 0) Item("dead", "nothing");
+    part("live", report.live_bytes(), "");
+    if (report.dead_bytes() == 0) Item("dead", "nothing");
+    part("dead", report.overwritten_bytes, " overwritten, until it is merged with the newer rows");
+    part("dead", report.deleted_bytes, " deleted, until it is merged with the deletes");
     part("dead", report.expired_file_bytes,
          report.table->options.watermark == WatermarkKind::kTime
              ? " in expired files, which go once they hide no older row"
              : " in expired files, which a writer drops unread");
-    part("dead", report.dead_bytes - report.expired_file_bytes,
-         " beside live rows, until the file expires whole or is rewritten");
+    part("dead", report.expired_bytes - report.expired_file_bytes,
+         " beside live rows, expired, until the whole file is or it is rewritten");
     part("history", report.history_bytes,
          Cat(" that only epochs before ", dump_.survey.version->committed_epoch(),
              " need; it dies as the safe epoch moves"));
     part("cut off", report.cut_off_bytes,
-         " left out by a rescale or a merge, until the file is rewritten");
+         " left out by a rescale, a rollback or a merge, until the file is rewritten");
   }
 
   // The furthest, and then those that lag most.

@@ -1,0 +1,143 @@
+// The disk follows the live rows, whatever made the others dead.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/hash.h"
+#include "tests/costs/shape.h"
+
+namespace tidemark::test {
+namespace {
+
+using internal::Mix;
+
+// Fills the tables, and then overwrites, deletes and expires drawn parts of them.
+void Churn(Job& job) {
+  Shape& shape = job.shape;
+  const uint64_t commit_every = shape.rows / shape.OneOf({1, 3, 20}) + 1;
+  uint64_t writes = 0;
+  const auto step = [&] {
+    if (++writes % commit_every != 0) return;
+    job.Commit();
+    job.CatchUp();
+  };
+  for (uint64_t row = 0; row < shape.rows; ++row, step()) job.Put(row * 7919 % shape.rows, 0);
+  for (uint64_t round = 1, rounds = 1 + shape.Below(5); round <= rounds; ++round) {
+    const uint64_t percent = shape.OneOf({2, 15, 30, 60, 100});
+    const uint64_t habit = shape.Below(6);
+    if (habit == 0) {
+      job.Commit({{{VnodeSet::All(), shape.BoundBelow(shape.rows * percent / 110)}}});
+      continue;
+    }
+    for (uint64_t row = 0; row < shape.rows; ++row) {
+      if (habit == 1 && shape.table.prefix_length > 0) {
+        if (row % 16 == 0 && Mix(row + round) % 100 < percent) job.DeletePrefix(row);
+      } else if (Mix(Mix(row) + round % 2) % 100 < percent) {
+        habit <= 2 ? job.Delete(row) : job.Put(row, round);
+        step();
+      }
+    }
+  }
+  job.Commit();
+}
+
+void ExpectDeadBytesAreWhatCompactFreed(const Stats& before, const Stats& after) {
+  for (size_t t = 0; t < before.tables.size(); ++t) {
+    const double freed =
+        static_cast<double>(before.tables[t].bytes) - static_cast<double>(after.tables[t].bytes);
+    EXPECT_NEAR(before.tables[t].dead_bytes, freed, std::max<double>(freed / 4, kMiB));
+  }
+}
+
+TEST(SpaceTest, BusyAndIdleTablesStayWithinTheirBounds) {
+  for (const uint64_t seed : Seeds(16, 2)) {
+    Shape shape(seed, {});
+    SCOPED_TRACE(shape.ToString());
+    Job job(shape, {.memory_bytes = shape.OneOf({16 * kMiB, 256 * kMiB})});
+    Churn(job);
+    ASSERT_OK(job.rig.store->Flush());
+    const Stats busy = job.CatchUp();
+    const Stats idle = job.FallIdle();
+    EXPECT_EQ(job.rig.BytesIn("sst"), idle.storage.live_bytes);
+    const Stats compacted = job.CompactAll();
+    for (size_t t = 0; t < idle.tables.size(); ++t) {
+      EXPECT_LE(busy.tables[t].bytes, 2.5 * compacted.tables[t].bytes + kMiB);
+      EXPECT_LE(idle.tables[t].bytes, 1.5 * compacted.tables[t].bytes + kMiB);
+    }
+    ExpectDeadBytesAreWhatCompactFreed(idle, compacted);
+  }
+}
+
+TEST(SpaceTest, DeadBytesSayWhatCompactFreesHoweverManyTheyAre) {
+  for (const uint64_t seed : Seeds(16, 2)) {
+    Shape shape(~seed, {.writers = 4});
+    SCOPED_TRACE(shape.ToString());
+    Job job(shape, {.tuning = FileForEachCommit(), .memory_bytes = 256 * kMiB});
+    Churn(job);
+    const Stats idle = job.FallIdle();
+    ExpectDeadBytesAreWhatCompactFreed(idle, job.CompactAll());
+  }
+}
+
+TEST(SpaceTest, ALargeValueGoesWithNoFlushOnceASmallOneHasReplacedIt) {
+  for (const bool waits : {false, true}) {
+    Shape shape(1, {.writers = 1});
+    shape.table = {1};
+    Job job(shape, {});
+    ASSERT_OK(job.writers[0].Put(0, "big", Noise(1, 4 * kMiB)));
+    job.Commit();
+    ASSERT_OK(job.writers[0].Put(0, "big", "x"));
+    job.Commit();
+    EXPECT_GT(job.CatchUp().storage.live_bytes, 4 * kMiB);
+    if (waits) {
+      job.rig.Settle();
+    } else {
+      job.clock->Sleep(std::chrono::seconds(16));
+    }
+    const Stats stats = job.CatchUp();
+    EXPECT_LT(job.rig.BytesIn("sst"), 4096);
+    EXPECT_EQ(stats.compaction.merges_for_space, 1);
+    EXPECT_EQ(ValueOf(job.rig.At(), 0, "big"), "x");
+  }
+}
+
+TEST(SpaceTest, WhatARescaleCutOffGoesOnceTheNewStoreIsIdleAndNotAtOnce) {
+  StoreRig old({.table = {.vnode_count = 2}});
+  old.Put(0, "small", "x");
+  old.Put(1, "big", Noise(1, 2 * kMiB));
+  old.Commit();
+  old.writer.reset();
+  ASSERT_OK(old.store->Close());
+  ASSERT_OK(Store::Merge(old.dir / "new", {{MergeSource{old.location(), VnodeSet::Of({0})}}}));
+
+  const auto clock = std::make_shared<FakeClock>();
+  const auto executor = std::make_shared<SteppingExecutor>(1, clock);
+  std::string log;
+  const auto store = Must(Store::Open(
+      old.dir / "new",
+      {.runtime = Must(internal::NewRuntime({}, {.clock = clock, .executor = executor})),
+       .log = [&](std::string_view line) { log += line; }}));
+  executor->RunUntilIdle();
+  EXPECT_EQ(store->GetStats().storage.bytes_written, 0);
+  EXPECT_GT(store->GetStats().storage.dead_bytes, 2 * kMiB - 4096);
+  ASSERT_OK(store->WaitForIdle());
+  EXPECT_LT(store->GetStats().storage.live_bytes, 4096);
+  EXPECT_THAT(log, testing::ContainsRegex("merged 1 file of table .*t.* for space, because"));
+}
+
+TEST(SpaceTest, WritersWaitForMergesThatFallFarBehindTheirOverwrites) {
+  Shape shape(1, {.writers = 1});
+  shape.table = {1};
+  Job job(shape, {.memory_bytes = 16 * kMiB});
+  for (uint64_t epoch = 0; epoch < 40; ++epoch) {
+    for (uint64_t i = 0; i < 2100; ++i)
+      ASSERT_OK(job.writers[0].Put(0, NumberKey(i), Noise(i + epoch, 1000)));
+    job.Commit();
+    job.executor->Step();
+    // Beyond the bound, two flushes' worth, and what the last commit has brought.
+    ASSERT_LE(job.rig.store->GetStats().storage.live_bytes,
+              2.5 * 2.1 * kMiB + 2 * 2.7 * kMiB + 2 * 2.1 * kMiB);
+  }
+}
+
+}  // namespace
+}  // namespace tidemark::test

@@ -15,6 +15,8 @@ struct Shares {
   // Past the first, buffers are written out. Past the second, writes wait for that.
   size_t SoftBuffers(size_t open_files) const { return BesideFiles(open_files) / 2; }
   size_t HardBuffers(size_t open_files) const { return BesideFiles(open_files) / 8 * 5; }
+  // Both are higher by what the cache, prefetching and merges leave unused of theirs.
+  size_t LentToBuffers(size_t taken) const { return lendable - std::min(taken, lendable); }
   // The pages that stay in the process once files have taken so much, beyond what is left for that.
   size_t KeptByAllocator(size_t open_files) const {
     const size_t spare = std::max(limit / 8, 4 * kMiB);
@@ -32,6 +34,7 @@ struct Shares {
   size_t heap = usable - beside_heap;
   size_t stray_blocks = std::max(limit / 8, 4 * kMiB);  // Cached outside the heap.
 
+  size_t lendable = limit / 4 - std::min(limit / 4, 12 * kMiB);
   size_t unsealed = std::min(limit / 6, 128 * kMiB);  // Of one writer.
   size_t journal = std::min(limit / 2, 128 * kMiB);   // With very many tables.
   size_t few_buffers = limit / 16;                    // Not worth writing out.

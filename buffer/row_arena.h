@@ -53,11 +53,8 @@ struct BufferedRow {
   EventTime time() const { return has_time ? LoadFixed<EventTime>(value().end()) : 0; }
   RowView View(Epoch epoch) const { return {key(), value(), epoch, time(), is_delete, false}; }
 
-  // Starts to load its header, and a key and a value of usual size behind a prefix.
-  void Prefetch(size_t prefix_bytes = 0) const {
-    PrefetchBytes(reinterpret_cast<const char*>(this),
-                  192 + std::min<size_t>(prefix_bytes, 256) / 64 * 64);
-  }
+  // Starts to load its first bytes: by default its header, and a key and a value of usual size.
+  void Prefetch(size_t bytes = 192) const { PrefetchBytes(reinterpret_cast<const char*>(this), bytes); }
 
   // The write has this row's shape.
   void SetValue(const Write& write) {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kInsertionRows = 24;
 constexpr int kMaxRadixBits = 10;
-constexpr size_t kMaxRadixDepth = 64;  // Bytes into the keys.
+constexpr int kMaxRadixRounds = 8;
 
 template <typename Ref>
 void InsertionSortByHead(std::span<Ref> rows) {
@@ -56,7 +56,7 @@ void SortByHead(std::span<Ref> rows,
 // The heads are of the keys' bytes from `depth` on, and the bytes before agree. A RowRef that a
 // newer one replaces is set to null.
 template <typename Ref>
-void SortFrom(std::span<Ref> rows, size_t depth,
+void SortFrom(std::span<Ref> rows, size_t depth, int round,
               std::vector<Ref>& scratch) {  // NOLINT(misc-no-recursion)
   SortByHead(rows, scratch);
   for (size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
@@ -65,14 +65,19 @@ void SortFrom(std::span<Ref> rows, size_t depth,
     const std::span<Ref> tied = rows.subspan(begin, end - begin);
     if (tied.size() == 1) continue;
 
+    // The next heads begin where the keys part, however much they share.
+    const auto rest = [&](const Ref& ref, size_t from) {
+      return ref.row->key().substr(std::min<size_t>(ref.row->key_size, from));
+    };
+    size_t shared = SIZE_MAX;
     bool longer = false;
-    for (Ref& ref : tied) {
-      const std::string_view key = ref.row->key();
-      longer |= key.size() > depth + 8;
-      ref.head = KeyHead(key.substr(std::min(key.size(), depth + 8)));
+    for (const Ref& ref : tied) {
+      longer |= ref.row->key_size > depth + 8;
+      if (shared > 0) shared = std::min(shared, SharedBytes(rest(tied[0], depth + 8), rest(ref, depth + 8)));
     }
-    if (longer && depth < kMaxRadixDepth) {
-      SortFrom(tied, depth + 8, scratch);
+    if (longer && round < kMaxRadixRounds) {
+      for (Ref& ref : tied) ref.head = KeyHead(rest(ref, depth + 8 + shared));
+      SortFrom(tied, depth + 8 + shared, round + 1, scratch);
     } else {
       const auto less = [](const Ref& a, const Ref& b) {
         return KeyLess(a.row->key(), b.row->key());
@@ -89,11 +94,11 @@ void SortFrom(std::span<Ref> rows, size_t depth,
 }  // namespace
 
 void SortVersions(std::span<VersionRef> rows, std::vector<VersionRef>& scratch) {
-  SortFrom(rows, 0, scratch);
+  SortFrom(rows, 0, 0, scratch);
 }
 
 size_t SortRows(std::span<RowRef> rows, std::vector<RowRef>& scratch) {
-  SortFrom(rows, 0, scratch);
+  SortFrom(rows, 0, 0, scratch);
   return rows.size() - std::ranges::remove(rows, nullptr, &RowRef::row).size();
 }
 

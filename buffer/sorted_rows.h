@@ -23,6 +23,11 @@ struct SortedRows {
   size_t LowerBound(std::string_view wanted, size_t begin = 0) const {
     if (wanted.empty()) return begin;
     const uint64_t head = KeyHead(wanted);
+    // Rows of one prefix, all of which a scan wants, have nothing but ties to search through.
+    if (begin < refs.size() && refs[begin].head == refs.back().head) {
+      if (!KeyLess(key(begin), wanted)) return begin;
+      if (KeyLess(key(refs.size() - 1), wanted)) return refs.size();
+    }
     return PartitionPoint(begin, refs.size(), [&](size_t i) {
       return refs[i].head == head ? KeyLess(key(i), wanted) : refs[i].head < head;
     });

@@ -161,7 +161,7 @@ class Rewriter {
     return status_.ok();
   }
 
-  bool Write(Vnode vnode, RowView row) {
+  [[gnu::always_inline]] bool Write(Vnode vnode, RowView row) {
     if (rules_.as_spill) row.epoch = 0;
     raw_bytes_ += row.raw_bytes();
     ++rows_written_;

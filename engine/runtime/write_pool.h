@@ -96,8 +96,11 @@ class WritePool {
   size_t open_files() const {
     return budget_.used(MemoryUse::kOpenFiles) + budget_.used(MemoryUse::kAllocator);
   }
-  size_t soft_limit() const { return budget_.shares().SoftBuffers(open_files()); }
-  size_t hard_limit() const { return budget_.shares().HardBuffers(open_files()); }
+  size_t lent() const {
+    return budget_.shares().LentToBuffers(budget_.used(MemoryUse::kBlocks) + budget_.used(MemoryUse::kPrefetch) + budget_.used(MemoryUse::kCompaction));
+  }
+  size_t soft_limit() const { return budget_.shares().SoftBuffers(open_files()) + lent(); }
+  size_t hard_limit() const { return budget_.shares().HardBuffers(open_files()) + lent(); }
   uint64_t Progress();
   // A store whose storage is failing is tried again only if it is the one that has `stalled`.
   void Relieve(size_t target, const BufferOwner* stalled = nullptr);

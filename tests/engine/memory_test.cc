@@ -141,7 +141,7 @@ TEST(StallTest, SealAndCloseGoThroughAMemoryStall) {
 
 TEST(StallTest, ThrottlingStartsBeforeTheStallAndSaysWhy) {
   internal::Tuning tuning = FileForEachCommit();
-  tuning.max_depth = 2;
+  tuning.max_depth = tuning.max_patient_depth = 2;
   tuning.slowdown_depth = 4;
   tuning.stall_depth = 8;
   StoreRig rig({.tuning = tuning});

@@ -24,6 +24,7 @@ enum class MemoryUse : uint8_t {
   kPrefetch,
   kCompaction,
   kEmptyRanges,
+  kVersions,  // Retained commits, and the states that snapshots pin.
   kAllocator  // What it is taken to have kept of files' entries that are gone.
 };
 
@@ -79,7 +80,7 @@ class MemoryBudget {
   const Shares shares_;
   std::atomic<size_t> most_open_files_ = 0;
   std::atomic<size_t> last_step_ = 0;
-  std::array<std::atomic<size_t>, 7> used_{};
+  std::array<std::atomic<size_t>, 8> used_{};
   std::function<void()> reclaim_;
   BlockHeap heap_;
 };

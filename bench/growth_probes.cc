@@ -74,6 +74,34 @@ absl::StatusOr<Figures> MeasureRecovery(Runner& runner, Size size) {
   return Figures{slowdown, millis};
 }
 
+absl::StatusOr<Figures> MeasureOverwrites(Runner& runner, Size size) {
+  constexpr uint64_t kPasses = 10;
+  const uint64_t rows = size == Size::kQuick ? 400'000 : 2'000'000;
+  const Case once{"overwrites", "", &kOverwrite, {.operations = rows, .rows = rows}, {}};
+  Case steady = once;
+  steady.shape.operations *= kPasses;
+  Figures figures;
+  std::optional<Digest> agreed;
+  for (const Contender& contender :
+       {Contender(kTidemark), Contender("universal"), Contender("leveled")}) {
+    TM_ASSIGN_OR_RETURN(const Measurement copy, runner.RunOnce(once, contender));
+    TM_ASSIGN_OR_RETURN(const Measurement run, runner.RunOnce(steady, contender));
+    if (std::exchange(agreed, run.digest).value_or(run.digest) != run.digest)
+      return absl::DataLossError("the stores disagree");
+    const std::string engine = contender ? "RocksDB, " + *contender : "Tidemark";
+    const auto live = static_cast<double>(copy.sst_bytes);
+    figures.push_back({engine + ": SSTs at the end, against the live rows'",
+                       {static_cast<double>(run.sst_bytes) / live},
+                       "×",
+                       {},
+                       contender ? std::nullopt : std::optional(1.5)});
+    figures.push_back({engine + ": bytes written, against each row once",
+                       {static_cast<double>(run.bytes_written) / (live * kPasses)},
+                       "×"});
+  }
+  return figures;
+}
+
 absl::StatusOr<Figures> MeasureTenfold(Runner& runner, const Case& usual) {
   std::vector<double> usual_nanos;
   for (int round = 0; round < 3; ++round) {

@@ -35,6 +35,7 @@ absl::StatusOr<Figures> MeasureMemory(Runner& runner, Size size);
 // In growth_probes.cc.
 absl::StatusOr<Figures> MeasureRecovery(Runner& runner, Size size);
 
+absl::StatusOr<Figures> MeasureOverwrites(Runner& runner, Size size);  // Beside RocksDB's.
 absl::StatusOr<Figures> MeasureTenfold(Runner& runner, const Case& usual);
 
 }  // namespace tidemark::bench

@@ -81,6 +81,7 @@ std::vector<Step> AllSteps(Size size, int pairs) {
                               ProbeStep("scan-remote", "targets", true, size, MeasureRemoteScan),
                               ProbeStep("recovery", "targets", true, size, MeasureRecovery),
                               ProbeStep("warmup", "targets", false, size, MeasureCachedWarmup),
+                              ProbeStep("overwrites", "targets", false, size, MeasureOverwrites),
                               ProbeStep("memory", "targets", false, size, MeasureMemory)};
   for (const std::string name : {"window", "ingest", "scan"}) {
     Case usual = CaseNamed(name, size);

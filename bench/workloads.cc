@@ -265,6 +265,17 @@ Measurement RunMaps(Trial& trial) {
   });
 }
 
+Measurement RunOverwrite(Trial& trial) {
+  const Shape& shape = trial.shape();
+  Subject& subject = trial.Open();
+  Measurement result = RunJob(trial, subject, [&](Worker& w, uint64_t i) {
+    w.session.Put(RandomRow(shape, i < shape.rows ? i : Below(Mix(i), shape.rows)),
+                  w.values.Make(i));
+  });
+  ReadBack(subject, shape, shape.rows, result.digest);
+  return result;
+}
+
 Measurement RunIngest(Trial& trial) {
   const Shape& shape = trial.shape();
   Subject& subject = trial.Open();
@@ -456,6 +467,7 @@ constexpr Workload kAggregate = {nullptr, RunAggregate, "get and put"};
 constexpr Workload kJoin = {nullptr, RunJoin, "put and scan"};
 constexpr Workload kTimers = {nullptr, RunTimers, "add, cancel or pop"};
 constexpr Workload kIngest = {nullptr, RunIngest, "put"};
+constexpr Workload kOverwrite = {nullptr, RunOverwrite, "put"};
 constexpr Workload kGet = {LoadOneRun, RunGet, "get"};
 constexpr Workload kGetLayered = {LoadAtRandom, RunGet, "get"};
 constexpr Workload kScan = {LoadOneRun, RunScan, "1,000 rows"};

@@ -50,6 +50,7 @@ extern const Workload kAggregate;
 extern const Workload kJoin;
 extern const Workload kTimers;
 extern const Workload kIngest;
+extern const Workload kOverwrite;    // Each of `rows` keys once, and then again at random.
 extern const Workload kGet;          // Of one run.
 extern const Workload kGetLayered;   // Of the runs that random puts leave behind.
 extern const Workload kScan;         // Of one run.

@@ -54,7 +54,9 @@ struct BufferedRow {
   RowView View(Epoch epoch) const { return {key(), value(), epoch, time(), is_delete, false}; }
 
   // Starts to load its first bytes: by default its header, and a key and a value of usual size.
-  void Prefetch(size_t bytes = 192) const { PrefetchBytes(reinterpret_cast<const char*>(this), bytes); }
+  void Prefetch(size_t bytes = 192) const {
+    PrefetchBytes(reinterpret_cast<const char*>(this), bytes);
+  }
 
   // The write has this row's shape.
   void SetValue(const Write& write) {

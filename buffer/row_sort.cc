@@ -73,7 +73,8 @@ void SortFrom(std::span<Ref> rows, size_t depth, int round,
     bool longer = false;
     for (const Ref& ref : tied) {
       longer |= ref.row->key_size > depth + 8;
-      if (shared > 0) shared = std::min(shared, SharedBytes(rest(tied[0], depth + 8), rest(ref, depth + 8)));
+      if (shared > 0)
+        shared = std::min(shared, SharedBytes(rest(tied[0], depth + 8), rest(ref, depth + 8)));
     }
     if (longer && round < kMaxRadixRounds) {
       for (Ref& ref : tied) ref.head = KeyHead(rest(ref, depth + 8 + shared));

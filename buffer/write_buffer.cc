@@ -105,8 +105,10 @@ bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& ou
   if (!entries) return false;
   // The active rows are likely to be as large as these.
   constexpr size_t kMostAhead = 512;
-  const size_t row_bytes = active_ && active_->rows() > 0 ? active_->bytes() / active_->rows() : kMostAhead / 2;
-  for (const PrefixIndex::Entry& entry : *entries) entry.row->Prefetch(std::min(row_bytes + 32, kMostAhead));
+  const size_t row_bytes =
+      active_ && active_->rows() > 0 ? active_->bytes() / active_->rows() : kMostAhead / 2;
+  for (const PrefixIndex::Entry& entry : *entries)
+    entry.row->Prefetch(std::min(row_bytes + 32, kMostAhead));
   const Generation oldest = oldest_generation();
   std::optional<Generation> pinned;
   out.none_above = indexed_above_;

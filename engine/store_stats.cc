@@ -74,7 +74,7 @@ MemoryStats MemoryStatsOf(Resources& resources) {
               budget.used(MemoryUse::kWriteBuffer) + budget.used(MemoryUse::kEmptyRanges),
           .block_cache_bytes = cached,
           .pinned_block_bytes = Excess(budget.used(MemoryUse::kBlocks), cached),
-          .open_file_bytes = budget.used(MemoryUse::kOpenFiles),
+          .open_file_bytes = budget.used(MemoryUse::kOpenFiles) + budget.used(MemoryUse::kVersions),
           .prefetch_bytes = budget.used(MemoryUse::kPrefetch),
           .compaction_bytes = budget.used(MemoryUse::kCompaction)};
 }

@@ -183,7 +183,9 @@ void SstBuilder::CountBlock(const BlockHandle& block) {
 void SstBuilder::AddToIndex(BlockHandle handle, std::optional<std::string_view> next_key) {
   const size_t within = handle.rows > 1 ? SharedBytes(handle.first_key, handle.last_key) : 0;
   const auto bytes_beside = [&](size_t shared) {
-    return std::max(std::max(within, shared) + 1 + kSpareKeyBytes, kShortKeyBytes);
+    // What lets a search guess a row's place is not worth long keys.
+    const size_t telling = std::max(within > kLongKeyBytes ? 0 : within, shared);
+    return std::max(telling + 1 + kSpareKeyBytes, kShortKeyBytes);
   };
   const size_t before =
       previous_vnode_ == handle.first_vnode ? SharedBytes(previous_key_, handle.first_key) : 0;
@@ -196,10 +198,10 @@ void SstBuilder::AddToIndex(BlockHandle handle, std::optional<std::string_view> 
   // key's prefixes begin with.
   if (above && above->size() > after + 1) handle.last_key = *above;
 
-  const size_t key_bytes = handle.last_key.size();
-  block_bytes_ =
-      std::max(io_.tuning.block_bytes,
-               key_bytes > kLongKeyBytes ? std::min(kLongKeysInABlock * key_bytes, kMiB) : 0);
+  if (next_key) {
+    block_bytes_ = std::max(io_.tuning.block_bytes,
+                            after > kLongKeyBytes ? std::min(kLongKeysInABlock * after, kMiB) : 0);
+  }
 
   if (partition_.size() == 0) partition_handle_.first_vnode = handle.first_vnode;
   partition_handle_.last_vnode = handle.last_vnode;

@@ -127,7 +127,10 @@ void Compactor::AwaitReview(TableId table) {
   store_.context.background->PostAfter(kReviewDelay, Lane::kFlush, [this] {
     const MutexLock lock(mutex_);
     is_review_timed_ = false;
-    Review(/*takes_all_for_idle=*/false);
+    are_all_due_ |= !Attempt([this] {
+      mutex_.AssumeHeld();
+      Review(/*takes_all_for_idle=*/false);
+    });
   });
   is_review_timed_ = true;
 }
@@ -289,7 +292,9 @@ std::shared_ptr<Compactor::Job> Compactor::Start(const StoreState& state, TableI
   for (VnodeSet& slice :
        CutSlices(bytes, context.executor().Width(Lane::kCompaction), context.tuning())) {
     job->slices.push_back(std::move(slice));
+    if (runners_ >= context.executor().Width(Lane::kCompaction)) continue;
     context.background->Post(Lane::kCompaction, [this] { RunSlices(); });
+    ++runners_;
   }
   size_t& merges = tables_[table].merges;
   jobs_.push_back(job);
@@ -297,13 +302,15 @@ std::shared_ptr<Compactor::Job> Compactor::Start(const StoreState& state, TableI
   return job;
 }
 
-// There is a task for each slice, but it takes that of the smallest job: those keep the depth down
-// while a large merge runs.
+// After each slice it goes to the back of the lane, so that merges of spills get their turn.
 void Compactor::RunSlices() {
-  // One of large rows also takes the turns of those that it has kept waiting.
-  while (RunNextSlice()) continue;
+  const auto post = [this] {
+    store_.context.background->Post(Lane::kCompaction, [this] { RunSlices(); });
+  };
+  while (RunNextSlice() && !Attempt(post)) continue;
 }
 
+// It takes one of the smallest job: those keep the depth down while a large merge runs.
 bool Compactor::RunNextSlice() {
   const MutexLock lock(mutex_);
   std::shared_ptr<Job> job;
@@ -313,7 +320,10 @@ bool Compactor::RunNextSlice() {
     if (holds_large_rows && other->has_large_rows) continue;
     if (!other->slices.empty() && (!job || other->raw_bytes < job->raw_bytes)) job = other;
   }
-  if (!job) return false;
+  if (!job) {
+    --runners_;
+    return false;
+  }
   VnodeSet vnodes = std::move(job->slices.front());
   job->slices.pop_front();
   ++job->running;
@@ -332,9 +342,8 @@ bool Compactor::RunNextSlice() {
     job->slices.clear();
   } else if (!*is_done) {
     job->slices.push_front(std::move(vnodes));
-    store_.context.background->Post(Lane::kCompaction, [this] { RunSlices(); });
   }
-  if (--job->running > 0 || !job->slices.empty()) return job->has_large_rows;
+  if (--job->running > 0 || !job->slices.empty()) return true;
   std::erase(jobs_, job);
 
   --table.merges;
@@ -349,7 +358,7 @@ bool Compactor::RunNextSlice() {
   planning_.Request();
   const MutexUnlock unlock(mutex_);
   if (job->status.ok()) job->report.Log(store_.context);
-  return job->has_large_rows;
+  return true;
 }
 
 absl::StatusOr<bool> Compactor::RunSlice(const Job& job, const VnodeSet& vnodes) {

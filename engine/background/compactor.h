@@ -90,7 +90,7 @@ class Compactor {
   std::shared_ptr<Job> Start(const StoreState& state, TableId table, const MergePick& pick)
       TM_REQUIRES(mutex_);
   void RunSlices();
-  bool RunNextSlice();  // Whether it ran one of large rows.
+  bool RunNextSlice();  // False if there is none, and then its runner has left.
   // Whether the slice is done. A vnode that is too large for one goes on in another.
   absl::StatusOr<bool> RunSlice(const Job& job, const VnodeSet& vnodes);
 
@@ -101,6 +101,7 @@ class Compactor {
   std::condition_variable changed_;
   std::vector<std::shared_ptr<Job>> jobs_ TM_GUARDED_BY(mutex_);
   std::map<TableId, Table> tables_ TM_GUARDED_BY(mutex_);  // Entries are made on demand.
+  size_t runners_ TM_GUARDED_BY(mutex_) = 0;  // Tasks that run slices, at most a lane's width.
   std::set<TableId> due_ TM_GUARDED_BY(mutex_);
   bool are_all_due_ TM_GUARDED_BY(mutex_) = false;
   std::set<TableId> to_review_ TM_GUARDED_BY(mutex_);

@@ -65,9 +65,12 @@ void Spiller::Tidy(const std::shared_ptr<PendingRows>& rows, Vnode vnode) noexce
   Attempt([&] {
     store_.context.background->Post(Lane::kFlush, [this, rows, vnode] {
       if (store_.context.life.refuses_writes() || is_paused()) return;
-      const PendingRows::Backlog backlog = rows->BacklogOver(vnode, store_.pending.last_admitted());
-      for (const PendingRows::Spillable& parcel : backlog.to_spill) Start(rows, parcel);
-      for (const auto& stack : backlog.stacks) StartMerge(rows, stack);
+      Attempt([&] {
+        const PendingRows::Backlog backlog =
+            rows->BacklogOver(vnode, store_.pending.last_admitted());
+        for (const PendingRows::Spillable& parcel : backlog.to_spill) Start(rows, parcel);
+        for (const auto& stack : backlog.stacks) StartMerge(rows, stack);
+      });
     });
   });
 }

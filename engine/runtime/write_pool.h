@@ -94,10 +94,13 @@ class WritePool {
 
   size_t used() const { return budget_.used(MemoryUse::kWriteBuffer); }
   size_t open_files() const {
-    return budget_.used(MemoryUse::kOpenFiles) + budget_.used(MemoryUse::kAllocator);
+    return budget_.used(MemoryUse::kOpenFiles) + budget_.used(MemoryUse::kVersions) +
+           budget_.used(MemoryUse::kAllocator);
   }
   size_t lent() const {
-    return budget_.shares().LentToBuffers(budget_.used(MemoryUse::kBlocks) + budget_.used(MemoryUse::kPrefetch) + budget_.used(MemoryUse::kCompaction));
+    return budget_.shares().LentToBuffers(budget_.used(MemoryUse::kBlocks) +
+                                          budget_.used(MemoryUse::kPrefetch) +
+                                          budget_.used(MemoryUse::kCompaction));
   }
   size_t soft_limit() const { return budget_.shares().SoftBuffers(open_files()) + lent(); }
   size_t hard_limit() const { return budget_.shares().HardBuffers(open_files()) + lent(); }

@@ -216,10 +216,11 @@ absl::Status PendingRows::CommitRight::Split(const std::shared_ptr<Parcel>& parc
     input.epochs = {.after_epoch = from - 1, .max_epoch = to};
     TM_ASSIGN_OR_RETURN(const std::shared_ptr<const FileSet> files, write(input));
     if (files->entries().empty()) continue;
-    const Layer half{{nullptr, files->min_epoch(), to}, files};
+    const Epoch newest = std::ranges::max(files->entries(), {}, &FileEntry::max_epoch)->max_epoch;
+    const Layer half{{nullptr, files->min_epoch(), newest}, files};
     input.beneath.layers.push_back(half);
     halves.push_back(std::make_shared<Parcel>(
-        Parcel{.layer = half, .place = parcel->place, .sealed_as = to, .is_split = true}));
+        Parcel{.layer = half, .place = parcel->place, .sealed_as = newest, .is_split = true}));
   }
   TM_CHECK(parcel->state == State::kResting);
   Place& place = *parcel->place;

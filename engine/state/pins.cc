@@ -14,7 +14,7 @@ PinnedState::PinnedState(std::shared_ptr<StoreContext> store, Pins& pins,
                          std::shared_ptr<const StoreState> state)
     : context(std::move(store)),
       pins_(pins),
-      charge_(context->resources.budget(), MemoryUse::kOpenFiles,
+      charge_(context->resources.budget(), MemoryUse::kVersions,
               kStateBytes + kTableBytes * state->views.size()),
       state_(std::move(state)) {}
 

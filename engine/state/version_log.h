@@ -88,7 +88,7 @@ class VersionLog {
   // The turn's holder changes these two.
   std::shared_ptr<Journal> journal_;
   LayerKeeper layers_;
-  MemoryCharge history_charge_{context_.resources.budget(), MemoryUse::kOpenFiles};
+  MemoryCharge history_charge_{context_.resources.budget(), MemoryUse::kVersions};
 
   mutable Mutex mutex_;
   std::condition_variable turn_ended_;

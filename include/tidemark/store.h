@@ -115,7 +115,8 @@ class Store {
   absl::Status Flush();  // Moves committed rows from the journal to SSTs.
   // Flushes, then leaves one run that holds only what a retained epoch needs.
   absl::Status Compact(std::string_view table);
-  // Until no background work is running or due, deletions included. Fails if that work fails.
+  // Until no background work is running or due, deletions included. Each table counts as idle, and
+  // so sheds its dead bytes. Fails if that work fails.
   absl::Status WaitForIdle();
   absl::Status Refresh();  // Read-only stores: catches up with the writer.
   Stats GetStats() const;

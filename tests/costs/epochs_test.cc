@@ -83,5 +83,36 @@ TEST(EpochsTest, ManySealedOnesReadAsOneAndAreStillCommittedOneByOne) {
   }
 }
 
+TEST(EpochsTest, ACommitInsideASpillSplitsItByItsRowsAndNotByTheGapsBetweenEpochs) {
+  StoreRig rig;
+  for (uint64_t i = 1; i <= 40; ++i) {
+    rig.Put(0, NumberKey(i), "v");
+    ASSERT_OK(rig.writer->Seal(i << 40));
+    rig.Settle();
+  }
+  const uint64_t before = rig.Settle().storage.files_written;
+  ASSERT_GT(before, 0);
+  ASSERT_OK(rig.store->Commit(uint64_t{1} << 40));
+  EXPECT_LE(rig.Settle().storage.files_written - before, 2 * 6);
+  EXPECT_EQ(CountRows(rig.At().Scan(0)), 1);
+}
+
+TEST(EpochsTest, AMergeOfManySlicesLeavesRoomInItsLaneForThoseOfSpills) {
+  Shape shape(1, {.writers = 1});
+  shape.table = {256};
+  internal::Tuning tuning = FileForEachCommit();
+  tuning.slice_bytes = 4096;
+  tuning.max_depth = tuning.max_patient_depth = 1;
+  Job job(shape, {.tuning = tuning});
+  for (int commit = 0; commit < 2; ++commit) {
+    for (uint64_t i = 0; i < 256; ++i) ASSERT_OK(job.writers[0].Put(i, "k", Noise(i, 3000)));
+    job.Commit();
+  }
+  size_t longest_queue = 0;
+  while (job.executor->Step()) longest_queue = std::max(longest_queue, job.executor->pending());
+  EXPECT_GE(job.CatchUp().storage.files_written, 256);
+  EXPECT_LE(longest_queue, 16);
+}
+
 }  // namespace
 }  // namespace tidemark::test

@@ -128,15 +128,19 @@ TEST(SpaceTest, WritersWaitForMergesThatFallFarBehindTheirOverwrites) {
   Shape shape(1, {.writers = 1});
   shape.table = {1};
   Job job(shape, {.memory_bytes = 16 * kMiB});
+  // The clock moves only while the writer waits, so until then no merge gets on.
+  job.rig.watch->SetHook([&](const WatchedRead&) {
+    job.executor->Pause(std::chrono::milliseconds(1));
+    return absl::OkStatus();
+  });
   for (uint64_t epoch = 0; epoch < 40; ++epoch) {
     for (uint64_t i = 0; i < 2100; ++i)
       ASSERT_OK(job.writers[0].Put(0, NumberKey(i), Noise(i + epoch, 1000)));
     job.Commit();
-    job.executor->Step();
     // Beyond the bound, two flushes' worth, and what the last commit has brought.
-    ASSERT_LE(job.rig.store->GetStats().storage.live_bytes,
-              2.5 * 2.1 * kMiB + 2 * 2.7 * kMiB + 2 * 2.1 * kMiB);
+    ASSERT_LE(job.CatchUp().storage.live_bytes, 2.5 * 2.1 * kMiB + 2 * 2.7 * kMiB + 2.1 * kMiB);
   }
+  EXPECT_GT(job.rig.Settle().write.depth_stalls, 0);
 }
 
 }  // namespace

@@ -39,6 +39,18 @@ TEST_F(S3CostTest, UpkeepAddsLittleToAThousandCommits) {
   EXPECT_LE(total, 2400);
 }
 
+TEST_F(S3CostTest, LateCommitsWriteWhatEarlyOnesDoHoweverMuchMetadataIsRetained) {
+  const auto store = host.Open();
+  ASSERT_OK(store->SetRetention({.commits = Retention::kAll}));
+  const std::string metadata(2000, 'm');
+  for (Epoch epoch = 1; epoch <= 1600; ++epoch) {
+    ASSERT_OK(store->Commit(epoch, {.metadata = metadata}));
+    host.executor->RunUntilIdle();
+    EXPECT_LE(store->GetStats().journal.bytes_written, epoch * 5 * metadata.size());
+  }
+  EXPECT_GT(store->GetStats().journal.manifests, 3);
+}
+
 TEST_F(S3CostTest, IdleHourCostsNothing) {
   const auto store = host.Open();
   const auto follower = host.OpenReadOnly();

@@ -48,9 +48,8 @@ std::vector<Case> MainCases(Size size) {
        section,
        &kJoin,
        {.operations = count(700'000), .tables = 2, .expiry = Expiry::kByTime, .kept_epochs = 5},
-       Each(
-           {"universal+filter+wal+buffer=96", "fifo+wal+buffer=96", "leveled+filter+wal+trigger=2"},
-           "hash+prepopulate+hash-index+restart=4"),
+       Each({"universal+filter+wal+buffer=96", "leveled+filter+wal+trigger=2", "fifo"},
+            "hash+prepopulate+hash-index+restart=4"),
        2,
        4},
       {"timers",
@@ -156,9 +155,8 @@ std::vector<Case> CasesWithPrefixes(Size size) {
         .expiry = Expiry::kByTime,
         .kept_epochs = 5,
         .has_wide_keys = true},
-       Each(
-           {"fifo+wal+buffer=96", "universal+filter+wal+buffer=96", "leveled+filter+wal+trigger=2"},
-           "hash+prepopulate+hash-index"),
+       Each({"universal+filter+wal+buffer=96", "leveled+filter+wal+trigger=2", "fifo"},
+            "hash+prepopulate+hash-index"),
        2,
        4},
   };

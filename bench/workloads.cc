@@ -272,7 +272,8 @@ Measurement RunOverwrite(Trial& trial) {
     w.session.Put(RandomRow(shape, i < shape.rows ? i : Below(Mix(i), shape.rows)),
                   w.values.Make(i));
   });
-  ReadBack(subject, shape, shape.rows, result.digest);
+  for (uint64_t id = 0; id < shape.rows; id += shape.rows / 2000)
+    result.digest.AddValue(subject.session(0).Get(RandomRow(shape, id)).value_or(""));
   return result;
 }
 

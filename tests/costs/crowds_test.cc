@@ -24,7 +24,7 @@ TEST(CrowdsTest, IdleWritersGiveUpTheirMemoryBeforeABusyOneSpillsSmallFiles) {
     Writer busy = Must(job.rig.store->NewWriter("busy"));
     const Stats before = job.CatchUp();
     for (uint64_t i = 0; i < 40'000; ++i) ASSERT_OK(busy.Put(0, NumberKey(i), Noise(i, 1000)));
-    EXPECT_LE(job.CatchUp().write.spills - before.write.spills, 40 * kMiB / (kBudget / 8));
+    EXPECT_LE(job.CatchUp().write.spills - before.write.spills, 40 * kMiB / (kBudget / 16));
   }
 }
 

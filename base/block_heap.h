@@ -39,9 +39,9 @@ class BlockHeap {
   // Sets `size` to what it gave.
   Bytes AllocateUpTo(size_t& size, size_t least);
   void Free(char* bytes);
-  bool Holds(const void* bytes) const {
-    return !std::less<const void*>()(bytes, region_.data()) &&
-           std::less<const void*>()(bytes, region_.data() + region_.size());
+  bool Holds(const char* bytes) const {
+    return !std::less()(bytes, region_.data()) &&
+           std::less()(bytes, region_.data() + region_.size());
   }
 
   // The first use of a huge page stalls for up to milliseconds, while the system clears it. So

@@ -53,6 +53,19 @@ void SortByHead(std::span<Ref> rows,
   InsertionSortByHead(rows);
 }
 
+// From where the keys part, at `from` or however much later. Gives that place.
+template <typename Ref>
+size_t TakeNextHeads(std::span<Ref> rows, size_t from) {
+  const auto rest = [](const Ref& ref, size_t at) {
+    return ref.row->key().substr(std::min<size_t>(ref.row->key_size, at));
+  };
+  size_t shared = SIZE_MAX;
+  for (size_t i = 1; i < rows.size() && shared > 0; ++i)
+    shared = std::min(shared, SharedBytes(rest(rows[0], from), rest(rows[i], from)));
+  for (Ref& ref : rows) ref.head = KeyHead(rest(ref, from + shared));
+  return from + shared;
+}
+
 // The heads are of the keys' bytes from `depth` on, and the bytes before agree. A RowRef that a
 // newer one replaces is set to null.
 template <typename Ref>
@@ -65,20 +78,10 @@ void SortFrom(std::span<Ref> rows, size_t depth, int round,
     const std::span<Ref> tied = rows.subspan(begin, end - begin);
     if (tied.size() == 1) continue;
 
-    // The next heads begin where the keys part, however much they share.
-    const auto rest = [&](const Ref& ref, size_t from) {
-      return ref.row->key().substr(std::min<size_t>(ref.row->key_size, from));
-    };
-    size_t shared = SIZE_MAX;
-    bool longer = false;
-    for (const Ref& ref : tied) {
-      longer |= ref.row->key_size > depth + 8;
-      if (shared > 0)
-        shared = std::min(shared, SharedBytes(rest(tied[0], depth + 8), rest(ref, depth + 8)));
-    }
+    const bool longer =
+        std::ranges::any_of(tied, [&](const Ref& ref) { return ref.row->key_size > depth + 8; });
     if (longer && round < kMaxRadixRounds) {
-      for (Ref& ref : tied) ref.head = KeyHead(rest(ref, depth + 8 + shared));
-      SortFrom(tied, depth + 8 + shared, round + 1, scratch);
+      SortFrom(tied, TakeNextHeads(tied, depth + 8), round + 1, scratch);
     } else {
       const auto less = [](const Ref& a, const Ref& b) {
         return KeyLess(a.row->key(), b.row->key());

@@ -111,7 +111,7 @@ class BlockCache {
   // Its charge, if it found no room in the heap. Such blocks add to the process, while the gaps
   // that they did not fit stay in it.
   size_t StrayBytesOf(const BlockRef& block) const {
-    return budget_.heap().Holds(block.header_) ? 0 : block.charge();
+    return budget_.heap().Holds(block.data()) ? 0 : block.charge();
   }
 
   MemoryBudget& budget_;

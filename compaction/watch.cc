@@ -33,7 +33,7 @@ void ForEachRow(const EpochSegment& rows, const VnodeSet& vnodes, Visit visit) {
   });
 }
 
-KeyWatch KeysOf(const TableView& table, const Beneath& beneath, uint64_t own_floor) {
+std::vector<const RowSamples*> SamplesOf(const TableView& table, const Beneath& beneath) {
   std::vector<const RowSamples*> files;
   const auto add_files = [&](const FileSet& set, uint64_t below_sequence) {
     for (const FileEntryPtr& entry : set.entries()) {
@@ -42,11 +42,17 @@ KeyWatch KeysOf(const TableView& table, const Beneath& beneath, uint64_t own_flo
     }
   };
   add_files(*table.files, beneath.below_sequence);
-  uint64_t floor = 1;
   for (const Layer& layer : beneath.layers) {
     if (layer.spill) add_files(*layer.spill, UINT64_MAX);
-    if (!layer.spill) floor = own_floor;
   }
+  return files;
+}
+
+KeyWatch KeysOf(const TableView& table, const Beneath& beneath, uint64_t own_floor) {
+  const std::vector<const RowSamples*> files = SamplesOf(table, beneath);
+  const bool has_rows_in_memory =
+      std::ranges::any_of(beneath.layers, [](const Layer& layer) { return !layer.spill; });
+  uint64_t floor = has_rows_in_memory ? own_floor : 1;
   // Only what every file has drawn is sure to be known, whatever merges make of them.
   for (const RowSamples* samples : files) floor = std::max(floor, samples->floor);
 

@@ -28,6 +28,17 @@ bool MayNeedCompaction(const TableVersion* before, Epoch safe_before, const Tabl
          });
 }
 
+// Whether a merge that was picked in the table as it was can start as it is now.
+bool IsStillFree(const MergePick& pick, const TableVersion& then, const TableVersion& now,
+                 std::span<const SequenceRange> busy) {
+  const auto is_there = [&](const FileEntryPtr& input) {
+    return std::ranges::find(*now.files, input) != now.files->end();
+  };
+  const auto is_taken = [&](const SequenceRange& range) { return range.Overlaps(pick.sequences); };
+  return (now.files == then.files || std::ranges::all_of(pick.inputs, is_there)) &&
+         std::ranges::none_of(busy, is_taken);
+}
+
 }  // namespace
 
 bool Compactor::Notice(const StoreState& before, const Delta& delta,
@@ -219,14 +230,7 @@ bool Compactor::Plan(TableId table) {
     const std::shared_ptr<const StoreState> now = store_.log.Current();
     const TableVersion* current = now->version.FindTable(table);
     if (!pick || current == nullptr || tables_[table].awaited_by > 0) break;
-    const bool is_intact = std::ranges::all_of(pick->inputs, [&](const FileEntryPtr& input) {
-      return current->files == version->files ||
-             std::ranges::find(*current->files, input) != current->files->end();
-    });
-    const auto is_taken = [&](const SequenceRange& range) {
-      return range.Overlaps(pick->sequences);
-    };
-    if (!is_intact || std::ranges::any_of(BusyIn(table), is_taken)) continue;
+    if (!IsStillFree(*pick, *version, *current, BusyIn(table))) continue;
     if (pick->reason == MergeReason::kReadDepth) view.depth_cost->Clear();
     if (pick->inputs.size() == version->files->size()) {
       view.depth_cost->ClearSkipped();

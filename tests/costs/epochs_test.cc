@@ -35,7 +35,7 @@ TEST(EpochsTest, ALongOneKeepsReadsDiskAndMemoryInBounds) {
     }
     EXPECT_LE(LooksOf(job.rig.store->GetStats()) - LooksOf(before), 2 * kGets * 13);
     EXPECT_LE(before.storage.bytes_read,
-              1.5 * before.storage.bytes_written + before.storage.files_written * kBudget / 32);
+              1.5 * before.storage.bytes_written + before.storage.files_written * (kBudget >> 5));
 
     job.Commit();
     for (uint64_t row = 0; row < shape.rows / 8; ++row) job.Put(row, versions[row]);

@@ -18,7 +18,8 @@ std::string Parts(const Job& job) {
   std::string text;
   for (const Metric& metric : job.rig.store->GetStats().ToMetrics()) {
     if (metric.name.starts_with("tidemark_memory"))
-      text += metric.name.substr(16) + "=" + std::to_string(uint64_t(metric.value)) + " ";
+      text +=
+          metric.name.substr(16) + "=" + std::to_string(static_cast<uint64_t>(metric.value)) + " ";
   }
   return text;
 }

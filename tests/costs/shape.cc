@@ -140,7 +140,7 @@ Stats Job::FallIdle() {
   return rig.Settle();
 }
 
-Stats Job::CompactAll() {
+Stats Job::CompactAll() const {
   for (const TableInfo& table : rig.store->ListTables())
     ThrowIfError(rig.store->Compact(table.name));
   return rig.Settle();

@@ -70,7 +70,7 @@ class Job {
   Stats CatchUp();
   // Three empty commits, a flush, and a wait.
   Stats FallIdle();
-  Stats CompactAll();
+  Stats CompactAll() const;
 
   Shape& shape;
   const std::shared_ptr<FakeClock> clock = std::make_shared<FakeClock>();

@@ -23,7 +23,7 @@ std::string Noise(uint64_t seed, size_t size) {
 }
 
 StoreRig::StoreRig(RigOptions rig_options)
-    : options(rig_options), watch(std::make_shared<ReadWatch>(options.is_remote)) {
+    : options(std::move(rig_options)), watch(std::make_shared<ReadWatch>(options.is_remote)) {
   Reopen();
   ThrowIfError(store->SetRetention({options.retained}));
 }

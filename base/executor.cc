@@ -19,7 +19,8 @@ namespace {
 
 class ThreadPool {
  public:
-  ThreadPool(const char* name, size_t width) : name_(name), width_(width) {}
+  ThreadPool(const char* name, size_t width, Priority priority = Priority::kUsual)
+      : name_(name), width_(width), priority_(priority) {}
 
   size_t width() const { return width_; }
 
@@ -75,7 +76,7 @@ class ThreadPool {
   bool AddThread() TM_REQUIRES(mutex_) {
     try {
       threads_.reserve(std::bit_ceil(threads_.size() + 1));
-      threads_.push_back(StartThread(name_, [this] { Work(); }));
+      threads_.push_back(StartThread(name_, [this] { Work(); }, priority_));
     } catch (...) {
       return false;
     }
@@ -130,6 +131,7 @@ class ThreadPool {
 
   const char* const name_;
   const size_t width_;
+  const Priority priority_;
   Mutex mutex_;
   std::condition_variable wake_;
   std::list<Task> ready_ TM_GUARDED_BY(mutex_);
@@ -143,7 +145,8 @@ class ThreadPool {
 class ThreadExecutor final : public Executor {
  public:
   explicit ThreadExecutor(size_t threads)
-      : pools_{ThreadPool("tidemark-flush", threads), ThreadPool("tidemark-merge", threads),
+      : pools_{ThreadPool("tidemark-flush", threads),
+               ThreadPool("tidemark-merge", threads, Priority::kLow),
                ThreadPool("tidemark-read", kReadThreads), ThreadPool("tidemark-commit", 1)} {}
   ~ThreadExecutor() override { Shutdown(); }
 

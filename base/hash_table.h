@@ -41,8 +41,6 @@ class HashMap : private absl::flat_hash_map<Key, Value, Hasher> {
   }
   Value& operator[](const Key& key) { return try_emplace(key).first->second; }
 
-  void Shrink() { MoveTo(size() + size() / 3); }
-
  private:
   [[gnu::noinline]] void MoveTo(size_t slots) {
     Table table(slots);

@@ -86,8 +86,9 @@ Key& Key::Double(double field) {
 }
 
 Key& Key::String(std::string_view field) {
-  const Key copy(field);  // `field` may be a view of this key.
-  field = copy;
+  // `field` may be a view of this key, and long ones move as they grow.
+  const std::string copy(long_.empty() ? "" : field);
+  if (!long_.empty()) field = copy;
   for (size_t zero = 0; (zero = field.find('\0')) != std::string_view::npos;) {
     Append(field.substr(0, zero + 1));
     Append({&kEscapedZero, 1});
@@ -100,11 +101,12 @@ Key& Key::String(std::string_view field) {
 }
 
 Key& Key::Sized(std::string_view field) {
-  const Key copy(field);
+  const std::string copy(long_.empty() ? "" : field);
+  if (!long_.empty()) field = copy;
   for (size_t length = field.size();; length >>= 7) {
     const auto byte = static_cast<char>(length < 0x80 ? length : length | 0x80);
     Append({&byte, 1});
-    if (length < 0x80) return Rest(copy);
+    if (length < 0x80) return Rest(field);
   }
 }
 

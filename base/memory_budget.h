@@ -47,6 +47,8 @@ class MemoryBudget {
   size_t usable() const { return shares_.usable; }
   bool exceeded() const { return used() > usable(); }
 
+  bool has_too_many_files() const { return used(MemoryUse::kOpenFiles) > shares_.open_files; }
+
   // `reclaim` is called, on the charging thread, after a charge that exceeds the limit. It does not
   // throw.
   void SetReclaimer(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -127,7 +128,7 @@ ClosedInChildren::~ClosedInChildren() {
   *link = next_;
 }
 
-std::thread StartThread(const char* name, std::function<void()> body) {
+std::thread StartThread(const char* name, std::function<void()> body, Priority priority) {
   // A thread begins with its starter's mask. Faults stay open, for the host's crash handlers.
   sigset_t blocked;
   sigset_t before;
@@ -137,7 +138,12 @@ std::thread StartThread(const char* name, std::function<void()> body) {
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
 
-  std::thread thread(std::move(body));
+  std::thread thread([body = std::move(body), priority] {
+    // On Linux these concern one thread each, and 0 is the caller.
+    const int usual = getpriority(PRIO_PROCESS, static_cast<id_t>(getpid()));
+    setpriority(PRIO_PROCESS, 0, usual + (priority == Priority::kLow ? 5 : 0));
+    body();
+  });
   pthread_setname_np(thread.native_handle(), name);
   pthread_setaffinity_np(thread.native_handle(), sizeof(cpu_set_t), &ProcessorsAtLoad());
   return thread;

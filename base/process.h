@@ -64,9 +64,16 @@ class ClosedInChildren {
   ClosedInChildren* next_ = nullptr;
 };
 
+enum class Priority : uint8_t {
+  kUsual,  // That of the process's first thread. Without privileges, it is never above the
+           // starter's.
+  kLow,    // Where it shares a processor with a usual thread, it gets a quarter of the time.
+};
+
 // A thread that takes none of the host's signals, and may run on all processors that the process
 // had when the library was loaded. `name` has static storage, and at most 15 bytes.
-std::thread StartThread(const char* name, std::function<void()> body);
+std::thread StartThread(const char* name, std::function<void()> body,
+                        Priority priority = Priority::kUsual);
 
 // How many of those processors the process can keep busy within its cgroups' quotas. At least 1.
 // The paths of /proc and /sys are taken to lie under `root`.

@@ -47,7 +47,9 @@ struct Shares {
   size_t file_tail = limit / 64;        // Read ahead when a file is opened.
   size_t copies = limit / (32 * kMiB);  // Files that an export copies at once.
 
-  size_t empty_ranges = limit / 8;  // What all writers remember of deleted rows.
+  size_t empty_ranges = limit / 8;                    // What all writers remember of deleted rows.
+  size_t open_files = std::max(limit / 8, 4 * kMiB);  // Past this, small files are merged sooner.
+  size_t pinned_indexes = limit / 8;
   size_t prefetch = limit / 4;
   size_t queue_fronts = limit / 32;  // None is made while prefetching has this much.
   size_t scan_by_key = limit / 8;    // One scan's copies.

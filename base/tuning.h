@@ -57,9 +57,9 @@ struct Tuning {
 
   // The write buffer.
   size_t buffer_block_bytes = 64 * kKiB;
-  size_t spill_bytes = 32 * kMiB;          // A writer's unsealed rows spill at this size.
-  size_t flush_bytes = 32 * kMiB;          // A table's journal rows are flushed at this size.
-  size_t parallel_flush_bytes = 4 * kMiB;  // Raw. The least that is worth a thread and a file.
+  size_t spill_bytes = 32 * kMiB;              // A writer's unsealed rows spill at this size.
+  size_t flush_bytes = 32 * kMiB;              // A table's journal rows are flushed at this size.
+  size_t parallel_flush_bytes = 3 * kMiB / 2;  // Raw. The least that is worth a thread and a file.
 
   // Commits and the journal.
   size_t large_commit_bytes = 2 * kMiB;  // Raw. From here on a table's rows skip the journal.

@@ -32,8 +32,8 @@ std::vector<Case> MainCases(Size size) {
        Each({"fifo+sst", "fifo+sorted", "fifo+hint", "universal+filter+hint+wal",
              "leveled+delete-range+hint+wal"},
             "no-bloom+block=64"),
-       2,
-       4},
+       2.5,
+       5},
       {"aggregate",
        section,
        &kAggregate,
@@ -42,7 +42,7 @@ std::vector<Case> MainCases(Size size) {
              "universal+write-back+wal+buffer=16+prepopulate", "universal+write-back+sst+trigger=4",
              "leveled"},
             "hash-index+restart=4+interpolate"),
-       3,
+       3.5,
        6},
       {"join",
        section,
@@ -50,15 +50,15 @@ std::vector<Case> MainCases(Size size) {
        {.operations = count(700'000), .tables = 2, .expiry = Expiry::kByTime, .kept_epochs = 5},
        Each({"universal+filter+wal+buffer=96", "leveled+filter+wal+trigger=2", "fifo"},
             "hash+prepopulate+hash-index+restart=4"),
-       2,
-       4},
+       3.5,
+       6},
       {"timers",
        section,
        &kTimers,
        {.operations = count(1'200'000)},
        Each({"leveled+trigger=2", "leveled+trigger=2+wal+buffer=16", "universal+wal"},
             "single-delete+prepopulate+no-bloom"),
-       3,
+       3.5,
        10},
       {"ingest",
        section,
@@ -67,7 +67,7 @@ std::vector<Case> MainCases(Size size) {
        Each({"universal+sst", "leveled+sst+trigger=7", "universal+sorted+wal+buffer=96",
              "universal+sorted"},
             "block=16"),
-       2,
+       2.5,
        4},
       {"get",
        section,
@@ -83,7 +83,7 @@ std::vector<Case> MainCases(Size size) {
        {.operations = count(200'000), .rows = count(7'000'000, 10'000'000)},
        Each({"leveled+mmap+block=2", "leveled+mmap", "leveled+block=2"},
             "hash-index+restart=4+interpolate"),
-       1.5,
+       1.6,
        3},
       {"scan",
        section,
@@ -97,8 +97,8 @@ std::vector<Case> MainCases(Size size) {
        &kCompaction,
        {.operations = merged, .rows = merged, .expiry = Expiry::kByKey, .runs = 8},
        {"leveled+block=64+mmap", "leveled+block=64", "universal+block=16"},
-       1.7,
-       2.5},
+       2,
+       4},
       {"compaction-expired",
        section,
        &kCompaction,
@@ -109,8 +109,8 @@ std::vector<Case> MainCases(Size size) {
         .expired_percent = 80},
        {"leveled+filter+block=16", "universal+filter+block=64+mmap",
         "leveled+delete-range+block=16"},
-       1.7,
-       3},
+       2,
+       5},
       {"wal",
        section,
        &kWal,
@@ -118,7 +118,7 @@ std::vector<Case> MainCases(Size size) {
        Each({"universal+recycle+vector+buffer=16", "universal+recycle+vector+buffer=32",
              "universal+recycle+buffer=16"},
             "wal+block=16"),
-       1.5,
+       1.3,
        2},
   };
 }
@@ -135,7 +135,7 @@ std::vector<Case> CasesWithPrefixes(Size size) {
        {.operations = count(2'000'000), .collection = Collection::kList},
        Each({"universal+hash+wal", "universal+hash", "leveled+wal", "universal"},
             "prepopulate+hash-index+restart=4"),
-       2,
+       3,
        5},
       {"maps",
        section,
@@ -144,7 +144,7 @@ std::vector<Case> CasesWithPrefixes(Size size) {
        Each({"leveled+delete-range", "universal+hash+wal+buffer=16+trigger=4", "leveled+hash",
              "universal+hash+wal"},
             "prepopulate+hash-index+restart=4"),
-       2,
+       2.5,
        4},
       {"wide-keys",
        section,
@@ -157,8 +157,37 @@ std::vector<Case> CasesWithPrefixes(Size size) {
         .has_wide_keys = true},
        Each({"universal+filter+wal+buffer=96", "leveled+filter+wal+trigger=2", "fifo"},
             "hash+prepopulate+hash-index"),
-       2,
+       2.5,
        4},
+  };
+}
+
+// Their rows take four times the memory.
+std::vector<Case> CasesBeyondMemory(Size size) {
+  const auto count = [&](uint64_t quick) { return size == Size::kQuick ? quick : 4 * quick; };
+  const auto shape = [&](uint64_t operations, size_t value_bytes) {
+    const size_t memory = count(64) * kMiB;
+    return Shape{.operations = count(operations),
+                 .rows = 4 * memory / (kKeyBytes + value_bytes),
+                 .value_bytes = value_bytes,
+                 .memory_bytes = memory};
+  };
+  Shape one_epoch = shape(600'000, 500);
+  one_epoch.checkpoint_every = one_epoch.operations;
+  const Configs disk =
+      Each({"block=2", "block=2+direct", "async"}, "leveled+hash-index+restart=4+interpolate");
+  const std::string section(kMainSection);
+  return {
+      {"long-epoch", section, &kUpdate, one_epoch,
+       Each({"universal+buffer=24+block=2", "universal+buffer=16", "leveled+buffer=24"},
+            "mmap+hold+hash-index+restart=4+interpolate"),
+       2.3, 4},
+      {"range", section, &kRange, shape(200'000, 500),
+       Each({"block=16+mmap", "block=32+mmap", "block=16"},
+            "leveled+wal+buffer=16+no-bloom+interpolate"),
+       2, 3},
+      {"get-disk", section, &kGetDisk, shape(16'384, 100), disk, 0.95, 1.2},
+      {"multi-get-disk", section, &kMultiGetDisk, shape(16'384, 100), disk, 2, 4},
   };
 }
 
@@ -265,6 +294,7 @@ class Variants {
 std::vector<Case> Catalog(Size size) {
   std::vector<Case> cases = MainCases(size);
   std::ranges::move(CasesWithPrefixes(size), std::back_inserter(cases));
+  std::ranges::move(CasesBeyondMemory(size), std::back_inserter(cases));
   Variants variants(cases);
   variants.AddThreadsLayersAndZstd();
   variants.AddShapes();

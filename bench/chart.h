@@ -1,4 +1,4 @@
-// The chart of ratios: a bar for each workload, with its range and its goal.
+// The chart of ratios: a bar for each workload, with its range.
 #pragma once
 
 #include <string>
@@ -11,7 +11,6 @@ struct Bar {
   double ratio;
   double low;
   double high;
-  double reach;
 };
 
 std::string DrawChart(const std::string& title, const std::vector<Bar>& bars);  // As SVG.

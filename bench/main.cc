@@ -1,7 +1,8 @@
-// tidemark-bench: measures Tidemark beside RocksDB. docs/performance.md has the method.
+// tidemark-bench: measures Tidemark beside RocksDB. docs/benchmarks.md has the method.
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "bench/page.h"
 #include "bench/peer_config.h"
 #include "bench/steps.h"
+#include "nlohmann/json.hpp"
 
 namespace tidemark::bench {
 namespace {
@@ -20,7 +22,7 @@ struct Flags {
   int pairs = 3;
   std::vector<std::string> only;
   std::string json;
-  std::string render;
+  std::vector<std::string> render;
   std::string engine;
   std::vector<std::string> peer_configs;
   std::string directory = std::filesystem::temp_directory_path();
@@ -38,9 +40,11 @@ void List() {
 }
 
 absl::Status Render(const Flags& flags) {
-  Report report;
-  TM_RETURN_IF_ERROR(report.Load(flags.json));
-  return RenderPage(report.json(), flags.render);
+  const Json report = Json::parse(std::ifstream(flags.json), nullptr, /*allow_exceptions=*/false);
+  if (!report.is_object())
+    return internal::InvalidArgument(flags.json, " is missing, or is no report");
+  for (const std::string& page : flags.render) TM_RETURN_IF_ERROR(RenderPage(report, page));
+  return absl::OkStatus();
 }
 
 absl::Status RunOneEngine(const Flags& flags) {
@@ -105,7 +109,7 @@ absl::Status RunSteps(const Flags& flags) {
 
 int Main(int argc, char** argv) {
   Flags flags;
-  CLI::App app("Measures Tidemark beside RocksDB. docs/performance.md has the method.",
+  CLI::App app("Measures Tidemark beside RocksDB. docs/benchmarks.md has the method.",
                "tidemark-bench");
   app.add_flag("--quick", flags.quick, "Smaller runs, against RocksDB's best known configuration");
   auto* only = app.add_option("--only", flags.only, "Just these workloads or sections")
@@ -129,7 +133,7 @@ int Main(int argc, char** argv) {
       ->delimiter(',')
       ->needs(engine);
   app.add_option("--render", flags.render,
-                 "Measure nothing: put the results of --json into this page, and draw its chart")
+                 "Measure nothing: put the results of --json, or Nexmark's, into these pages")
       ->type_name("PAGE")
       ->needs(json)
       ->excludes(only);

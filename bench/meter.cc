@@ -1,5 +1,6 @@
 #include "bench/meter.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -74,8 +75,19 @@ Measurement Meter::Stop(const Observations& seen) const {
   result.bytes_written = BytesWritten() - bytes_written_;
   result.p50_micros = Quantile(seen.latencies, 0.5) * 1e6;
   result.p99_micros = Quantile(seen.latencies, 0.99) * 1e6;
+  result.slowest_millis = seen.slowest * 1e3;
   result.digest = seen.digest;
   return result;
+}
+
+void DropCachedSsts(const std::filesystem::path& directory) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
+    if (entry.path().extension() != ".sst") continue;
+    const int file = open(entry.path().c_str(), O_RDONLY | O_CLOEXEC);
+    if (file < 0 || posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) != 0)
+      Fail("cannot drop " + entry.path().string() + " from the kernel's cache");
+    close(file);
+  }
 }
 
 void MeasureDisk(const std::filesystem::path& directory, Measurement& measurement) {

@@ -1,6 +1,7 @@
 // What is measured of a run. All of it comes from the clock and the kernel, none from the engine.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -31,22 +32,31 @@ inline double Median(const std::vector<double>& values) { return Quantile(values
 
 // What one thread has seen. Times are in seconds.
 struct Observations {
-  // Runs `operation`, and times one in 61: a prime, so as to keep step with no workload's pattern.
+  // Runs `operation`, and times one in `stride`. The clock costs a quarter of a put, so the others
+  // are timed together.
   template <typename Operation>
   void Sample(const Operation& operation) {
     if (--until_sample != 0) {
       operation();
       return;
     }
-    until_sample = 61;
-    const Stopwatch watch;
+    until_sample = stride;
+    Pause();
     operation();
-    latencies.push_back(watch.Seconds());
+    Lap();
   }
+  // Notes the time since the last of these calls, as that of one operation.
+  void Lap() { slowest = std::max(slowest, latencies.emplace_back(watch.Lap())); }
+  // Whatever happens between these two is no operation.
+  void Pause() { slowest = std::max(slowest, watch.Lap()); }
+  void Resume() { watch.Lap(); }
 
-  Digest digest;
-  std::vector<double> latencies;
+  uint32_t stride = 61;  // A prime, so as to keep step with no workload's pattern.
+  Digest digest = {};
+  std::vector<double> latencies = {};
+  double slowest = 0;  // Of the timed operations, and of the stretches between them.
   uint32_t until_sample = 1;
+  Stopwatch watch = {};
 };
 
 struct Measurement {
@@ -54,6 +64,7 @@ struct Measurement {
   double cpu_seconds = 0;  // Of all threads, the kernel's work included.
   double p50_micros = 0;
   double p99_micros = 0;
+  double slowest_millis = 0;
   uint64_t bytes_written = 0;  // Handed to write calls.
   uint64_t disk_bytes = 0;     // Allocated, at the end.
   uint64_t sst_bytes = 0;
@@ -83,6 +94,9 @@ class Meter {
   uint64_t bytes_written_;
   Stopwatch watch_;
 };
+
+// Makes the kernel forget what it has cached of the SSTs in `directory`.
+void DropCachedSsts(const std::filesystem::path& directory);
 
 // Fills in `disk_bytes` and `sst_bytes`.
 void MeasureDisk(const std::filesystem::path& directory, Measurement& measurement);

@@ -1,241 +1,229 @@
 #include "bench/page.h"
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "bench/chart.h"
+#include "bench/report.h"
 #include "nlohmann/json.hpp"
 
 namespace tidemark::bench {
 namespace {
 
-constexpr std::string_view kBeginMarker = "<!-- results: written by ./dev bench --render -->\n";
-constexpr std::string_view kEndMarker = "<!-- end of results -->";
-
 using Cells = std::vector<std::string>;
 
-double NumberAt(const Json& object, const char* field) { return object.at(field).get<double>(); }
-std::string TextAt(const Json& object, const char* field) {
-  return object.at(field).get<std::string>();
-}
+struct Block {
+  std::string text;  // Empty if there are no results.
+  std::string chart = {};
+};
+using Blocks = std::map<std::string, Block>;
 
-// To three digits, and never with an exponent.
-std::string Rounded(double number) {
-  const double size = std::abs(number);
-  return absl::StrFormat("%.*f", size >= 99.95 || size == 0 ? 0 : size >= 9.995 ? 1 : 2, number);
-}
-
-std::string Count(double count) {
-  if (count >= 1e6) return Rounded(count / 1e6) + "M";
-  return count >= 1e3 ? Rounded(count / 1e3) + "k" : Rounded(count);
-}
-
-std::string Rate(const Json& engine) { return Count(NumberAt(engine, "operations_per_second")); }
-std::string Millions(const Json& engine, const char* field) {
-  return Rounded(NumberAt(engine, field) / 1e6);
-}
 std::string Code(const std::string& text) { return "`" + text + "`"; }
-std::string NameCell(const Json& entry) {
-  return Code(TextAt(entry, "name")) + (entry.at("quick") == true ? " (quick)" : "");
-}
+std::string NameOf(const Json& entry) { return Code(TextAt(entry, "name")); }
 
-std::string TableRow(const Cells& cells) { return "| " + absl::StrJoin(cells, " | ") + " |\n"; }
-
-std::string Table(const std::string& heading, const Cells& columns,
-                  const std::vector<Cells>& rows) {
+std::string Table(const Cells& columns, const std::vector<Cells>& rows) {
+  const auto line = [](const Cells& cells) { return "| " + absl::StrJoin(cells, " | ") + " |\n"; };
   if (rows.empty()) return "";
-  std::string text =
-      "\n### " + heading + "\n\n" + TableRow(columns) + TableRow(Cells(columns.size(), "---"));
-  for (const Cells& row : rows) text += TableRow(row);
+  std::string text = line(columns) + line(Cells(columns.size(), "---"));
+  for (const Cells& row : rows) text += line(row);
   return text;
 }
 
 // "Tidemark's / RocksDB's".
-std::string Both(const Json& entry, const char* field, double unit) {
+std::string Both(const Json& entry, const char* field, double unit = 1) {
   const double ours = NumberAt(entry.at("tidemark"), field);
   const double theirs = NumberAt(entry.at("rocksdb"), field);
   return ours == 0 && theirs == 0 ? "" : Rounded(ours / unit) + " / " + Rounded(theirs / unit);
 }
 
-std::string RatioTable(const Json& workloads) {
-  std::vector<Cells> rows;
-  for (const Json& entry : workloads) {
-    rows.push_back({NameCell(entry), RatioText(entry),
-                    absl::StrFormat("%g×%s", NumberAt(entry, "reach"),
-                                    entry.at("met") == true ? "" : ", **missed**"),
-                    Rate(entry.at("tidemark")), Rate(entry.at("rocksdb")),
-                    Code(TextAt(entry, "peer_config"))});
-  }
-  return Table("Speed",
-               {"workload", "ratio (range)", "goal", "Tidemark, op/s", "RocksDB, op/s",
-                "RocksDB's fastest configuration"},
-               rows);
+std::string Rates(const Json& entry) {
+  return RateText(entry.at("tidemark")) + " / " + RateText(entry.at("rocksdb"));
 }
 
-std::string CostTable(const Json& workloads) {
-  std::vector<Cells> rows;
-  for (const Json& entry : workloads) {
-    rows.push_back({NameCell(entry), TextAt(entry, "latency_of"), Both(entry, "p50_micros", 1),
-                    Both(entry, "p99_micros", 1), Both(entry, "bytes_written", 1e6),
-                    Both(entry, "disk_bytes", 1e6), Both(entry, "peak_memory_bytes", kMiB)});
-  }
-  return Table(
-      "Latency and cost, Tidemark / RocksDB",
-      {"workload", "latency of", "p50, µs", "p99, µs", "written, MB", "disk, MB", "memory, MiB"},
-      rows);
+Block Charted(const std::string& name, const std::string& title, const std::vector<Bar>& bars,
+              const std::string& setup, const std::string& table) {
+  if (bars.empty()) return {};
+  double logs = 0;
+  for (const Bar& bar : bars) logs += std::log(bar.ratio);
+  return {
+      absl::StrFormat("%s The geometric mean is **%.2f×**.\n\n![%s](images/%s.svg)\n\n%s", setup,
+                      std::exp(logs / static_cast<double>(bars.size())), title, name, table),
+      DrawChart(title, bars)};
 }
 
-std::string TargetTable(const Json& targets) {
-  std::vector<Cells> rows;
-  for (const Json& entry : targets) {
-    rows.push_back({NameCell(entry), TextAt(entry, "what"), FigureText(entry),
-                    LimitText(entry) + (entry.value("met", true) ? "" : ", **missed**")});
+Block Nexmark(const Json& report) {
+  std::vector<Bar> bars;
+  std::vector<Cells> rows = {{"million events"}, {"Tidemark, s"}, {"RocksDB, s"}};
+  Cells columns = {""};
+  for (const Json& query : report.at("queries")) {
+    const auto [low, high] = std::ranges::minmax(query.at("ratios").get<std::vector<double>>());
+    bars.push_back({TextAt(query, "name"), NumberAt(query, "ratio"), low, high});
+    const auto seconds = [&](const char* engine) {
+      return Rounded(Median(query.at("engines").at(engine).at("seconds")));
+    };
+    columns.push_back(TextAt(query, "name"));
+    rows[0].push_back(absl::StrCat(NumberAt(query, "events") / 1e6));
+    rows[1].push_back(seconds("tidemark"));
+    rows[2].push_back(seconds("rocksdb"));
   }
-  return Table("Further targets", {"name", "what", "measured (range)", "target"}, rows);
+  return Charted(
+      "nexmark", "Times as fast as Flink's RocksDB backend", bars,
+      absl::StrFormat("By `./dev nexmark%s` on Flink %s.",
+                      report.at("quick") == true ? " --quick" : "", TextAt(report, "flink")),
+      Table(columns, rows));
 }
 
-std::string VariantTable(const Json& variants, const std::string& section,
-                         const std::string& heading) {
+bool IsMerge(const Json& entry) { return TextAt(entry, "latency_of").empty(); }
+
+Block Workloads(const Json& report) {
+  std::vector<Bar> bars;
   std::vector<Cells> rows;
-  for (const Json& entry : variants) {
-    if (entry.at("section") != section) continue;
-    Cells& row = rows.emplace_back(
-        Cells{NameCell(entry), RatioText(entry),
-              Rate(entry.at("tidemark")) + " / " + Rate(entry.at("rocksdb")),
-              Both(entry, "bytes_per_second", 1e6), Both(entry, "bytes_written", 1e6)});
-    if (section == "merges") continue;
-    row.insert(row.end(), {Both(entry, "p50_micros", 1), Both(entry, "p99_micros", 1),
-                           Code(TextAt(entry, "peer_config"))});
+  bool is_quick = false;
+  for (const Json& entry : report.at("workloads")) {
+    if (IsMerge(entry)) continue;
+    is_quick = entry.at("quick");
+    bars.push_back({TextAt(entry, "name"), NumberAt(entry, "ratio"), NumberAt(entry, "ratio_min"),
+                    NumberAt(entry, "ratio_max")});
+    rows.push_back(
+        {NameOf(entry), TextAt(entry, "latency_of"), Rates(entry), Both(entry, "slowest_millis")});
   }
-  Cells columns = {"case",        "ratio (range)", "op/s",    "MB/s",
-                   "written, MB", "p50, µs",       "p99, µs", "configuration"};
-  if (!rows.empty()) columns.resize(rows[0].size());
-  return Table(heading + ", Tidemark / RocksDB", columns, rows);
+  const Json& machine = report.at("machine");
+  return Charted(
+      "workloads", "Times as fast as " + TextAt(report, "peer"), bars,
+      absl::StrFormat("By `./dev bench%s` on %g cores of %s.", is_quick ? " --quick" : "",
+                      NumberAt(machine, "cores"), TextAt(machine, "cpu")),
+      Table({"Tidemark / RocksDB", "timed as one", "operations a second", "slowest, ms"}, rows));
 }
 
-std::string ScreeningTable(const Json& workloads) {
-  std::vector<Cells> rows;
-  for (const Json& entry : workloads) {
-    for (const Json& tried : entry.at("screening")) {
-      rows.push_back({NameCell(entry), Code(TextAt(tried, "config")),
-                      tried.contains("seconds")
-                          ? Count(NumberAt(entry, "operations") / NumberAt(tried, "seconds"))
-                          : "does not count: " + TextAt(tried, "excluded")});
-    }
-  }
-  return Table("RocksDB's configurations, as screened", {"workload", "configuration", "op/s"},
-               rows);
-}
-
-// Every case that RocksDB wins, and every cost of a main workload that is a tenth above RocksDB's.
-std::string LossTable(const Json& report) {
+// Every case that RocksDB wins, and every cost of a main workload that is a quarter above
+// RocksDB's.
+Block Losses(const Json& report) {
   struct Cost {
     const char* field;
     const char* what;
     double unit;
     double floor;  // Below this, a difference means nothing.
   };
-  const std::vector<Cost> costs = {{"p50_micros", "p50, µs", 1, 0},
-                                   {"p99_micros", "p99, µs", 1, 0},
+  const std::vector<Cost> costs = {{"p50_micros", "median latency, µs", 1, 0},
+                                   {"p99_micros", "99th percentile, µs", 1, 0},
+                                   {"slowest_millis", "slowest operation, ms", 1, 5},
                                    {"bytes_written", "written, MB", 1e6, 1e6},
                                    {"disk_bytes", "disk, MB", 1e6, 1e6},
                                    {"peak_memory_bytes", "memory, MiB", kMiB, 1e6}};
   std::vector<Cells> rows;
+  const auto add = [&](const std::string& what, const Cells& cases) {
+    if (!cases.empty()) rows.push_back({what, absl::StrJoin(cases, ", ")});
+  };
+  Cells slower;
   for (const char* list : {"workloads", "variants"}) {
     for (const Json& entry : report.at(list)) {
-      Cells losses;
-      if (NumberAt(entry, "ratio") < 1) losses.push_back("speed: " + RatioText(entry));
-      for (const Cost& cost : costs) {
-        const double ours = NumberAt(entry.at("tidemark"), cost.field);
-        if (entry.contains("reach") && ours > cost.floor &&
-            ours > 1.1 * NumberAt(entry.at("rocksdb"), cost.field)) {
-          losses.push_back(absl::StrCat(cost.what, ": ", Both(entry, cost.field, cost.unit)));
-        }
-      }
-      if (!losses.empty()) rows.push_back({NameCell(entry), absl::StrJoin(losses, "; ")});
+      if (const double ratio = NumberAt(entry, "ratio"); ratio < 1)
+        slower.push_back(NameOf(entry) + " " + Rounded(ratio) + "×");
     }
   }
-  return Table("Where Tidemark loses", {"case", "Tidemark / RocksDB"}, rows);
+  add("speed", slower);
+  for (const Cost& cost : costs) {
+    Cells cases;
+    for (const Json& entry : report.at("workloads")) {
+      if (NumberAt(entry.at("tidemark"), cost.field) >
+          std::max(cost.floor, 1.25 * NumberAt(entry.at("rocksdb"), cost.field)))
+        cases.push_back(NameOf(entry) + " " + Both(entry, cost.field, cost.unit));
+    }
+    add(cost.what, cases);
+  }
+  return {Table({"in", "Tidemark / RocksDB"}, rows)};
 }
 
-std::string ResultsText(const Json& report, const std::string& chart_name) {
-  const Json& workloads = report.at("workloads");
-  const Json& variants = report.at("variants");
-  const Json& machine = report.at("machine");
-  return absl::StrCat(
-      absl::StrFormat("\nAgainst %s, on %g cores of %s.\n\n![The ratio of each workload](%s)\n",
-                      TextAt(report, "peer"), NumberAt(machine, "cores"), TextAt(machine, "cpu"),
-                      chart_name),
-      RatioTable(workloads), CostTable(workloads), LossTable(report),
-      TargetTable(report.at("targets")),
-      VariantTable(variants, "variants", "Threads, layers and zstd"),
-      VariantTable(variants, "shapes", "Other shapes"),
-      VariantTable(variants, "commits", "Commits by size"),
-      VariantTable(variants, "merges", "Merges by runs, layout, expiry and codec"),
-      ScreeningTable(workloads), "\n");
+Block Costs(const Json& report) {
+  std::vector<Cells> rows;
+  for (const Json& entry : report.at("workloads")) {
+    rows.push_back({NameOf(entry), RatioText(entry), Both(entry, "p50_micros"),
+                    Both(entry, "p99_micros"), Both(entry, "bytes_written", 1e6),
+                    Both(entry, "disk_bytes", 1e6), Both(entry, "peak_memory_bytes", kMiB)});
+  }
+  return {Table({"Tidemark / RocksDB", "ratio (range)", "p50, µs", "p99, µs", "written, MB",
+                 "disk, MB", "memory, MiB"},
+                rows)};
+}
+
+Block PeerConfigs(const Json& report) {
+  std::vector<Cells> rows;
+  for (const Json& entry : report.at("workloads"))
+    rows.push_back({NameOf(entry), Code(TextAt(entry, "peer_config"))});
+  return {Table({"workload", "RocksDB's fastest configuration"}, rows)};
+}
+
+Block SingleFigures(const Json& report, bool of_memory) {
+  std::vector<Cells> rows;
+  for (const Json& entry : report.at("targets")) {
+    if ((entry.at("name") == "memory") != of_memory) continue;
+    rows.push_back(
+        {(of_memory ? "" : NameOf(entry) + ": ") + TextAt(entry, "what"), FigureText(entry)});
+  }
+  return {Table({"what", "measured"}, rows)};
+}
+
+// Of the ratios in one section. A case's name gives its row, and after `row_words` its column.
+Block Grid(const Json& report, const std::string& section, size_t row_words) {
+  Cells columns = {""};
+  std::vector<Cells> rows;
+  for (const Json& entry : report.at("variants")) {
+    if (entry.at("section") != section) continue;
+    const Cells words = absl::StrSplit(TextAt(entry, "name"), '-');
+    const auto cut = words.begin() + static_cast<ptrdiff_t>(row_words);
+    const std::string row_name = Code(absl::StrJoin(words.begin(), cut, "-"));
+    const std::string column_name = Code(absl::StrJoin(cut, words.end(), "-"));
+    auto row = std::ranges::find(rows, row_name, [](const Cells& cells) { return cells[0]; });
+    if (row == rows.end()) row = rows.insert(row, {row_name});
+    auto column = std::ranges::find(columns, column_name);
+    if (column == columns.end()) column = columns.insert(column, column_name);
+    row->resize(columns.size());
+    (*row)[static_cast<size_t>(column - columns.begin())] = Rounded(NumberAt(entry, "ratio")) + "×";
+  }
+  for (Cells& row : rows) row.resize(columns.size());
+  return {Table(columns, rows)};
+}
+
+Blocks BlocksOf(const Json& report) {
+  if (report.contains("queries")) return {{"nexmark", Nexmark(report)}};
+  return {{"workloads", Workloads(report)},
+          {"losses", Losses(report)},
+          {"costs", Costs(report)},
+          {"configurations", PeerConfigs(report)},
+          {"figures", SingleFigures(report, /*of_memory=*/false)},
+          {"memory", SingleFigures(report, /*of_memory=*/true)},
+          {"variants", Grid(report, "variants", 1)},
+          {"shapes", Grid(report, "shapes", 1)},
+          {"commits", Grid(report, "commits", 2)},
+          {"merges", Grid(report, "merges", 3)}};
 }
 
 }  // namespace
-
-std::string RatioText(const Json& comparison) {
-  return absl::StrCat(Rounded(NumberAt(comparison, "ratio")), "× (",
-                      Rounded(NumberAt(comparison, "ratio_min")), " to ",
-                      Rounded(NumberAt(comparison, "ratio_max")), ")");
-}
-
-std::string EngineText(const Json& engine) {
-  std::string text = absl::StrFormat("%5s op/s in %s s (CPU %s)", Rate(engine),
-                                     Rounded(NumberAt(engine, "seconds")),
-                                     Rounded(NumberAt(engine, "cpu_seconds")));
-  if (NumberAt(engine, "p50_micros") > 0) {
-    absl::StrAppend(&text, ", p50/p99 ", Rounded(NumberAt(engine, "p50_micros")), "/",
-                    Rounded(NumberAt(engine, "p99_micros")), " µs");
-  }
-  return absl::StrCat(text, ", wrote ", Millions(engine, "bytes_written"), " MB, disk ",
-                      Millions(engine, "disk_bytes"), " MB, memory ",
-                      Rounded(NumberAt(engine, "peak_memory_bytes") / kMiB), " MiB, depth ",
-                      NumberAt(engine, "depth"));
-}
-
-std::string FigureText(const Json& target) {
-  const std::string unit = TextAt(target, "unit");
-  std::string text =
-      Rounded(NumberAt(target, "value")) + (unit == "×" || unit == "%" ? "" : " ") + unit;
-  if (target.at("min") == target.at("max")) return text;
-  return absl::StrCat(text, " (", Rounded(NumberAt(target, "min")), " to ",
-                      Rounded(NumberAt(target, "max")), ")");
-}
-
-std::string LimitText(const Json& target) {
-  if (target.contains("at_least")) return absl::StrCat("at least ", NumberAt(target, "at_least"));
-  return target.contains("at_most") ? absl::StrCat("at most ", NumberAt(target, "at_most")) : "";
-}
 
 absl::Status RenderPage(const Json& report, const std::filesystem::path& page) {
   std::ostringstream contents;
   contents << std::ifstream(page).rdbuf();
   std::string text = contents.str();
-  const size_t marker = text.find(kBeginMarker);
-  const size_t end = text.find(kEndMarker, marker);
-  if (end == std::string::npos) {
-    return absl::InvalidArgumentError(page.string() + " is missing, or lacks the result markers");
+  if (text.find("<!-- results: ") == std::string::npos)
+    return internal::InvalidArgument(page.string(), " is missing, or has no block for results");
+  for (const auto& [name, block] : BlocksOf(report)) {
+    const std::string marker = "<!-- results: " + name + " -->\n";
+    const size_t at = text.find(marker);
+    const size_t end = text.find("<!-- end -->", at);
+    if (end == std::string::npos || block.text.empty()) continue;
+    text.replace(at + marker.size(), end - at - marker.size(), "\n" + block.text + "\n");
+    if (!block.chart.empty())
+      TM_RETURN_IF_ERROR(WriteFile(page.parent_path() / "images" / (name + ".svg"), block.chart));
   }
-  std::vector<Bar> bars;
-  for (const Json& entry : report.at("workloads")) {
-    bars.push_back({TextAt(entry, "name"), NumberAt(entry, "ratio"), NumberAt(entry, "ratio_min"),
-                    NumberAt(entry, "ratio_max"), NumberAt(entry, "reach")});
-  }
-  const std::filesystem::path chart = std::filesystem::path(page).replace_extension(".svg");
-  const size_t begin = marker + kBeginMarker.size();
-  text.replace(begin, end - begin, ResultsText(report, chart.filename()));
-  TM_RETURN_IF_ERROR(
-      WriteFile(chart, DrawChart("Tidemark's speed over that of " + TextAt(report, "peer"), bars)));
   return WriteFile(page, text);
 }
 

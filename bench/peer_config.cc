@@ -35,6 +35,9 @@ bool ApplyWord(const std::string& word, Config& config) {
       {"prepopulate", [](Config& c) { c.prepopulate = true; }},
       {"lru", [](Config& c) { c.lru = true; }},
       {"mmap", [](Config& c) { c.mmap = true; }},
+      {"direct", [](Config& c) { c.direct = true; }},
+      {"async", [](Config& c) { c.async = true; }},
+      {"hold", [](Config& c) { c.holds_batches = true; }},
   };
   static const std::map<std::string, int Config::*> kNumbers = {
       {"block", &Config::block_kib},
@@ -60,7 +63,7 @@ absl::StatusOr<PeerConfig> PeerConfig::Parse(std::string_view name) {
   for (const std::string& word : words) {
     if (!ApplyWord(word, config)) {
       return absl::InvalidArgumentError(
-          "\"" + word + "\" is no word of a RocksDB configuration; docs/performance.md lists them");
+          "\"" + word + "\" is no word of a RocksDB configuration; docs/benchmarks.md lists them");
     }
   }
   if (config.write_back && config.path == Path::kBatches) config.path = Path::kSortedBatch;

@@ -1,5 +1,5 @@
 // One way to set RocksDB up and to drive it, named by words joined with '+', like
-// "universal+wal+vector+block=16". docs/performance.md explains each word.
+// "universal+wal+vector+block=16". docs/benchmarks.md explains each word.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +32,9 @@ struct PeerConfig {
   bool prepopulate = false;
   bool lru = false;
   bool mmap = false;
+  bool direct = false;
+  bool async = false;
+  bool holds_batches = false;  // A get leaves the batch unwritten, unless that has its key.
   int block_kib = 4;
   int restart_interval = 16;
   int buffer_mib = 64;

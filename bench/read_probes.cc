@@ -24,7 +24,7 @@ class DistantFile final : public ReadableFile {
   explicit DistantFile(std::unique_ptr<ReadableFile> file) : file_(std::move(file)) {}
 
   absl::Status Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
-    if (blocking == Blocking::kNever) return internal::WouldBlock();
+    if (blocking != Blocking::kAllowed) return internal::WouldBlock();
     std::this_thread::sleep_for(kRoundTrip);
     return file_->Read(offset, out, blocking);
   }

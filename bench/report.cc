@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "bench/page.h"
 #include "bench/subject.h"
 #include "nlohmann/json.hpp"
 
@@ -41,6 +40,7 @@ Json Summarize(const Shape& shape, const std::vector<Measurement>& runs) {
           {"bytes_per_second", rate * static_cast<double>(kKeyBytes + shape.value_bytes)},
           {"p50_micros", MedianOf(runs, &Measurement::p50_micros)},
           {"p99_micros", MedianOf(runs, &Measurement::p99_micros)},
+          {"slowest_millis", MedianOf(runs, &Measurement::slowest_millis)},
           {"bytes_written", MedianOf(runs, &Measurement::bytes_written)},
           {"disk_bytes", MedianOf(runs, &Measurement::disk_bytes)},
           {"sst_bytes", MedianOf(runs, &Measurement::sst_bytes)},

@@ -1,4 +1,4 @@
-// The results, held as the JSON that docs/performance.md describes.
+// The results, held as the JSON that docs/benchmarks.md describes.
 #pragma once
 
 #include <filesystem>
@@ -9,11 +9,9 @@
 #include "bench/catalog.h"
 #include "bench/probes.h"
 #include "bench/runner.h"
-#include "nlohmann/json_fwd.hpp"
+#include "bench/words.h"
 
 namespace tidemark::bench {
-
-using Json = nlohmann::ordered_json;
 
 class Report {
  public:

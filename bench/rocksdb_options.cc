@@ -95,7 +95,8 @@ BlockOptions NewBlockOptions(const Shape& shape, const PeerConfig& config) {
 void SetMemtable(const Shape& shape, const PeerConfig& config, rocksdb::Options& options) {
   const size_t families = SharesFamily(shape) ? 1 : shape.tables;
   options.write_buffer_size = config.buffer_mib * kMiB / families;
-  options.max_write_buffer_number = std::clamp(192 / config.buffer_mib, 2, 6);
+  options.max_write_buffer_number =
+      std::clamp(static_cast<int>(shape.memory_bytes / kMiB) * 3 / 4 / config.buffer_mib, 2, 6);
   options.allow_concurrent_memtable_write = false;
   switch (config.memtable) {
     case PeerConfig::Memtable::kSkipList:
@@ -182,6 +183,7 @@ rocksdb::Options PeerOptions(const Shape& shape, const PeerConfig& config) {
   options.avoid_flush_during_shutdown = true;
   options.flush_verify_memtable_count = false;
   options.allow_mmap_reads = config.mmap;
+  options.use_direct_reads = config.direct;
   options.bytes_per_sync = kMiB;  // Starts write-back early.
 
   // As Tidemark has by default: a thread a core for flushes, and as many for merges.

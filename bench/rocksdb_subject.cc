@@ -76,6 +76,7 @@ class PeerSession final : public Session {
         thread_(thread),
         staged_(shape_.value_bytes, config_.write_back) {
     write_options_.disableWAL = !config_.wal;
+    get_options_.async_io = config_.async;
   }
 
   void Put(const Address& row, std::string_view value) override {
@@ -86,6 +87,7 @@ class PeerSession final : public Session {
     if (!queue_heads_.empty() && row.key() < queue_heads_[row.vnode].key()) {
       queue_heads_[row.vnode] = row;
     }
+    if (config_.holds_batches) held_.insert(HashOf(row));
     AddToBatch(row, value);
   }
 
@@ -98,7 +100,7 @@ class PeerSession final : public Session {
   std::optional<std::string_view> Get(const Address& row) override {
     if (config_.write_back) {
       if (const auto value = staged_.Find(row)) return value;
-    } else {
+    } else if (!config_.holds_batches || held_.contains(HashOf(row))) {
       WriteRows();
     }
     return Read(Family(row), PeerKey(shape_, row));
@@ -113,12 +115,34 @@ class PeerSession final : public Session {
   }
 
   void ScanFirst(Vnode vnode, uint64_t limit, Digest& digest) override {
-    rocksdb::Iterator& it = Seek({0, vnode, watermark_, 0}, EndOf(vnode));
+    ScanFrom({0, vnode, watermark_, 0}, limit, digest);
+  }
+
+  void ScanFrom(const Address& row, uint64_t limit, Digest& digest) override {
+    rocksdb::Iterator& it = Seek(row, EndOf(row.vnode));
     for (; it.Valid(); it.Next()) {
       AddRow(it, digest);
       if (--limit == 0) break;
     }
     Require(it.status());
+  }
+
+  void MultiGet(std::span<const Address> rows, Digest& digest) override {
+    WriteRows();
+    std::vector<PeerKey> keys;
+    std::vector<rocksdb::Slice> slices;
+    keys.reserve(rows.size());
+    slices.reserve(rows.size());
+    for (const Address& row : rows) slices.push_back(keys.emplace_back(shape_, row).slice());
+    std::vector<rocksdb::PinnableSlice> values(rows.size());
+    std::vector<rocksdb::Status> statuses(rows.size());
+    db_.MultiGet(get_options_, database_.families[0], rows.size(), slices.data(), values.data(),
+                 statuses.data());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (statuses[i].IsNotFound()) continue;
+      Require(statuses[i]);
+      digest.AddRow(rows[i].key(), values[i].ToStringView());
+    }
   }
 
   void PopFirst(Vnode vnode, Digest& digest) override {
@@ -184,10 +208,10 @@ class PeerSession final : public Session {
     options.fill_cache = false;
     options.total_order_seek = true;
     const std::unique_ptr<rocksdb::Iterator> it(db_.NewIterator(options));
-    Stopwatch watch;
+    seen.Resume();
     for (it->SeekToFirst(); it->Valid(); it->Next()) {
       AddRow(*it, seen.digest);
-      if (seen.digest.rows() % kRowsPerLap == 0) seen.latencies.push_back(watch.Lap());
+      if (seen.digest.rows() % kRowsPerLap == 0) seen.Lap();
     }
     Require(it->status());
   }
@@ -228,6 +252,7 @@ class PeerSession final : public Session {
   }
 
   static size_t HashOf(const Owner& owner, uint64_t key) { return absl::HashOf(owner.name, key); }
+  static size_t HashOf(const Address& row) { return absl::HashOf(row.key()); }
   void Hold(const Owner& owner, uint64_t key) {
     held_.insert(HashOf(owner, key));
     if (batch_.Count() >= kBatchRows) WriteBatch();
@@ -312,7 +337,7 @@ class PeerSession final : public Session {
   rocksdb::WriteOptions write_options_;
   rocksdb::ReadOptions get_options_;
   rocksdb::WriteBatch batch_;
-  // The lists, maps and entries that the batch changes. A read of any other leaves it unwritten.
+  // The rows, lists and maps that the batch changes. A read of any other leaves it unwritten.
   absl::flat_hash_set<size_t> held_;
   StagedRows staged_;
   rocksdb::PinnableSlice value_;

@@ -40,8 +40,8 @@ Screening& Fastest(std::vector<Screening>& screenings) {
 absl::StatusOr<const Scratch*> Runner::Loaded(const Case& c, const Contender& contender) {
   const Shape& shape = c.shape;
   const std::string rows = absl::StrFormat(
-      "%p %d %d %d %d %d %d", c.workload, shape.rows, shape.value_bytes, shape.vnodes, shape.runs,
-      static_cast<int>(shape.layout), static_cast<int>(shape.codec));
+      "%p %d %d %d %d %d %d", c.workload->load, shape.rows, shape.value_bytes, shape.vnodes,
+      shape.runs, static_cast<int>(shape.layout), static_cast<int>(shape.codec));
   if (rows != loaded_rows_) loaded_.clear();
   loaded_rows_ = rows;
   const auto [found, added] = loaded_.try_emplace(contender, root_.path());

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -32,7 +33,9 @@ class Session {
   virtual void Seal(Epoch epoch, std::optional<uint64_t> watermark) = 0;
 
   // These use the first table.
+  virtual void MultiGet(std::span<const Address> rows, Digest& digest) = 0;
   virtual void ScanFirst(Vnode vnode, uint64_t limit, Digest& digest) = 0;
+  virtual void ScanFrom(const Address& row, uint64_t limit, Digest& digest) = 0;  // In its vnode.
   virtual void PopFirst(Vnode vnode, Digest& digest) = 0;  // Reads a row and deletes it.
   virtual void Append(const Owner& list, std::string_view value) = 0;
   virtual void TakeList(const Owner& list, Digest& digest) = 0;  // Reads it and clears it.

@@ -46,6 +46,20 @@ class StoreSession final : public Session {
     Drain(writers_[0].Scan(vnode, {.limit = limit}), digest);
   }
 
+  void ScanFrom(const Address& row, uint64_t limit, Digest& digest) override {
+    Drain(writers_[0].Scan(row.vnode, {.from = row.key(), .limit = limit}), digest);
+  }
+
+  void MultiGet(std::span<const Address> rows, Digest& digest) override {
+    keys_.clear();
+    for (const Address& row : rows) keys_.push_back({row.vnode, row.key()});
+    found_.resize(rows.size());
+    Check(writers_[0].MultiGet(keys_, found_));
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (const std::optional<Row>& row = found_[i]) digest.AddRow(rows[i].key(), row->value);
+    }
+  }
+
   void PopFirst(Vnode vnode, Digest& digest) override {
     const Iterator it = writers_[0].Scan(vnode, {.limit = 1});
     if (!it.Valid()) {
@@ -86,11 +100,11 @@ class StoreSession final : public Session {
   }
 
   void ScanAll(Observations& seen) override {
-    Stopwatch watch;
+    seen.Resume();
     Iterator it = writers_[0].Scan(VnodeSet::All());
     for (; it.Valid(); it.Next()) {
       seen.digest.AddRow(it.key(), it.value());
-      if (seen.digest.rows() % kRowsPerLap == 0) seen.latencies.push_back(watch.Lap());
+      if (seen.digest.rows() % kRowsPerLap == 0) seen.Lap();
     }
     Check(it.status());
   }
@@ -121,6 +135,8 @@ class StoreSession final : public Session {
   std::array<char, kWideKeyBytes> wide_key_{};
   std::vector<Writer> writers_;
   std::string value_;
+  std::vector<RowKey> keys_;
+  std::vector<std::optional<Row>> found_;
 };
 
 class StoreSubject final : public Subject {

@@ -53,9 +53,11 @@ Measurement RunJob(Trial& trial, Subject& subject, const Step& step,
       for (uint64_t i = begin + thread; i < end; i += shape.threads) {
         worker.seen.Sample([&] { step(worker, i); });
       }
+      worker.seen.Pause();
       worker.session.Seal(subject.LastEpoch() + 1, WatermarkAfter(shape, end));
       checkpoint.arrive_and_wait();
       after_checkpoint(worker);
+      worker.seen.Resume();
     }
     seen[thread] = std::move(worker.seen);
   };
@@ -66,6 +68,7 @@ Measurement RunJob(Trial& trial, Subject& subject, const Step& step,
   for (uint32_t thread = 1; thread < shape.threads; ++thread) {
     others[thread - 1].join();
     seen[0].digest.Add(seen[thread].digest);
+    seen[0].slowest = std::max(seen[0].slowest, seen[thread].slowest);
   }
   return trial.Finish(seen[0]);
 }
@@ -129,17 +132,44 @@ std::vector<uint32_t> DrawZipf(uint64_t keys, uint64_t count) {
   return ranks;
 }
 
+// The new value depends on the old.
+void Update(Worker& w, const Address& row, uint64_t state) {
+  if (const std::optional<std::string_view> value = w.session.Get(row)) {
+    w.seen.digest.AddRow(row.key(), *value);
+    state += LoadWord(value->data());
+  }
+  w.session.Put(row, w.values.Make(state));
+}
+
 Measurement RunAggregate(Trial& trial) {
   const Shape& shape = trial.shape();
   const std::vector<uint32_t> ranks = DrawZipf(1'000'000 / shape.threads, shape.operations);
+  return RunJob(trial, trial.Open(),
+                [&](Worker& w, uint64_t i) { Update(w, RandomRow(shape, ranks[i], w.thread), i); });
+}
+
+Measurement RunUpdate(Trial& trial) {
+  const Shape& shape = trial.shape();
+  const OrderedRows rows(shape);
+  const Measurement result = RunJob(trial, trial.Open(), [&](Worker& w, uint64_t i) {
+    Update(w, rows.Present(Below(Mix(i), shape.rows)), i);
+  });
+  ExpectRows(result.digest, shape.operations);
+  return result;
+}
+
+// The popular rows are scattered among the others.
+Measurement RunRange(Trial& trial) {
+  const Shape& shape = trial.shape();
+  const OrderedRows rows(shape);
+  const std::vector<uint32_t> ranks = DrawZipf(shape.rows, shape.operations);
   return RunJob(trial, trial.Open(), [&](Worker& w, uint64_t i) {
-    const Address row = RandomRow(shape, ranks[i], w.thread);
-    uint64_t state = i;
-    if (const std::optional<std::string_view> value = w.session.Get(row)) {
-      w.seen.digest.AddRow(row.key(), *value);
-      state += LoadWord(value->data());
+    const Address row = rows.Present(Below(Mix(ranks[i]), shape.rows));
+    if (i % 20 == 19) {
+      w.session.Put(row, w.values.Make(~i));
+    } else {
+      w.session.ScanFrom(row, 1 + Below(Mix(~i), 50), w.seen.digest);
     }
-    w.session.Put(row, w.values.Make(state));
   });
 }
 
@@ -303,10 +333,10 @@ Measurement RunWal(Trial& trial) {
 
   Observations seen;
   trial.Start();
-  Stopwatch watch;
+  seen.Resume();
   for (uint64_t i = 0; i < shape.operations; i += shape.checkpoint_every) {
     commit(shape.rows + i, shape.checkpoint_every);
-    seen.latencies.push_back(watch.Lap());
+    seen.Lap();
   }
   Measurement result = trial.Finish(seen);
   ReadBack(subject, shape, shape.rows + shape.operations, result.digest);
@@ -382,12 +412,53 @@ Measurement RunGet(Trial& trial) {
   }
   subject.WaitForIdle();
 
-  seen = {};
   trial.Start();
+  seen = {};
   for (uint64_t i = 0; i < shape.operations; ++i) seen.Sample([&] { get(i); });
   const Measurement result = trial.Finish(seen);
   ExpectRows(result.digest, shape.operations - shape.operations / 5);
   return result;
+}
+
+// Calls `read(session, rows, digest)` for `batch` rows at a time, which the disk has to give.
+template <typename Read>
+Measurement RunFromDisk(Trial& trial, uint64_t batch, const Read& read) {
+  constexpr uint64_t kGetsBetweenDrops = 512;
+  const Shape& shape = trial.shape();
+  const OrderedRows rows(shape);
+  Subject& subject = trial.Open();
+  std::vector<Address> wanted;
+  Observations seen{.stride = 1};
+  const auto run = [&](uint64_t begin, uint64_t end) {
+    for (uint64_t i = begin; i < end; i += batch) {
+      if (i % kGetsBetweenDrops == 0) trial.DropCachedFiles();
+      wanted.clear();
+      for (uint64_t j = i; j < i + batch; ++j)
+        wanted.push_back(rows.Present(Below(Mix(j), shape.rows)));
+      seen.Resume();
+      seen.Sample([&] { read(subject.session(0), wanted, seen.digest); });
+    }
+  };
+  // Off the clock, both engines load their indexes and filters.
+  run(shape.operations, shape.operations + 4 * kGetsBetweenDrops);
+  subject.WaitForIdle();
+
+  seen = {.stride = 1};
+  trial.Start();
+  run(0, shape.operations);
+  const Measurement result = trial.Finish(seen);
+  ExpectRows(result.digest, shape.operations);
+  return result;
+}
+
+Measurement RunGetDisk(Trial& trial) {
+  return RunFromDisk(trial, 1, [](Session& session, std::span<const Address> rows, Digest& digest) {
+    if (const auto value = session.Get(rows[0])) digest.AddRow(rows[0].key(), *value);
+  });
+}
+
+Measurement RunMultiGetDisk(Trial& trial) {
+  return RunFromDisk(trial, 32, std::mem_fn(&Session::MultiGet));
 }
 
 Measurement RunScan(Trial& trial) {
@@ -478,6 +549,10 @@ constexpr Workload kWal = {nullptr, RunWal, "commit with its puts"};
 
 constexpr Workload kLists = {nullptr, RunLists, "append, or read and clear"};
 constexpr Workload kMaps = {LoadMaps, RunMaps, "get, put, iterate or clear"};
+constexpr Workload kUpdate = {LoadOneRun, RunUpdate, "get and put"};
+constexpr Workload kRange = {LoadOneRun, RunRange, "scan or put"};
+constexpr Workload kGetDisk = {LoadOneRun, RunGetDisk, "get"};
+constexpr Workload kMultiGetDisk = {LoadOneRun, RunMultiGetDisk, "32 gets"};
 
 WindowCopies MeasureWindowCopies(const Shape& shape) {
   return {CopyBytes(shape, 0),

@@ -26,6 +26,7 @@ class Trial {
   const Shape& shape() const { return shape_; }
   Subject& Open();
   void Start() { meter_.emplace(); }
+  void DropCachedFiles() const { DropCachedSsts(directory_); }
   // Waits for background work, and only then stops the clock.
   Measurement Finish(const Observations& seen);
 
@@ -59,6 +60,10 @@ extern const Workload kCompaction;
 extern const Workload kWal;
 extern const Workload kLists;
 extern const Workload kMaps;
+extern const Workload kUpdate;  // Gets and then puts one of `rows` keys, which are there.
+extern const Workload kRange;
+extern const Workload kGetDisk;
+extern const Workload kMultiGetDisk;
 
 // The size of rows that are sorted and compressed by LZ4 in chunks of 16 KiB.
 struct WindowCopies {

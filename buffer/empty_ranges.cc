@@ -80,6 +80,7 @@ void EmptyRanges::Forget() noexcept {
   vnodes_.clear();
   charge_.Set(0);
   has_ranges_ = false;
+  highest_head_ = 0;
 }
 
 void EmptyRanges::Insert(Ranges& ranges, std::string_view begin, Range range) {
@@ -101,6 +102,8 @@ void EmptyRanges::Join(Vnode vnode, const DeadStretch& stretch, uint64_t stamp) 
     return !(end && KeyLess(*end, range->first));
   };
   if (stretch.rows < kRowsWorthARange && !vnodes_.contains(vnode)) return;
+  if (const uint64_t head = end ? KeyHead(*end) : UINT64_MAX; head > highest_head_)
+    highest_head_.store(head, std::memory_order_relaxed);
   Ranges& ranges = vnodes_[vnode];
   auto at = ranges.upper_bound(begin);
   if (at != ranges.begin() && !EndsBelow(std::prev(at)->second.end, begin)) --at;

@@ -72,7 +72,9 @@ class EmptyRanges : public std::enable_shared_from_this<EmptyRanges> {
     return {shared_from_this(), ++scans_, puts_.load(std::memory_order_relaxed)};
   }
   void NotePut(Vnode vnode, std::string_view key) noexcept {
-    if (visits_.load(std::memory_order_acquire) > 0 || has_ranges_.load(std::memory_order_relaxed))
+    if (visits_.load(std::memory_order_acquire) > 0 ||
+        (has_ranges_.load(std::memory_order_relaxed) &&
+         KeyHead(key) <= highest_head_.load(std::memory_order_relaxed)))
       NotePutAfterScans(vnode, key);
   }
   void Clear() noexcept;  // Deletes have been taken back, so open scans record nothing either.
@@ -104,6 +106,7 @@ class EmptyRanges : public std::enable_shared_from_this<EmptyRanges> {
   std::atomic<uint64_t> puts_ = 0;  // Those that were logged.
   std::atomic<size_t> visits_ = 0;
   std::atomic<bool> has_ranges_ = false;
+  std::atomic<uint64_t> highest_head_ = 0;  // Of the ranges' ends. A queue's puts lie above.
 
   Mutex mutex_;
   HashMap<Vnode, Ranges> vnodes_ TM_GUARDED_BY(mutex_);

@@ -7,7 +7,8 @@
 namespace tidemark::internal {
 namespace {
 
-constexpr size_t kAddsBetweenCharges = 64;
+constexpr size_t kAddsBetweenCharges = 128;
+constexpr size_t kAddsBetweenSweeps = 4 * kAddsBetweenCharges;
 
 uint64_t TagOf(Vnode vnode, std::string_view prefix) {
   return static_cast<uint64_t>(HashKey(vnode, prefix)) | 1;
@@ -67,14 +68,16 @@ void PrefixIndex::TakeFromQueue() {
              entry.row->key().starts_with(row->key());
     });
   }
-  capacity_ -= group.entries.capacity();
+  shard.capacity -= group.entries.capacity();
   if (group.entries.size() < kMaxRows) {
     Insert(added, group.entries);
   } else {
     group = {tag, HeapVector<Entry>(group.entries.get_allocator()), generation + 1};
   }
-  capacity_ += group.entries.capacity();
-  if (++added_ % kAddsBetweenCharges == 0) Charge();
+  shard.capacity += group.entries.capacity();
+  if (++added_ % kAddsBetweenCharges != 0) return;
+  if (unswept_ > 0 && added_ % kAddsBetweenSweeps == 0) SweepNextShard();
+  Charge();
 }
 
 void PrefixIndex::Insert(const Entry& entry, HeapVector<Entry>& entries) {
@@ -122,32 +125,40 @@ void PrefixIndex::Prune(Group& group) const {
 }
 
 void PrefixIndex::ShrinkFor(size_t rows) {
+  const bool is_urgent = added_ > 4 * rows;
   if (added_ <= 2 * rows) return;
-  added_ = rows;
-  capacity_ = 0;
-  for (Shard& shard : shards_) {
-    shard.groups = 0;
-    for (size_t i = 0; i < shard.slots.size(); ++i) {
-      const Group& ahead = shard.slots[(i + kQueued) & (shard.slots.size() - 1)];
-      PrefetchBytes(reinterpret_cast<const char*>(ahead.entries.data()),
-                    ahead.entries.size() * sizeof(Entry));
-      Group& group = shard.slots[i];
-      Prune(group);
-      if (group.entries.capacity() > 4 * group.entries.size()) group.entries.shrink_to_fit();
-      capacity_ += group.entries.capacity();
-      if (group.entries.empty() && group.complete_from <= oldest_) group.tag = 0;
-      if (group.tag != 0) ++shard.groups;
-    }
-    Rebuild(shard, std::max(kFewestSlots, std::bit_ceil(shard.groups * 3 / 2)));
-  }
+  if (unswept_ == 0 || is_urgent) unswept_ = kShards;
+
+  left_by_sweep_ = rows;
+  while (is_urgent && unswept_ > 0) SweepNextShard();
   Charge();
+}
+
+void PrefixIndex::SweepNextShard() {
+  Shard& shard = shards_[--unswept_];
+  if (unswept_ == 0) added_ = left_by_sweep_;
+  shard.groups = shard.capacity = 0;
+  for (size_t i = 0; i < shard.slots.size(); ++i) {
+    const Group& ahead = shard.slots[(i + kQueued) & (shard.slots.size() - 1)];
+    PrefetchBytes(reinterpret_cast<const char*>(ahead.entries.data()),
+                  ahead.entries.size() * sizeof(Entry));
+    Group& group = shard.slots[i];
+    Prune(group);
+    if (group.entries.capacity() > 4 * group.entries.size()) group.entries.shrink_to_fit();
+    shard.capacity += group.entries.capacity();
+    if (group.entries.empty() && group.complete_from <= oldest_) group.tag = 0;
+    if (group.tag != 0) ++shard.groups;
+  }
+  Rebuild(shard, std::max(kFewestSlots, std::bit_ceil(shard.groups * 3 / 2 + 1)));
 }
 
 void PrefixIndex::Charge() {
   constexpr size_t kAllocationBytes = 32;
-  size_t bytes = sizeof(PrefixIndex) + capacity_ * sizeof(Entry);
-  for (const Shard& shard : shards_)
-    bytes += shard.slots.size() * sizeof(Group) + shard.groups * kAllocationBytes;
+  size_t bytes = sizeof(PrefixIndex);
+  for (const Shard& shard : shards_) {
+    bytes += shard.slots.size() * sizeof(Group) + shard.groups * kAllocationBytes +
+             shard.capacity * sizeof(Entry);
+  }
   charge_.Set(bytes);
 }
 

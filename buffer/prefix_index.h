@@ -42,12 +42,13 @@ class PrefixIndex {
   std::optional<std::span<const Entry>> Find(Vnode vnode, std::string_view prefix);
 
   void ForgetBelow(Generation generation) { oldest_ = generation; }
-  // Gives memory back if it is far more than `rows` need.
+  // Gives memory back if it is far more than `rows` need; unless most of it is wanted, only as
+  // more rows come, so that no call takes long.
   void ShrinkFor(size_t rows);
 
  private:
-  static constexpr size_t kShards = 16;
-  static constexpr size_t kFewestSlots = 8;
+  static constexpr size_t kShards = 32;
+  static constexpr size_t kFewestSlots = 4;
   static constexpr size_t kQueued = 8;
 
   struct Queued {
@@ -69,6 +70,7 @@ class PrefixIndex {
 
     HeapVector<Group> slots;
     size_t groups = 0;
+    size_t capacity = 0;  // Of all groups, in entries.
   };
 
   Shard& ShardOf(uint64_t tag) { return shards_[(tag >> 56) % kShards]; }
@@ -77,6 +79,7 @@ class PrefixIndex {
   void TakeFromQueue();
   void Prune(Group& group) const;
   void Insert(const Entry& entry, HeapVector<Entry>& entries);
+  void SweepNextShard();
   void Charge();
 
   BlockHeap& heap_;
@@ -86,8 +89,9 @@ class PrefixIndex {
   size_t taken_ = 0;
   size_t queued_ = 0;
   Generation oldest_ = 0;
-  size_t added_ = 0;     // Since the last sweep, with the rows that it left.
-  size_t capacity_ = 0;  // Of all groups, in entries.
+  size_t added_ = 0;          // Since the last sweep, with the rows that it left.
+  size_t unswept_ = 0;        // Shards.
+  size_t left_by_sweep_ = 0;  // Rows.
   MemoryCharge charge_;
 };
 

@@ -100,7 +100,7 @@ class RowArena {
     char* const bytes = &block.bytes[block.used];
     block.used += size;
     // The writer's lock waits for these stores, so their lines are asked for a few rows early.
-    PrefetchBytes(bytes + kLeadBytes, 192);
+    PrefetchToWrite(bytes + kLeadBytes, std::min(size + kLineBytes, kLeadBytes));
     auto* const row = new (bytes) BufferedRow{static_cast<uint32_t>(write.key.size()),
                                               static_cast<uint32_t>(write.value.size()),
                                               rows_++,
@@ -165,7 +165,7 @@ class RowArena {
     BlockHeap::Bytes block =
         heap_.AllocateUpTo(capacity, std::min(capacity, std::max(4 * row_bytes, kLeastChunkBytes)));
     charge_.Set(before + capacity + 3 * sizeof(Block));
-    PrefetchBytes(block.get(), std::min(capacity, kLeadBytes + 128));
+    PrefetchToWrite(block.get(), std::min(capacity, kLeadBytes + 128));
     blocks_.push_back({std::move(block), capacity, 0});
   }
 

@@ -10,6 +10,7 @@ namespace {
 constexpr size_t kInsertionRows = 24;
 constexpr int kMaxRadixBits = 10;
 constexpr int kMaxRadixRounds = 8;
+constexpr size_t kPrefetchedRows = 2048;
 
 template <typename Ref>
 void InsertionSortByHead(std::span<Ref> rows) {
@@ -72,6 +73,12 @@ template <typename Ref>
 void SortFrom(std::span<Ref> rows, size_t depth, int round,
               std::vector<Ref>& scratch) {  // NOLINT(misc-no-recursion)
   SortByHead(rows, scratch);
+  // Ties are settled by the rows themselves, whose cache misses overlap here.
+  for (size_t i = 1; round == 0 && i < std::min(rows.size(), kPrefetchedRows); ++i) {
+    if (rows[i].head != rows[i - 1].head) continue;
+    rows[i - 1].row->Prefetch(2 * kLineBytes);
+    rows[i].row->Prefetch(2 * kLineBytes);
+  }
   for (size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
     const uint64_t head = rows[begin].head;
     for (end = begin + 1; end < rows.size() && rows[end].head == head;) ++end;

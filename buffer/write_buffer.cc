@@ -92,7 +92,8 @@ void WriteBuffer::Pin(std::span<const VnodeSet::Interval> vnodes, PinnedRows& ou
   if (!out.arrays.empty()) out.arenas.push_back(active_);
 }
 
-bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& out) {
+std::optional<WriteBuffer::PrefixEntries> WriteBuffer::FindPrefix(Vnode vnode,
+                                                                  std::string_view prefix) {
   if (!prefixes_) [[unlikely]] {
     auto prefixes = std::make_unique<PrefixIndex>(budget_, prefix_);
     prefixes->ForgetBelow(oldest_generation());
@@ -100,30 +101,40 @@ bool WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& ou
     indexed_above_ = indexed_above();
     prefixes_ = std::move(prefixes);
   }
-  std::optional<std::span<const PrefixIndex::Entry>> entries;
+  std::optional<PrefixEntries> entries;
   MendIndexes([&] { entries = prefixes_->Find(vnode, prefix); });
-  if (!entries) return false;
+  if (!entries) return std::nullopt;
   // The active rows are likely to be as large as these.
   constexpr size_t kMostAhead = 512;
   const size_t row_bytes =
       active_ && active_->rows() > 0 ? active_->bytes() / active_->rows() : kMostAhead / 2;
-  for (const PrefixIndex::Entry& entry : *entries)
-    entry.row->Prefetch(std::min(row_bytes + 32, kMostAhead));
+  const size_t ahead = std::min(row_bytes, kMostAhead);
+  for (const PrefixIndex::Entry& entry : *entries) {
+    entry.row->Prefetch(ahead);
+    PrefetchLine(reinterpret_cast<const char*>(entry.row) + ahead - 1);
+  }
+  return entries;
+}
+
+void WriteBuffer::PinPrefix(Vnode vnode, std::string_view prefix, PrefixEntries entries,
+                            PinnedRows& out) {
   const Generation oldest = oldest_generation();
   std::optional<Generation> pinned;
+  for (const PrefixIndex::Entry& entry : entries) {
+    if (std::exchange(pinned, entry.generation) == entry.generation) continue;
+    out.arenas.push_back(entry.generation == generation_ ? active_
+                                                         : kept_[entry.generation - oldest].arena);
+  }
   out.none_above = indexed_above_;
-  for (const auto& [head, row, generation] : *entries) {
+  for (const auto& [head, row, generation] : entries) {
     if (RealVnode(row->vnode) != vnode || !row->key().starts_with(prefix)) continue;
     if (IsMarkerVnode(row->vnode)) {
       out.none_above = 0;
       continue;
     }
     out.of_prefix.push_back({KeyHead(row->key()), row});
-    if (std::exchange(pinned, generation) == generation) continue;
-    out.arenas.push_back(generation == generation_ ? active_ : kept_[generation - oldest].arena);
   }
   if (active_) fixed_rows_ = active_->rows();
-  return true;
 }
 
 std::shared_ptr<const Segment> WriteBuffer::SortActive() {

@@ -73,8 +73,11 @@ class WriteBuffer {
   Epoch indexed_above() const { return is_indexed() ? indexed_above_ : frozen_through_; }
 
   void Pin(std::span<const VnodeSet::Interval> vnodes, PinnedRows& out);
-  // For a scan within one prefix. False if it needs Pin instead.
-  bool PinPrefix(Vnode vnode, std::string_view prefix, PinnedRows& out);
+  // A scan within one prefix takes two steps, with no write between them. The first starts to load
+  // the rows, or gives nothing if the scan needs Pin instead.
+  using PrefixEntries = std::span<const PrefixIndex::Entry>;
+  std::optional<PrefixEntries> FindPrefix(Vnode vnode, std::string_view prefix);
+  void PinPrefix(Vnode vnode, std::string_view prefix, PrefixEntries entries, PinnedRows& out);
 
   // Of the active rows, with what freezing them will add.
   size_t active_bytes() const {

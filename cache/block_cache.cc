@@ -62,7 +62,7 @@ absl::StatusOr<BlockRef> BlockCache::FindOrLoad(
       NoteUse(it->second);
       return it->second;
     }
-    if (blocking == Blocking::kNever) return WouldBlock();
+    if (blocking != Blocking::kAllowed) return WouldBlock();
     executor.Wait(shard.mutex, shard.loaded);
   }
   absl::StatusOr<BlockRef> block;
@@ -117,7 +117,7 @@ bool BlockCache::EvictOne(Shard& shard) {
       --uses;
       continue;
     }
-    if (from_small) NoteMiss(key);
+    if (from_small) SetGhost(key, GhostOf(key));
     bytes_ -= charge;
     stray_bytes_ -= StrayBytesOf(it->second);
     evicted_bytes_ += charge;

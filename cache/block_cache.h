@@ -57,15 +57,23 @@ class BlockCache {
                                       Executor& executor,
                                       absl::FunctionRef<absl::StatusOr<BlockRef>()> load);
   // For a block that is missing but cheap to load again: whether to insert it. Once the cache is
-  // full, that is only if it was missed a short while ago, since most such blocks are never asked
-  // for again and evicting another costs as much as the load.
+  // full, that is only if it was missed twice a short while ago, since most such blocks are never
+  // asked for again and evicting another costs as much as the load.
   bool Admits(BlockKey key) const;
   // Of a block that was loaded and not admitted.
   void NoteMiss(BlockKey key) {
-    ghosts_[PlaceOfGhost(key)].store(GhostOf(key), std::memory_order_relaxed);
+    SetGhost(key, GhostAt(key) == (GhostOf(key) ^ 1) ? GhostOf(key) : GhostOf(key) ^ 1);
   }
   // Goes through the whole cache, so files are best erased many at a time.
   void EraseFiles(std::vector<CacheFileId> files);
+
+  // Whether a reader may keep so many more bytes of blocks for as long as it lives.
+  bool TryPin(size_t bytes) {
+    if (pinned_bytes_.fetch_add(bytes) + bytes <= budget_.shares().pinned_indexes) return true;
+    Unpin(bytes);
+    return false;
+  }
+  void Unpin(size_t bytes) { pinned_bytes_ -= bytes; }
 
   // `notify` is called, on a charging thread, each time a quarter of the budget has been evicted.
   void OnTurnover(std::function<void()> notify) { on_turnover_ = std::move(notify); }
@@ -99,9 +107,13 @@ class BlockCache {
   size_t PlaceOfGhost(BlockKey key) const {
     return (KeyHash()(key) & UINT32_MAX) * ghosts_.size() >> 32;
   }
-  bool HasGhost(BlockKey key) const {
-    return ghosts_[PlaceOfGhost(key)].load(std::memory_order_relaxed) == GhostOf(key);
+  uint32_t GhostAt(BlockKey key) const {
+    return ghosts_[PlaceOfGhost(key)].load(std::memory_order_relaxed);
   }
+  void SetGhost(BlockKey key, uint32_t ghost) {
+    ghosts_[PlaceOfGhost(key)].store(ghost, std::memory_order_relaxed);
+  }
+  bool HasGhost(BlockKey key) const { return GhostAt(key) == GhostOf(key); }
   static void NoteUse(const BlockRef& block);
   // The block has its place in the table. If the queue has no room for it, it loses that.
   void Enqueue(Shard& shard, BlockKey key, const BlockRef& block, Admission admission)
@@ -116,7 +128,8 @@ class BlockCache {
 
   MemoryBudget& budget_;
   std::array<Shard, kShards> shards_;
-  // Hashes of keys that left the small queue unused, or never entered.
+  // Hashes of keys that left the small queue unused, or were missed twice and never entered. After
+  // one such miss, the lowest bit is flipped.
   std::vector<std::atomic<uint32_t>> ghosts_;
   std::atomic<uint64_t> next_file_ = 1;
   std::atomic<size_t> next_victim_ = 0;
@@ -125,6 +138,7 @@ class BlockCache {
   std::atomic<size_t> bytes_ = 0;
   std::atomic<size_t> small_bytes_ = 0;
   std::atomic<size_t> stray_bytes_ = 0;
+  std::atomic<size_t> pinned_bytes_ = 0;
 };
 
 }  // namespace tidemark::internal

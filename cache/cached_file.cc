@@ -22,6 +22,7 @@ CachedFile::CachedFile(std::shared_ptr<IoContext> io, std::string name, uint64_t
       name_(std::move(name)),
       size_(size),
       cache_id_(cache_id),
+      block_bytes_(io_->storage->habits().reads_file_blocks ? io_->tuning.file_block_bytes : 0),
       file_(io_->storage->NewReader(name_)) {}
 
 absl::Status CachedFile::Read(Extent extent, Blocking blocking, PrefetchRanges* ranges,
@@ -34,15 +35,12 @@ absl::Status CachedFile::Read(Extent extent, Blocking blocking, PrefetchRanges* 
       return consume(*found);
     }
   }
-  if (absl::Status status = ReadAlone(extent, Blocking::kNever, consume); !IsWouldBlock(status)) {
-    return status;
-  }
   BlockRef block;
   if (const std::optional<std::string_view> bytes = FromFileBlock(extent, blocking, block)) {
     Count(io_->stats().cache.file_block_hits);
     return consume(*bytes);
   }
-  return blocking == Blocking::kNever ? WouldBlock() : ReadAlone(extent, blocking, consume);
+  return ReadAlone(extent, blocking, consume);
 }
 
 absl::Status CachedFile::ReadAlone(Extent extent, Blocking blocking, Consumer consume) {
@@ -57,22 +55,25 @@ absl::Status CachedFile::ReadAlone(Extent extent, Blocking blocking, Consumer co
 
 void CachedFile::WarmFileBlock(Extent extent) {
   BlockRef block;
-  FromFileBlock(extent, Blocking::kAllowed, block);
+  if (FromFileBlock(extent, Blocking::kAllowed, block) || io_->storage->habits().needs_threads)
+    return;
+  ReadAlone(extent, Blocking::kLater, [](std::string_view) {
+    return absl::OkStatus();
+  }).IgnoreError();
 }
 
 std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blocking blocking,
                                                           BlockRef& block) {
-  const uint64_t block_bytes = io_->tuning.file_block_bytes;
-  if (block_bytes == 0) return std::nullopt;
-  const uint64_t end = size_ - (size_ - extent.end()) / block_bytes * block_bytes;
-  const uint64_t begin = end - std::min(end, block_bytes);
+  if (block_bytes_ == 0) return std::nullopt;
+  const uint64_t end = size_ - (size_ - extent.end()) / block_bytes_ * block_bytes_;
+  const uint64_t begin = end - std::min(end, block_bytes_);
   if (extent.offset < begin) return std::nullopt;
 
   const BlockKey key{cache_id_, begin | kFileBlockBit};
   // Peeked, since a reader that goes through its blocks one by one does not make it hot.
   block = io_->cache.Peek(key);
   if (!block) {
-    if (blocking == Blocking::kNever || !io_->cache.CanMakeRoom(end - begin)) return std::nullopt;
+    if (blocking != Blocking::kAllowed || !io_->cache.CanMakeRoom(end - begin)) return std::nullopt;
     const auto fetch = [&]() -> absl::StatusOr<BlockRef> {
       BlockRef fetched(io_->budget, end - begin);
       Count(io_->stats().cache.file_block_fetches);

@@ -1,8 +1,8 @@
 // The raw bytes of one file, from the nearest place that has them: the reader's prefetch ranges,
-// the kernel's cache, a file block, or storage.
+// a file block, or storage.
 //
-// File blocks have a fixed size and are aligned to the end of the file, where its index lies. All
-// readers share them, with one fetch for each. Thread-safe.
+// Only remote files have file blocks. These have a fixed size and are aligned to the end of the
+// file, where its index lies. All readers share them, with one fetch for each. Thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +41,7 @@ class CachedFile {
   absl::Status Read(Extent extent, Blocking blocking, PrefetchRanges* ranges, Consumer consume);
   // The same, in one request of its own whatever is cached.
   absl::Status ReadAlone(Extent extent, Blocking blocking, Consumer consume);
-  // Fetches the file block that holds `extent`, if one does.
+  // Fetches the file block that holds `extent`, if one does; or has the kernel fetch a local one.
   void WarmFileBlock(Extent extent);
   // One request to storage. It does not throw.
   absl::Status Fetch(uint64_t offset, std::span<char> out, Blocking blocking);
@@ -59,6 +59,7 @@ class CachedFile {
   const std::string name_;
   const uint64_t size_;
   const CacheFileId cache_id_;
+  const uint64_t block_bytes_;  // Of a file block. 0: there are none.
   const std::unique_ptr<ReadableFile> file_;
 };
 

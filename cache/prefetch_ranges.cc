@@ -128,7 +128,7 @@ absl::StatusOr<std::optional<std::string_view>> PrefetchRanges::Take(Extent exte
   ranges_.erase(ranges_.begin(), ranges_.end() - static_cast<ptrdiff_t>(*after + 1));
   Range& range = *ranges_.front();
   if (range.state() < Range::State::kFetched) {
-    if (blocking == Blocking::kNever) return WouldBlock();
+    if (blocking != Blocking::kAllowed) return WouldBlock();
     range.Await();
   }
   if (range.state() == Range::State::kFailed) return std::nullopt;

@@ -9,6 +9,7 @@ namespace tidemark::internal {
 namespace {
 
 constexpr size_t kMaxMergeWidth = 64;
+constexpr size_t kFewTiers = 2;
 constexpr double kMostlyDead = 0.5;
 // A file waits to die whole only while the table's dead bytes are below this part of the live ones.
 constexpr double kToleratedDead = 1.0 / 3;
@@ -205,7 +206,7 @@ std::optional<SequenceRange> PickSmallFiles(const PickerInput& input,
         tiers[i].raw_bytes < static_cast<double>(input.tuning.small_file_bytes) &&
         !IsBusy(input, tiers[i].sequences)) {
       small.push_back(i);
-    } else if (small.size() > input.tuning.max_depth) {
+    } else if (small.size() > (input.has_too_many_files ? kFewTiers : input.tuning.max_depth)) {
       return BestRange(input, tiers, small, 0x1p64);
     } else {
       small.clear();
@@ -323,6 +324,38 @@ std::optional<SequenceRange> PickWaste(const PickerInput& input, const std::vect
   return IsBusy(input, range) ? std::nullopt : std::optional(range);
 }
 
+// What would be waste but for the retention keeps the present as deep as waste does. Such a merge
+// rewrites the history too, so it is made only if it doubles the largest tier.
+std::optional<SequenceRange> PickRetained(const PickerInput& input,
+                                          const std::vector<Tier>& tiers) {
+  const FileList& files = *input.table.files;
+  if (input.activity != Activity::kIdle || tiers.size() < 2 || !input.busy.empty() ||
+      files.front()->max_epoch <= input.safe_epoch)
+    return std::nullopt;
+  const std::vector<Waste> wastes = Weigh(files, HorizonOf(input.table, kMaxEpoch));
+  double present = 0;
+  double hidden = 0;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files[i]->is_history()) continue;
+    present += wastes[i].bytes - wastes[i].dead.sum();
+    for (const Waste::Hidden& part : wastes[i].hidden) hidden += part.bytes;
+  }
+  if (hidden <=
+      input.tuning.idle_waste * present + static_cast<double>(input.tuning.small_file_bytes))
+    return std::nullopt;
+  std::vector<size_t> all(tiers.size());
+  std::iota(all.begin(), all.end(), 0);
+  const std::optional<SequenceRange> range = BestRange(input, tiers, all, 0x1p64);
+  double bytes = 0;
+  double largest = 0;
+  for (const Tier& tier : tiers) {
+    if (!range || !range->Overlaps(tier.sequences)) continue;
+    bytes += tier.raw_bytes;
+    largest = std::max(largest, tier.raw_bytes);
+  }
+  return bytes >= 2 * largest ? range : std::nullopt;
+}
+
 // A delete goes only together with all that it may hide.
 std::optional<MergePick> PickDeletes(const PickerInput& input) {
   constexpr std::string_view kCause = "reads pass over many deletes";
@@ -399,6 +432,8 @@ std::optional<MergePick> PickMerge(const PickerInput& input) {
     return PickRange(files, *range, MergeReason::kSpace, "the table has many dead bytes");
   if (input.lies_over_more) return std::nullopt;
   if (auto pick = PickDeletes(input)) return pick;
+  if (const auto range = PickRetained(input, tiers))
+    return PickRange(files, *range, MergeReason::kReadDepth, "history lies among the present rows");
   if (const auto range = PickSkippedRows(input, tiers))
     return PickRange(files, *range, MergeReason::kReadDepth,
                      "scans have passed over many dead rows");

@@ -55,8 +55,9 @@ struct PickerInput {
   std::span<const SequenceRange> failing = {};  // Not being merged, and not to be tried now.
   // The raw bytes that are worth rewriting for what depth has cost the table's readers,
   uint64_t read_credit = 0;
-  uint64_t skip_credit = 0;     // and for the dead rows that snapshots have passed over.
-  bool lies_over_more = false;  // The files are spills, so a merge keeps their deletes.
+  uint64_t skip_credit = 0;         // and for the dead rows that snapshots have passed over.
+  bool lies_over_more = false;      // The files are spills, so a merge keeps their deletes.
+  bool has_too_many_files = false;  // The runtime's take much of its memory.
 };
 
 // The entries that can go unread. It needs no wastes.

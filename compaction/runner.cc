@@ -77,7 +77,7 @@ class Rewriter {
     return !marked_.empty() || !StopsAt(key);
   }
 
-  bool CopyVersion(Vnode vnode, RowView row, uint64_t rank, VersionSieve& sieve) {
+  bool CopyVersion(Vnode vnode, const RowView& row, uint64_t rank, VersionSieve& sieve) {
     const std::optional<Epoch> hidden_from = HiddenFrom(rank, row.epoch);
     if (hidden_from) [[unlikely]] {
       if (*hidden_from <= std::max(rules_.safe_epoch, row.epoch)) return true;
@@ -88,17 +88,13 @@ class Rewriter {
     }
     const VersionSieve::Verdict verdict =
         sieve.Judge(row, std::exchange(judged_epoch_, row.epoch).has_value());
-    if (verdict != VersionSieve::Verdict::kKeep) {
-      if (!IsDeleteKept(verdict, vnode, row.key, /*is_prefix=*/false)) return true;
-      row.value = {};
-      row.time = 0;
-      row.is_delete = true;
-      // With nothing beneath, the present is the same without the whole key.
-      if (rules_.parts_history && newer_.epoch == 0 && row.epoch > rules_.safe_epoch &&
-          !MayLiveBeneath(vnode, row.key, /*is_prefix=*/false))
-        newer_ = {row.epoch, true};
-    }
-    return Write(vnode, row);
+    if (verdict == VersionSieve::Verdict::kKeep) return Write(vnode, row);
+    if (!IsDeleteKept(verdict, vnode, row.key, /*is_prefix=*/false)) return true;
+    // With nothing beneath, the present is the same without the whole key.
+    if (rules_.parts_history && newer_.epoch == 0 && row.epoch > rules_.safe_epoch &&
+        !MayLiveBeneath(vnode, row.key, /*is_prefix=*/false))
+      newer_ = {row.epoch, true};
+    return Write(vnode, {row.key, {}, row.epoch, 0, true, row.is_hot});
   }
 
   bool IsDeleteKept(VersionSieve::Verdict verdict, Vnode vnode, std::string_view key,
@@ -161,11 +157,17 @@ class Rewriter {
     return status_.ok();
   }
 
-  [[gnu::always_inline]] bool Write(Vnode vnode, RowView row) {
-    if (rules_.as_spill) row.epoch = 0;
+  [[gnu::always_inline]] bool Write(Vnode vnode, const RowView& row) {
+    if (!rules_.as_spill) return WriteAsItIs(vnode, row);
+    return WriteAsItIs(vnode, {row.key, row.value, 0, row.time, row.is_delete, row.is_hot});
+  }
+
+  [[gnu::always_inline]] bool WriteAsItIs(Vnode vnode, const RowView& row) {
     raw_bytes_ += row.raw_bytes();
     ++rows_written_;
-    const Successor successor = std::exchange(newer_, {row.epoch, row.is_delete});
+    // By fields: a load of both would wait for the two stores to reach the cache.
+    const Successor successor{std::exchange(newer_.epoch, row.epoch),
+                              std::exchange(newer_.is_delete, row.is_delete)};
     if (successor.epoch != 0 && IsParted(row)) [[unlikely]] {
       history_from_ = std::max(history_from_, successor.epoch);
       const Joint joint = std::exchange(is_in_history_, true) ? Joint::kSameKey : Joint::kFree;

@@ -6,7 +6,8 @@
 
 namespace tidemark::internal {
 
-void LoserTree::Start(std::span<Cursor* const> cursors, bool reverse) {
+void LoserTree::Start(std::span<Cursor* const> cursors, bool reverse, size_t shared_bytes) {
+  shared_bytes_ = shared_bytes;
   flip_ = reverse ? UINT64_MAX : 0;
   status_ = absl::OkStatus();
   top_ = nullptr;
@@ -14,6 +15,7 @@ void LoserTree::Start(std::span<Cursor* const> cursors, bool reverse) {
   runner_up_ = 0;
   streak_ = 0;
   leaves_.clear();
+  leaves_.reserve(cursors.size());
   // A lone cursor has nothing to overlap its wait with.
   if (cursors.size() > 1) {
     for (Cursor* cursor : cursors) cursor->Warm();

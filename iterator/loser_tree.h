@@ -1,9 +1,9 @@
 // Merges cursors: by key, and a key's versions from the highest rank down.
 //
 // A tournament whose inner nodes hold the loser of their match, so a step replays one path from a
-// leaf to the root. Matches compare a cached number made of the key's first 16 bytes, and look at
-// the keys only on a tie. While one leaf keeps winning, its rows are compared with the runner-up
-// alone. For one thread at a time.
+// leaf to the root. Matches compare a cached number made of 16 bytes from where the keys can
+// differ, and look at the keys only on a tie. While one leaf keeps winning, its rows are compared
+// with the runner-up alone. For one thread at a time.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,9 @@ namespace tidemark::internal {
 
 class LoserTree {
  public:
-  // Borrows the cursors. Warms them all before it advances any.
-  void Start(std::span<Cursor* const> cursors, bool reverse);
+  // Borrows the cursors, whose keys all begin with the same `shared_bytes`. Warms them all before
+  // it advances any.
+  void Start(std::span<Cursor* const> cursors, bool reverse, size_t shared_bytes = 0);
 
   bool Valid() const { return top_ != nullptr; }
   const RowView& row() const { return *top_; }
@@ -63,6 +64,7 @@ class LoserTree {
   };
 
   Head HeadOf(std::string_view key) const {
+    key.remove_prefix(std::min(shared_bytes_, key.size()));
     const uint64_t low = key.size() > 8 ? KeyHead({key.data() + 8, key.size() - 8}) : 0;
     return Head{KeyHead(key) ^ flip_} << 64 | (low ^ flip_);
   }
@@ -79,6 +81,7 @@ class LoserTree {
   uint32_t streak_ = 0;
   Head runner_up_ = 0;  // The winner stays so while its head is below this. 0 if unknown.
   uint64_t flip_ = 0;   // All ones in reverse, so that the lowest head wins either way.
+  size_t shared_bytes_ = 0;
   const RowView* top_ = nullptr;
   bool repeats_key_ = false;
   absl::InlinedVector<char, 48> kept_key_;

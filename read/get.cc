@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "absl/container/fixed_array.h"
 #include "absl/container/inlined_vector.h"
@@ -18,36 +19,46 @@ struct Newest {
   uint64_t rank;
   DataBlock pin;
 };
-using Candidates = absl::InlinedVector<FileIndex, 16>;
+// A file whose rectangle holds the key.
+struct Candidate {
+  const FileEntry* entry;
+  SstReader* reader;
+  uint64_t rank;
+};
+using Candidates = absl::InlinedVector<Candidate, 16>;  // Newest first.
 
-// The files whose rectangles hold the key, newest first.
-Candidates FilesOver(const FileSet& files, const GetRequest& request) {
+// Those of a layer all have `layer_rank`.
+void AddFilesOver(const FileSet& files, const GetRequest& request,
+                  std::optional<uint64_t> layer_rank, Candidates& out) {
   const Vnode vnode = RealVnode(request.vnode);
   const Epoch newest = std::min(request.epoch, request.none_above);
-  Candidates candidates;
+  const size_t first = out.size();
   for (const RunIndex::Run& run : files.runs().StripOf(vnode).runs) {
     const size_t at = RunIndex::Seek(run, request.key);
     if (at == run.size() || KeyLess(request.key, run[at].min_key)) continue;
     const FileEntry& entry = files.entry(run[at].file);
     if (entry.min_epoch <= newest && !entry.IsHistoryAt(request.epoch) &&
         entry.vnodes.Contains(vnode) && (vnode == request.vnode || entry.has_markers()))
-      candidates.push_back(run[at].file);
+      out.push_back({&entry, files.reader(run[at].file).get(), run[at].file});
   }
-  std::sort(candidates.begin(), candidates.end());
-  return candidates;
+  const std::span<Candidate> added = std::span(out).subspan(first);
+  if (added.size() > 1) std::ranges::sort(added, {}, &Candidate::rank);
+  for (Candidate& candidate : added)
+    candidate.rank = layer_rank.value_or(candidate.entry->sequence);
 }
 
-absl::StatusOr<bool> FindInFiles(const FileSet& files, const Candidates& candidates,
-                                 const GetRequest& request, Blocking blocking, Newest& out,
-                                 ReadStats& stats) {
+absl::StatusOr<bool> FindInFiles(const TableView& view, const Candidates& candidates,
+                                 const GetRequest& request, Blocking blocking, Newest& out) {
   constexpr size_t kGroup = 8;
+  ReadStats& stats = view.io->stats().read;
+  if (!IsMarkerVnode(request.vnode)) view.NoteDepth(candidates.size(), DepthCost::kPerFilterProbe);
   for (size_t first = 0; first < candidates.size(); first += kGroup) {
     const size_t count = std::min(kGroup, candidates.size() - first);
     absl::FixedArray<PointLookup, kGroup> lookups(count);
     std::array<bool, kGroup> prepared{};
     const auto prepare = [&](size_t i, Blocking how) {
-      return lookups[i].Prepare(*files.reader(candidates[first + i]), request.vnode, request.key,
-                                request.hash, how);
+      return lookups[i].Prepare(*candidates[first + i].reader, request.vnode, request.key,
+                                request.hash, how, first + i + 1 == candidates.size());
     };
     // An older file may turn out not to be needed, so it is neither waited for nor blamed yet.
     for (size_t i = 0; i < count; ++i) prepared[i] = prepare(i, Blocking::kNever).ok();
@@ -58,14 +69,14 @@ absl::StatusOr<bool> FindInFiles(const FileSet& files, const Candidates& candida
         Count(stats.filter_rejections);
         continue;
       }
-      const FileEntry& entry = files.entry(candidates[first + i]);
+      const FileEntry& entry = *candidates[first + i].entry;
       TM_ASSIGN_OR_RETURN(
           const std::optional<RowView> row,
           lookups[i].Find(std::min(request.epoch, entry.max_epoch), blocking, out.pin));
       if (!row) continue;
       out.row = *row;
       if (entry.is_spill) out.row.epoch = entry.min_epoch;
-      out.rank = entry.sequence;
+      out.rank = candidates[first + i].rank;
       return true;
     }
   }
@@ -75,45 +86,44 @@ absl::StatusOr<bool> FindInFiles(const FileSet& files, const Candidates& candida
 // Of a row, or of a marker if the request has its vnode.
 absl::StatusOr<bool> FindNewest(const TableView& view, const GetRequest& request, uint64_t min_rank,
                                 Blocking blocking, Newest& out) {
-  ReadStats& stats = view.io->stats().read;
   const bool is_marker = IsMarkerVnode(request.vnode);
   const Epoch newest = std::min(request.epoch, request.none_above);
   size_t i = PartitionPoint(0, view.layers.size(),
                             [&](size_t l) { return view.layers[l].rows.min_epoch <= newest; });
-  for (bool has_probed = false; i > 0 && kFirstLayerRank + i > min_rank;) {
-    --i;
-    const Layer& layer = view.layers[i];
+  // The files over the newest row in memory are probed together, so that their misses overlap.
+  Candidates candidates;
+  bool is_in_memory = false;
+  while (!is_in_memory && i > 0 && kFirstLayerRank + i > min_rank) {
+    const Layer& layer = view.layers[--i];
     if (is_marker && !layer.has_markers()) continue;
     if (layer.spill) {
-      const Candidates spills = FilesOver(*layer.spill, request);
-      if (!is_marker && !spills.empty() && std::exchange(has_probed, true))
-        view.NoteDepth(2, DepthCost::kPerFilterProbe);
-      TM_ASSIGN_OR_RETURN(const bool found,
-                          FindInFiles(*layer.spill, spills, request, blocking, out, stats));
-      if (!found) continue;
-    } else {
-      Count(stats.segment_searches);
-      const std::optional<RowView> row = layer.rows.Find(request.vnode, request.key, request.epoch);
-      if (!row) continue;
-      out.row = *row;
+      AddFilesOver(*layer.spill, request, kFirstLayerRank + i, candidates);
+      continue;
     }
-    out.rank = kFirstLayerRank + i;
-    return true;
+    Count(view.io->stats().read.segment_searches);
+    if (const auto row = layer.rows.Find(request.vnode, request.key, request.epoch)) {
+      out.row = *row;
+      out.rank = kFirstLayerRank + i;
+      is_in_memory = true;
+    }
   }
-  if (!view.files || min_rank >= kFirstLayerRank || (is_marker && !view.files->has_markers()))
-    return false;
-  Candidates candidates = FilesOver(*view.files, request);
-  // Nothing lies beneath the oldest file, so if all of it has expired it hides nothing either.
-  while (!candidates.empty() && (view.files->entry(candidates.back()).max_time < request.min_time ||
-                                 view.files->entry(candidates.back()).sequence < min_rank))
-    candidates.pop_back();
-  if (!is_marker) view.NoteDepth(candidates.size(), DepthCost::kPerFilterProbe);
-  return FindInFiles(*view.files, candidates, request, blocking, out, stats);
+  if (!is_in_memory && view.files && min_rank < kFirstLayerRank &&
+      (!is_marker || view.files->has_markers())) {
+    const size_t spills = candidates.size();
+    AddFilesOver(*view.files, request, std::nullopt, candidates);
+    // Nothing lies beneath the oldest file, so if all of it has expired it hides nothing either.
+    while (candidates.size() > spills && (candidates.back().entry->max_time < request.min_time ||
+                                          candidates.back().rank < min_rank))
+      candidates.pop_back();
+  }
+  if (candidates.empty()) return is_in_memory;
+  TM_ASSIGN_OR_RETURN(const bool found, FindInFiles(view, candidates, request, blocking, out));
+  return found || is_in_memory;
 }
 
 // A get probes its files one after another, so their tails and partitions are fetched beforehand,
-// all at once. A failure is left for the get that needs the file.
-void FetchFilters(const TableView& view, std::span<const GetRequest> requests,
+// all at once. A failure is left for the get that needs the file. Gives whether any was missing.
+bool FetchFilters(const TableView& view, std::span<const GetRequest> requests,
                   std::span<const size_t> waiting) {
   std::vector<const FileSet*> sets = {view.files.get()};
   for (const Layer& layer : view.layers) sets.push_back(layer.spill.get());
@@ -125,16 +135,17 @@ void FetchFilters(const TableView& view, std::span<const GetRequest> requests,
   };
   std::vector<Probe> probes;
   for (const size_t i : waiting) {
-    for (const FileSet* files : sets) {
-      for (const FileIndex file : FilesOver(*files, requests[i])) {
-        const Probe probe(files->reader(file).get(), &requests[i]);
-        if (IsWouldBlock(prepare(probe, Blocking::kNever))) probes.push_back(probe);
-      }
+    Candidates candidates;
+    for (const FileSet* files : sets) AddFilesOver(*files, requests[i], std::nullopt, candidates);
+    for (const Candidate& candidate : candidates) {
+      const Probe probe(candidate.reader, &requests[i]);
+      if (IsWouldBlock(prepare(probe, Blocking::kNever))) probes.push_back(probe);
     }
   }
   view.io->executor->ForEach(Lane::kRead, probes.size(), [&](size_t i) {
     prepare(probes[i], Blocking::kAllowed).IgnoreError();
   });
+  return !probes.empty();
 }
 
 // Keeps the capacity of a row that is there.
@@ -195,17 +206,20 @@ absl::Status MultiGet(const TableView& view, std::span<const GetRequest> request
   const auto get = [&](size_t i, Blocking blocking) {
     return GetInto(view, requests[i], blocking, *rows[i]);
   };
-  std::vector<size_t> waiting;
-  for (size_t i = 0; i < requests.size(); ++i) {
-    absl::Status status = get(i, Blocking::kNever);
-    if (IsWouldBlock(status)) {
-      waiting.push_back(i);
-    } else if (!status.ok()) {
-      return status;
-    }
-  }
-  if (waiting.empty()) return absl::OkStatus();
-  FetchFilters(view, requests, waiting);
+  std::vector<size_t> waiting(requests.size());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  const auto answer = [&](Blocking blocking) {
+    absl::Status failure;
+    std::erase_if(waiting, [&](size_t i) {
+      const absl::Status status = failure.ok() ? get(i, blocking) : failure;
+      if (!IsWouldBlock(status)) failure = status;
+      return !IsWouldBlock(status);
+    });
+    return failure;
+  };
+  TM_RETURN_IF_ERROR(answer(Blocking::kLater));
+  if (FetchFilters(view, requests, waiting)) TM_RETURN_IF_ERROR(answer(Blocking::kLater));
+  if (!view.io->storage->habits().needs_threads) return answer(Blocking::kAllowed);
   std::vector<absl::Status> statuses(waiting.size());
   view.io->executor->ForEach(Lane::kRead, waiting.size(),
                              [&](size_t i) { statuses[i] = get(waiting[i], Blocking::kAllowed); });

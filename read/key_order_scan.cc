@@ -8,80 +8,104 @@
 
 namespace tidemark::internal {
 
+// There may be 32,768 of them, so each is small, and takes no memory but its chunks.
 class KeyOrderScan::Stretch final : public Cursor {
  public:
+  Stretch(KeyOrderScan& owner, Vnode vnode) : owner_(owner), vnode_(vnode) {}
+  Stretch(const Stretch&) = delete;
+  Stretch& operator=(const Stretch&) = delete;
+  ~Stretch() override {
+    while (first_ != nullptr) PopChunk();
+  }
+
+  bool empty() const { return first_ == nullptr; }
   // `edge` is the lowest key to come, or in reverse the first above them all.
-  Stretch(KeyOrderScan& owner, Vnode vnode, std::optional<std::string> edge)
-      : owner_(owner),
-        vnode_(vnode),
-        edge_(std::move(edge)),
-        rows_(HeapAllocator<RowView>{&owner.heap_}) {}
+  absl::Status Fill(const std::optional<std::string>& edge) {
+    Scan& scan = owner_.scan_;
+    const bool is_first = last_rows_ == 0;
+    const uint64_t wanted = std::min(is_first ? kFirstRows : uint64_t{4} * last_rows_,
+                                     owner_.limit_.value_or(UINT64_MAX));
+    KeyRange keys;
+    if (edge) keys = owner_.reverse_ ? KeyRange{"", *edge} : KeyRange{*edge};
+    scan.SeekWithin(vnode_, keys, wanted * (is_first ? owner_.vnode_count_ : 1), is_first);
+    Chunk* last = nullptr;
+    size_t left = owner_.stretch_bytes_;
+    for (last_rows_ = 0; scan.Valid(); scan.Next()) {
+      RowView row = scan.row();
+      row.is_delete = row.value.size() > std::max(owner_.stretch_bytes_, kLeastValueBytes);
+      if (row.is_delete) row.value = {};
+      const size_t size = sizeof row + row.key.size() + row.value.size();
+      if (last == nullptr || last->room() < size) {
+        const size_t likely =
+            std::min({left, kMostChunkBytes, size * std::min<uint64_t>(wanted, 64)});
+        last = (last != nullptr ? last->next : first_) = NewChunk(std::max(size, likely));
+      }
+      last->Add(row);
+      left -= std::min(left, size);
+      if (++last_rows_ >= wanted || row.is_delete || left < size) break;
+    }
+    has_ended_ = !scan.Valid();
+    return scan.status();
+  }
 
   absl::Status Next(Batch& batch) override {
-    const size_t before = memory_bytes();
-    rows_.clear();
-    chunks_.clear();
-    room_ = {};
-    chunk_bytes_ = 0;
-    const absl::Status status = has_ended_ ? absl::OkStatus() : Fill();
-    owner_.charge_.Set(owner_.charge_.bytes() - before + memory_bytes());
-    batch = {rows_, owner_.reverse_ ? vnode_ : ~uint64_t{vnode_}};
-    return status;
+    if (std::exchange(is_given_, true)) {
+      std::optional<std::string> edge;
+      if (const std::string_view key = first_->rows().back().key; !first_->next && !has_ended_)
+        edge = owner_.reverse_ ? std::string(key) : KeyAfter(key);
+      PopChunk();
+      if (edge) TM_RETURN_IF_ERROR(Fill(edge));
+    }
+    batch = {empty() ? std::span<RowView>() : first_->rows(),
+             owner_.reverse_ ? vnode_ : ~uint64_t{vnode_}};
+    return absl::OkStatus();
   }
 
  private:
   static constexpr uint64_t kFirstRows = 8;
-  static constexpr size_t kLeastChunkBytes = 256;
+  static constexpr size_t kLeastValueBytes = 128;
   static constexpr size_t kMostChunkBytes = 4 * kKiB;  // Fits the gap that an evicted block leaves.
 
-  size_t memory_bytes() const { return chunk_bytes_ + rows_.capacity() * sizeof(RowView); }
-
-  std::string_view Copy(std::string_view bytes) {
-    if (chunks_.empty() || bytes.size() > room_.size()) {
-      const size_t size =
-          std::max(bytes.size(), std::clamp(chunk_bytes_, kLeastChunkBytes, kMostChunkBytes));
-      room_ = {chunks_.emplace_back(owner_.heap_.Allocate(size)).get(), size};
-      chunk_bytes_ += size;
+  // Its rows follow it, and their keys and values fill it from the end.
+  struct Chunk {
+    std::span<RowView> rows() { return {reinterpret_cast<RowView*>(this + 1), count}; }
+    size_t room() const { return bytes_from - count * sizeof(RowView); }
+    std::string_view Copy(std::string_view bytes) {
+      bytes_from -= static_cast<uint32_t>(bytes.size());
+      char* const copy = reinterpret_cast<char*>(this + 1) + bytes_from;
+      CopyBytes(copy, bytes);
+      return {copy, bytes.size()};
     }
-    const std::string_view copy(room_.data(), bytes.size());
-    CopyBytes(room_.data(), bytes);
-    room_ = room_.subspan(bytes.size());
-    return copy;
-  }
-
-  absl::Status Fill() {
-    Scan& scan = owner_.scan_;
-    const bool is_first = wanted_rows_ == 0;
-    wanted_rows_ =
-        std::min(is_first ? kFirstRows : 4 * wanted_rows_, owner_.limit_.value_or(UINT64_MAX));
-    KeyRange keys;
-    if (edge_) keys = owner_.reverse_ ? KeyRange{"", *edge_} : KeyRange{*edge_};
-    scan.SeekWithin(vnode_, keys, wanted_rows_ * (is_first ? owner_.vnodes_.size() : 1), is_first);
-    for (; scan.Valid(); scan.Next()) {
-      RowView& row = rows_.emplace_back(scan.row());
+    void Add(RowView row) {
       row.key = Copy(row.key);
-      row.is_delete = row.value.size() > std::max(owner_.stretch_bytes_, kLeastChunkBytes);
-      row.value = row.is_delete ? std::string_view() : Copy(row.value);
-      if (row.is_delete || rows_.size() >= wanted_rows_ ||
-          chunk_bytes_ - room_.size() + rows_.size() * sizeof(RowView) >= owner_.stretch_bytes_)
-        break;
+      row.value = Copy(row.value);
+      std::construct_at(rows().data() + count, row);
+      ++count;
     }
-    has_ended_ = !scan.Valid();
-    wanted_rows_ = std::max<uint64_t>(rows_.size(), 1);
-    if (!has_ended_)
-      edge_ = owner_.reverse_ ? std::string(rows_.back().key) : KeyAfter(rows_.back().key);
-    return scan.status();
+
+    Chunk* next;
+    uint32_t charge;
+    uint32_t bytes_from;
+    uint32_t count;
+  };
+
+  Chunk* NewChunk(size_t size) {
+    const auto charge = static_cast<uint32_t>(size + sizeof(Chunk) + 48);
+    owner_.charge_.Add(charge);
+    return new (owner_.heap_.Allocate(sizeof(Chunk) + size).release())
+        Chunk{nullptr, charge, static_cast<uint32_t>(size), 0};
+  }
+  void PopChunk() {
+    owner_.charge_.Set(owner_.charge_.bytes() - first_->charge);
+    owner_.heap_.Free(reinterpret_cast<char*>(std::exchange(first_, first_->next)));
   }
 
   KeyOrderScan& owner_;
+  Chunk* first_ = nullptr;
+  uint32_t last_rows_ = 0;  // Of the last filling.
   Vnode vnode_;
-  std::optional<std::string> edge_;
   bool has_ended_ = false;
-  uint64_t wanted_rows_ = 0;
-  HeapVector<RowView> rows_;
-  std::vector<BlockHeap::Bytes> chunks_;  // Hold the rows' keys and values.
-  std::span<char> room_;                  // What is left of the last chunk.
-  size_t chunk_bytes_ = 0;
+  bool is_given_ = false;  // The first chunk.
 };
 
 KeyOrderScan::KeyOrderScan(Scan& scan, MemoryBudget& budget)
@@ -89,33 +113,40 @@ KeyOrderScan::KeyOrderScan(Scan& scan, MemoryBudget& budget)
       heap_(budget.heap()),
       reverse_(scan.plan().selection.reverse),
       limit_(scan.plan().limit),
+      vnodes_(scan.plan().vnodes),
       charge_(budget, MemoryUse::kPrefetch) {
-  const ReadPlan& plan = scan.plan();
-  for (auto vnode = plan.VnodeFrom(reverse_ ? UINT16_MAX : 0); vnode;
-       vnode = plan.VnodeAfter(*vnode)) {
-    vnodes_.push_back(*vnode);
-  }
+  for (const auto [begin, end] : vnodes_) vnode_count_ += end - begin;
   stretch_bytes_ =
-      std::min(budget.shares().scan_by_key / std::max<size_t>(vnodes_.size(), 1), 256 * kKiB);
+      std::min(budget.shares().scan_by_key / std::max<size_t>(vnode_count_, 1), 256 * kKiB);
 }
 
 KeyOrderScan::~KeyOrderScan() = default;
 
 void KeyOrderScan::Start(const std::optional<std::pair<Vnode, std::string>>& place) {
+  constexpr size_t kLeafBytes = 96;
+  tree_.Start({}, reverse_);
   status_ = absl::OkStatus();
   stretches_.clear();
-  stretches_.reserve(vnodes_.size());
-  charge_.Set(vnodes_.size() * sizeof(Stretch));
+  charge_.Set(0);
   scan_.ForgetPrefetch();
   std::vector<Cursor*> cursors;
-  for (const Vnode vnode : vnodes_) {
+  const ReadPlan order{.vnodes = vnodes_, .selection = {.reverse = reverse_}};
+  for (auto vnode = order.VnodeFrom(reverse_ ? UINT16_MAX : 0); vnode;
+       vnode = order.VnodeAfter(*vnode)) {
     std::optional<std::string> edge;
     if (place) {
       // The place's own key is still to come in its vnode, and in those that follow it.
-      const bool is_after_key = reverse_ ? vnode <= place->first : vnode < place->first;
+      const bool is_after_key = reverse_ ? *vnode <= place->first : *vnode < place->first;
       edge = is_after_key ? KeyAfter(place->second) : place->second;
     }
-    cursors.push_back(&stretches_.emplace_back(*this, vnode, std::move(edge)));
+    status_ = stretches_.emplace_front(*this, *vnode).Fill(edge);
+    if (!status_.ok()) return;
+    if (stretches_.front().empty()) {
+      stretches_.pop_front();
+    } else {
+      charge_.Add(sizeof(Stretch) + kLeafBytes);
+      cursors.push_back(&stretches_.front());
+    }
   }
   tree_.Start(cursors, reverse_);
   if (tree_.Valid() && IsLeftOut(tree_.row())) ReadAgain();

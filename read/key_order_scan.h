@@ -6,6 +6,7 @@
 // a stretch is read again in its turn. For one thread at a time.
 #pragma once
 
+#include <forward_list>
 #include <memory>
 #include <vector>
 
@@ -45,10 +46,11 @@ class KeyOrderScan {
   BlockHeap& heap_;
   const bool reverse_;
   const std::optional<uint64_t> limit_;
-  std::vector<Vnode> vnodes_;  // In the scan's direction.
+  const std::span<const VnodeSet::Interval> vnodes_;
+  size_t vnode_count_ = 0;
   size_t stretch_bytes_;
   MemoryCharge charge_;
-  PagedVector<Stretch> stretches_;
+  std::forward_list<Stretch> stretches_;  // Of the vnodes that have rows.
   LoserTree tree_;
   std::string key_after_;  // The row that is read again.
   absl::Status status_;

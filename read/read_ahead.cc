@@ -39,8 +39,10 @@ absl::StatusOr<BlockRef> ReadAhead::Load(const CursorFile& file, const BlockWalk
     Plan(file).Follow(walker, /*is_loaded=*/true);
     return reader.LoadBlock(extent, CacheUse::kFill, blocking, nullptr);
   }
-  const WantedBytes wanted{.head = is_first ? DataBlock::kUsualKeyBytes : 0};
-  if (BlockRef block = reader.FindBlock(extent, use, wanted)) return block;
+  const WantedBytes wanted{.head = DataBlock::kUsualKeyBytes / (is_first ? 1 : 3)};
+  BlockRef cached = reader.FindBlock(extent, use, wanted);
+  was_cached_ = static_cast<bool>(cached);
+  if (cached) return cached;
 
   FilePrefetcher* prefetcher = Find(file);
   const bool is_covered = prefetcher != nullptr && prefetcher->ranges().RangesAfter(extent);

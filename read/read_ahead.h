@@ -28,6 +28,8 @@ class ReadAhead {
   // The block at `walker`, from the first place that has it. `is_first` in its file and vnode.
   absl::StatusOr<BlockRef> Load(const CursorFile& file, const BlockWalker& walker, bool is_first,
                                 Blocking blocking);
+  // Whether the last one was in the block cache, and so is not in the processor's.
+  bool was_cached() const { return was_cached_; }
   // The cursor would have had to wait for the start of `query`.
   void Warm(const CursorFile& file, const BlockQuery& query);
   // Whether storage is slow enough that files to come are worth a look.
@@ -52,6 +54,7 @@ class ReadAhead {
   HashMap<const FileEntry*, std::monostate> looked_at_;
   uint64_t loaded_blocks_ = 0;
   bool has_waited_ = false;
+  bool was_cached_ = false;
 };
 
 }  // namespace tidemark::internal

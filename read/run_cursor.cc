@@ -124,6 +124,9 @@ absl::Status RunCursor::Next(Batch& batch) {
     }
   }
   if (!block_.shared().empty()) batch_.Prepend(block_.shared(), whole_keys_);
+  if (ahead_.was_cached()) {
+    for (const RowView& row : batch_.rows()) PrefetchLine(row.value.end() - 1);
+  }
   batch = {batch_.rows(), layer_rank_ ? *layer_rank_ : FileAt(member_).entry.sequence};
   return absl::OkStatus();
 }

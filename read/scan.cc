@@ -28,13 +28,11 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
       to_(options.to),
       prefix_(options.prefix),
       rows_(*source.view, plan_),
-      has_markers_(source.own.has_markers() ||
-                   (source.own.none_above > 0 && source.view->HasMarkers())) {
+      has_markers_(source.view->HasMarkers()) {
   if (const std::optional<std::string> end = PrefixEnd(prefix_)) prefix_end_ = *end;
   plan_.vnodes = {source.vnodes.data(), source.vnodes.size()};
-  plan_.selection = {.keys = {prefix_, prefix_end_},
-                     .max_epoch = std::min(source.epoch, source.own.none_above),
-                     .reverse = options.reverse};
+  plan_.selection = {
+      .keys = {prefix_, prefix_end_}, .max_epoch = source.epoch, .reverse = options.reverse};
   plan_.selection.keys.Intersect({from_ ? from_->view() : std::string_view(), to_});
   plan_.watermarks = source.watermarks.get();
   plan_.since = options.since.value_or(kMinTime);
@@ -47,11 +45,15 @@ Scan::Scan(const ScanSource& source, const ScanOptions& options)
   Count(source.view->io->stats().read.scans);
 }
 
+void Scan::NoteOwnRows() {
+  has_markers_ = own_.has_markers() || (own_.none_above > 0 && has_markers_);
+  plan_.selection.max_epoch = std::min(source_.epoch, own_.none_above);
+}
+
 void Scan::Begin() {
   const std::optional<Vnode> first = plan_.VnodeFrom(reverse() ? UINT16_MAX : 0);
   if (!first) return;
-  const bool is_pop = source_.has_one_vnode() && !reverse() &&
-                      source_.own.none_above == kMaxEpoch &&
+  const bool is_pop = IsOneVnode(source_.vnodes) && !reverse() && own_.none_above == kMaxEpoch &&
                       plan_.limit.value_or(UINT64_MAX) <= QueueFronts::kMaxScanRows;
   StartVnode(*first, {}, is_pop ? source_.fronts : nullptr);
   Settle();
@@ -130,7 +132,7 @@ void Scan::StartLeg(const QueueFront* front, bool ends_with_prefix) {
   if (has_one_prefix && !LookUpMarker(plan_.filter_prefix)) return;
   has_floor_ = has_one_prefix || ends_with_prefix;
   checks_markers_ = has_markers_ && (!has_floor_ || marker_.rank == kFirstOwnRank);
-  rows_.Start(vnode_, keys, &source_.own, front != nullptr ? &front->refs : nullptr,
+  rows_.Start(vnode_, keys, &own_, front != nullptr ? &front->refs : nullptr,
               has_floor_ ? marker_ : Marker());
 }
 
@@ -138,7 +140,7 @@ bool Scan::LookUpMarker(std::string_view prefix) {
   if (prefix == looked_up_) return true;
   looked_up_ = prefix;
   hidden_keys_ = 0;
-  if (const BufferedRow* own = source_.own.MarkerOf(vnode_, prefix)) {
+  if (const BufferedRow* own = own_.MarkerOf(vnode_, prefix)) {
     marker_ = {kFirstOwnRank, kMaxEpoch};
     marker_ordinal_ = own->ordinal;
     return true;

@@ -15,17 +15,18 @@
 
 namespace tidemark::internal {
 
+inline bool IsOneVnode(std::span<const VnodeSet::Interval> vnodes) {
+  return vnodes.size() == 1 && vnodes[0].end - vnodes[0].begin == 1;
+}
+
 // What a scan reads. It holds all of it, so the answers stay the same whatever happens later.
 struct ScanSource {
-  bool has_one_vnode() const { return vnodes.size() == 1 && vnodes[0].end - vnodes[0].begin == 1; }
-
   std::shared_ptr<const TableView> view;
   std::shared_ptr<const VnodeWatermarks> watermarks;
   Epoch epoch = 0;
   absl::InlinedVector<VnodeSet::Interval, 1> vnodes;
   // The rest is a writer's.
-  PinnedRows own;
-  std::optional<EmptyRanges::Visit> empty_ranges;
+  std::optional<EmptyRanges::Visit> empty_ranges = {};
   QueueFronts* fronts = nullptr;  // Only Begin uses them.
 };
 
@@ -40,6 +41,10 @@ class Scan {
   Scan(const ScanSource& source, const ScanOptions& options);
   Scan(const Scan&) = delete;
   Scan& operator=(const Scan&) = delete;
+
+  // A writer fills these, and then calls NoteOwnRows, before the scan starts.
+  PinnedRows& own_rows() { return own_; }
+  void NoteOwnRows();
 
   void Begin();
   // To the first row at or past (vnode, key), in the scan's direction.
@@ -84,13 +89,14 @@ class Scan {
   void EndStretch(std::optional<std::string_view> live_key);
 
   const ScanSource& source_;
+  PinnedRows own_;
   std::optional<Key> from_;
   std::optional<Key> to_;
   Key prefix_;
   std::optional<Key> prefix_end_;
   ReadPlan plan_;
   VnodeRows rows_;
-  const bool has_markers_;
+  bool has_markers_;
   absl::Status status_;
 
   std::string seek_key_;

@@ -73,7 +73,9 @@ void VnodeRows::Start(Vnode vnode, const KeyRange& keys, const PinnedRows* own,
   absl::InlinedVector<Cursor*, 24> cursors;
   for (RunCursor& cursor : run_cursors_) cursors.push_back(&cursor);
   for (BufferCursor& cursor : buffer_cursors_) cursors.push_back(&cursor);
-  tree_.Start(cursors, plan_.selection.reverse);
+  const KeyRange& range = query_.selection.keys;
+  tree_.Start(cursors, plan_.selection.reverse,
+              cursors.size() > 1 && range.upper ? SharedBytes(range.lower, *range.upper) : 0);
   if (view_.files && !plan_.limit && ahead_.WarmsAhead()) WarmNextStrip(*view_.files);
 }
 

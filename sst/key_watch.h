@@ -14,15 +14,15 @@ namespace tidemark::internal {
 class KeyWatch {
  public:
   KeyWatch(std::vector<KeyHash> hashes, uint64_t floor)
-      : hashes_(std::move(hashes)), floor_(floor), words_(std::bit_ceil(hashes_.size() + 1)) {
+      : hashes_(std::move(hashes)), floor_(floor), words_(std::bit_ceil(hashes_.size() / 2 + 1)) {
     std::ranges::sort(hashes_);
-    for (const KeyHash hash : hashes_) words_[WordOf(hash)] |= BitOf(hash);
+    for (const KeyHash hash : hashes_) words_[WordOf(hash)] |= BitsOf(hash);
   }
 
   uint64_t floor() const { return floor_; }
   bool empty() const { return hashes_.empty(); }
   bool Contains(KeyHash hash) const {
-    return (words_[WordOf(hash)] & BitOf(hash)) != 0 && std::ranges::binary_search(hashes_, hash);
+    return (BitsOf(hash) & ~words_[WordOf(hash)]) == 0 && std::ranges::binary_search(hashes_, hash);
   }
 
  private:
@@ -30,11 +30,16 @@ class KeyWatch {
   size_t WordOf(KeyHash hash) const {
     return static_cast<uint64_t>(hash) >> 32 & (words_.size() - 1);
   }
-  static uint64_t BitOf(KeyHash hash) { return uint64_t{1} << (static_cast<uint64_t>(hash) >> 58); }
+  static uint64_t BitsOf(KeyHash hash) {
+    const auto bit = [hash](int at) {
+      return uint64_t{1} << (static_cast<uint64_t>(hash) >> at & 63);
+    };
+    return bit(46) | bit(52) | bit(58);
+  }
 
   std::vector<KeyHash> hashes_;
   uint64_t floor_;
-  std::vector<uint64_t> words_;  // Turn away nearly all other keys with one bit.
+  std::vector<uint64_t> words_;  // Turn away nearly all other keys with one load.
 };
 
 }  // namespace tidemark::internal

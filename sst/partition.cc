@@ -18,8 +18,9 @@ BlockRef Partition::Load(std::string_view stored, MemoryBudget& budget) {
 
   const Index index(table);
   const size_t guide_size = IndexGuide::BytesFor(index.size());
-  Layout layout{sizeof(Layout) + guide_size, sizeof(Layout) + guide_size + table.size(),
-                filter_size};
+  Layout layout{static_cast<uint32_t>(sizeof(Layout) + guide_size),
+                static_cast<uint32_t>(sizeof(Layout) + guide_size + table.size()),
+                static_cast<uint32_t>(filter_size)};
   BlockRef block(budget, layout.filter + Filter::kLineBytes + filter_size);
   const std::span<char> bytes = block.mutable_bytes();
   layout.filter += -reinterpret_cast<uintptr_t>(&bytes[layout.filter]) % Filter::kLineBytes;

@@ -26,29 +26,32 @@ class Partition {
   }
 
   Partition() = default;
-  explicit Partition(BlockRef loaded) : bytes_(std::move(loaded)) {}
+  explicit Partition(BlockRef loaded) : bytes_(std::move(loaded)), data_(bytes_.bytes().data()) {
+    std::memcpy(&layout_, data_, sizeof layout_);
+  }
+  // Lasts as long as this one does. It touches none of the bytes, not even their count.
+  Partition Borrow() const { return {data_, layout_}; }
 
   // All borrow from the partition.
-  Filter filter() const {
-    return Filter(bytes_.bytes().substr(layout().filter, layout().filter_size));
+  Filter filter() const { return Filter({data_ + layout_.filter, layout_.filter_size}); }
+  Index index() const { return Index({data_ + layout_.index, layout_.filter - layout_.index}); }
+  IndexGuide guide() const { return IndexGuide(data_ + sizeof(Layout)); }
+  void PrefetchGuide() const {
+    PrefetchBytes(data_, layout_.index + Index::Table::kHeaderBytes + kLineBytes);
   }
-  Index index() const { return Index(bytes_.bytes().substr(layout().index)); }
-  IndexGuide guide() const { return IndexGuide(bytes_.bytes().data() + sizeof(Layout)); }
 
  private:
   struct Layout {
-    size_t index;
-    size_t filter;
-    size_t filter_size;
+    uint32_t index;
+    uint32_t filter;
+    uint32_t filter_size;
   };
 
-  Layout layout() const {
-    Layout layout;
-    std::memcpy(&layout, bytes_.bytes().data(), sizeof layout);
-    return layout;
-  }
+  Partition(const char* data, Layout layout) : data_(data), layout_(layout) {}
 
   BlockRef bytes_;
+  const char* data_ = nullptr;
+  Layout layout_{};
 };
 
 }  // namespace tidemark::internal

@@ -5,7 +5,7 @@
 namespace tidemark::internal {
 
 absl::Status PointLookup::Prepare(SstReader& reader, Vnode vnode, std::string_view key,
-                                  KeyHash hash, Blocking blocking) {
+                                  KeyHash hash, Blocking blocking, bool is_likely) {
   TM_RETURN_IF_ERROR(reader.Open(blocking));
   reader_ = &reader;
   vnode_ = vnode;
@@ -15,17 +15,15 @@ absl::Status PointLookup::Prepare(SstReader& reader, Vnode vnode, std::string_vi
   if (place_ == reader.top().size()) return absl::OkStatus();
   TM_ASSIGN_OR_RETURN(partition_, reader.ReadPartition(place_, blocking));
   partition_.filter().Prefetch(hash);
+  if (is_likely) partition_.PrefetchGuide();
   return absl::OkStatus();
 }
 
 absl::StatusOr<BlockRef> PointLookup::LoadBlock(Extent extent, Blocking blocking) {
-  BlockCache& cache = reader_->io().cache;
-  if (const BlockKey key{reader_->file()->cache_id(), extent.offset}; !cache.Admits(key)) {
-    // A block that has to be waited for is always worth keeping.
-    auto block = reader_->LoadBlock(extent, CacheUse::kBypass, Blocking::kNever, nullptr);
-    if (block.ok()) cache.NoteMiss(key);
-    if (!IsWouldBlock(block.status())) return block;
-  }
+  // Without waiting first, since the cache may refuse what the kernel has.
+  auto block =
+      reader_->LoadBlock(extent, CacheUse::kFill, std::max(blocking, Blocking::kNever), nullptr);
+  if (!IsWouldBlock(block.status()) || blocking != Blocking::kAllowed) return block;
   return reader_->LoadBlock(extent, CacheUse::kFill, blocking, nullptr);
 }
 

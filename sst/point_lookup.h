@@ -10,9 +10,10 @@ namespace tidemark::internal {
 class PointLookup {
  public:
   // Finds the key's partition and starts to load its filter line. A get prepares all its files
-  // before it probes any, so their cache misses overlap. Borrows `reader` and `key`.
+  // before it probes any, so their cache misses overlap. Borrows `reader` and `key`. If the key
+  // `is_likely` there, its index is loaded as well.
   absl::Status Prepare(SstReader& reader, Vnode vnode, std::string_view key, KeyHash hash,
-                       Blocking blocking);
+                       Blocking blocking, bool is_likely = false);
   bool MayContain() const {
     return place_ < reader_->top().size() && partition_.filter().MayContain(hash_);
   }

@@ -11,6 +11,7 @@ namespace {
 // A key's versions may make a block this many times its size before they go on in the next one.
 constexpr size_t kVersionsFactor = 4;
 constexpr size_t kPartitionKeyBytes = 32 * kKiB;
+constexpr size_t kSmallFileBytes = 32 * kKiB;
 // However long its keys, each level of the index is a small part of the one below.
 constexpr size_t kLeastFanOut = 16;
 // Such keys share much, which a block stores once.
@@ -235,7 +236,12 @@ void SstBuilder::Charge() {
 
 void SstBuilder::WriteFrame(std::string_view decoded, Codec codec) {
   content_hash_ = Mix(content_hash_ + AppendFrame(decoded, codec, options_.id, offset(), out_));
-  if (out_.size() < io_.tuning.write_bytes) return;
+  if (out_.size() < io_.tuning.write_bytes) {
+    // Growing by steps, it would take new pages at each.
+    if (out_.size() > kSmallFileBytes)
+      out_.Reserve(io_.tuning.write_bytes + kSmallFileBytes - out_.size());
+    return;
+  }
   WriteOut();
   if (status_.ok() && io_.storage->habits().syncs_early) early_sync_.Start();
 }

@@ -88,7 +88,7 @@ absl::StatusOr<FileInfo> SstReader::ReadProfile() {
 absl::Status SstReader::OpenSlowly(Blocking blocking) {
   {
     const MutexLock lock(mutex_);
-    if (opening_ && blocking == Blocking::kNever) return WouldBlock();
+    if (opening_ && blocking != Blocking::kAllowed) return WouldBlock();
     while (opening_) io().executor->Wait(mutex_, opened_);
     if (open_) return absl::OkStatus();
     opening_ = true;
@@ -149,7 +149,8 @@ absl::Status SstReader::ParseTop(std::string_view frame) {
   top_bytes_.assign(guide_size + size + BlockRef::kSlack, '\0');
   IndexGuide::Build(loaded, {top_bytes_.data(), guide_size});
   CopyBytes(&top_bytes_[guide_size], block.bytes());
-  charge_.Set(FootprintOf(*info_) + top_bytes_.size());
+  places_ = std::vector<Place>(loaded.size());
+  charge_.Set(FootprintOf(*info_) + top_bytes_.size() + places_.size() * sizeof(Place));
   top_ = Index(std::string_view(top_bytes_).substr(guide_size, size));
   if (!LiesIn(top_, {footer_.partitions_offset, footer_.top_offset - footer_.partitions_offset})) {
     return DataLoss("its top index points outside the partitions");
@@ -166,12 +167,26 @@ absl::StatusOr<BlockRef> SstReader::DecodePartition(std::string_view frame, uint
   return block;
 }
 
-absl::StatusOr<Partition> SstReader::ReadPartition(size_t index, Blocking blocking) {
+void SstReader::NoteHit(Place& place, const BlockRef& partition) {
+  uint8_t hits = place.state.load(std::memory_order_relaxed);
+  if (hits >= Place::kBeingPinned || !place.state.compare_exchange_strong(hits, hits + 1) ||
+      hits + 1 < Place::kBeingPinned)
+    return;
+  const bool is_pinned = io().cache.TryPin(partition.charge());
+  if (is_pinned) {
+    pinned_bytes_ += partition.charge();
+    place.pinned = Partition(partition);
+  }
+  place.state.store(is_pinned ? Place::kPinned : 0, std::memory_order_release);
+}
+
+absl::StatusOr<Partition> SstReader::ReadUnpinned(size_t index, Blocking blocking) {
   const Extent extent = top_.extent(index);
   const BlockKey key{file_->cache_id(), extent.offset};
   if (BlockRef block = io().cache.Find(key, Partition::WantedFor(io().tuning.partition_blocks)))
       [[likely]] {
     Count(io().stats().cache.index_hits);
+    NoteHit(places_[index], block);
     return Partition(std::move(block));
   }
   absl::StatusOr<BlockRef> block = io().cache.FindOrLoad(
@@ -208,12 +223,16 @@ absl::StatusOr<BlockRef> SstReader::LoadBlock(Extent extent, CacheUse use, Block
     Count(io().stats().cache.block_misses);
     return block;
   };
+  const BlockKey key{file_->cache_id(), extent.offset};
+  // A block that has to be waited for is always worth keeping.
+  const bool is_refused =
+      use == CacheUse::kFill && blocking != Blocking::kAllowed && !io().cache.Admits(key);
   absl::StatusOr<BlockRef> block =
-      use == CacheUse::kBypass
+      use == CacheUse::kBypass || is_refused
           ? load()
-          : io().cache.FindOrLoad({file_->cache_id(), extent.offset}, Admission::kProbation,
-                                  blocking, *io().executor, load);
+          : io().cache.FindOrLoad(key, Admission::kProbation, blocking, *io().executor, load);
   if (!block.ok()) return Explain(block.status());
+  if (is_refused) io().cache.NoteMiss(key);
   return block;
 }
 

@@ -1,7 +1,8 @@
 // Reads one SST through the caches. Thread-safe.
 //
-// Making one does no I/O. Its top index stays in memory from the first use; partitions and data
-// blocks are the block cache's to evict. Errors name the file.
+// Making one does no I/O. Its top index stays in memory from the first use. So does a partition
+// that is asked for often, while the budget's share for those lasts; the others and data blocks are
+// the block cache's to evict. Errors name the file.
 #pragma once
 
 #include <atomic>
@@ -29,6 +30,9 @@ class SstReader {
   // The file must be the one that `info` describes: its size, and its footer's checksum.
   SstReader(std::shared_ptr<IoContext> io, std::shared_ptr<const FileInfo> info,
             CacheFileId cache_id);
+  SstReader(const SstReader&) = delete;
+  SstReader& operator=(const SstReader&) = delete;
+  ~SstReader() { io().cache.Unpin(pinned_bytes_); }
   // For a file that no version describes. Takes its word for its id and the rest.
   static absl::StatusOr<std::shared_ptr<SstReader>> OpenLoose(std::shared_ptr<IoContext> io,
                                                               std::string name, uint64_t size);
@@ -41,7 +45,14 @@ class SstReader {
   const Index& top() const { return top_; }
   IndexGuide top_guide() const { return IndexGuide(top_bytes_.data()); }
 
-  absl::StatusOr<Partition> ReadPartition(size_t index, Blocking blocking);
+  // It does not outlive the reader.
+  absl::StatusOr<Partition> ReadPartition(size_t index, Blocking blocking) {
+    const Place& place = places_[index];
+    if (place.state.load(std::memory_order_acquire) != Place::kPinned)
+      return ReadUnpinned(index, blocking);
+    Count(io().stats().cache.index_hits);
+    return place.pinned.Borrow();
+  }
   // A well-formed DataBlock's bytes, or null.
   BlockRef FindBlock(Extent extent, CacheUse use,
                      const WantedBytes& wanted = {.head = DataBlock::kUsualKeyBytes});
@@ -63,7 +74,19 @@ class SstReader {
   IoContext& io() const { return file_->io(); }
 
  private:
+  struct Place {
+    // Below these, `state` counts the partition's hits in the cache.
+    static constexpr uint8_t kBeingPinned = 8;
+    static constexpr uint8_t kPinned = 9;
+
+    std::atomic<uint8_t> state = 0;
+    Partition pinned;
+  };
+
   SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const FileInfo> info);
+
+  absl::StatusOr<Partition> ReadUnpinned(size_t index, Blocking blocking);
+  void NoteHit(Place& place, const BlockRef& partition);
 
   absl::Status OpenSlowly(Blocking blocking);
   absl::Status ReadTail(Blocking blocking);
@@ -77,8 +100,10 @@ class SstReader {
   // Written by the one thread that opens the file.
   Index top_;
   Footer footer_;
-  std::string top_bytes_;  // The guide, and then the index.
+  std::string top_bytes_;      // The guide, and then the index.
+  std::vector<Place> places_;  // One for each partition.
   MemoryCharge charge_;
+  std::atomic<size_t> pinned_bytes_ = 0;
 
   Mutex mutex_;
   std::condition_variable opened_;

@@ -43,8 +43,9 @@ class File {
 
   virtual const File& bare() const { return *this; }  // What a wrapper stands for.
 
-  // May read less than was asked, and reads nothing at the end of the file. With Blocking::kNever,
-  // EAGAIN if the bytes are not in memory; a file system that cannot tell reads them anyway.
+  // May read less than was asked, and reads nothing at the end of the file. Unless it may block,
+  // EAGAIN if the bytes are not in memory. A file system that cannot tell reads them for kNever,
+  // and gives EAGAIN for kLater. The kernel reads no more than it is asked for.
   virtual SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) = 0;
   // May write less than was asked.
   virtual SystemResult<size_t> Write(uint64_t offset, std::string_view bytes) = 0;

@@ -19,7 +19,8 @@ class LocalReadableFile final : public ReadableFile {
     if (!file.ok()) return FileError(file.error, "open", path_);
     const auto [count, error] = ReadFully(*file.value, offset, out, blocking);
     if (count == out.size()) return absl::OkStatus();
-    if (error == Errno::operation_would_block && blocking == Blocking::kNever) return WouldBlock();
+    if (error == Errno::operation_would_block && blocking != Blocking::kAllowed)
+      return WouldBlock();
     if (error != kNoError) return FileError(error, "read", path_);
     return DataLoss(Quote(path_), " is cut short: it ends before byte ", offset + out.size());
   }

@@ -44,7 +44,12 @@ off_t Offset(uint64_t value) { return static_cast<off_t>(value); }
 
 class PosixFile final : public File {
  public:
-  PosixFile(int descriptor, OpenMode mode) : descriptor_(descriptor), mode_(mode) {}
+  PosixFile(int descriptor, OpenMode mode) : descriptor_(descriptor), mode_(mode) {
+    if (mode != OpenMode::kRead) return;
+    // Both only save time, and the second is for the file's owner.
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
+    fcntl(descriptor, F_SETFL, O_NONBLOCK | O_NOATIME);
+  }
   PosixFile(const PosixFile&) = delete;
   PosixFile& operator=(const PosixFile&) = delete;
   ~PosixFile() override {
@@ -58,13 +63,18 @@ class PosixFile final : public File {
   int descriptor() const { return descriptor_; }
 
   SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
-    if (blocking == Blocking::kNever && knows_nowait_.load(std::memory_order_relaxed)) {
+    if (blocking != Blocking::kAllowed && knows_nowait_.load(std::memory_order_relaxed)) {
       const iovec piece{out.data(), out.size()};
       const auto result =
           CountOf([&] { return preadv2(descriptor_, &piece, 1, Offset(offset), RWF_NOWAIT); });
       // Linux 5.9 and 5.10 may report the end of the file too early, so that is asked again.
-      if (result.value > 0 || result.error == Errno::operation_would_block) return result;
-      if (!result.ok()) knows_nowait_.store(false, std::memory_order_relaxed);
+      const bool would_block = result.error == Errno::operation_would_block;
+      if (result.value > 0 || (would_block && blocking == Blocking::kNever)) return result;
+      if (!result.ok() && !would_block) knows_nowait_.store(false, std::memory_order_relaxed);
+    }
+    if (blocking == Blocking::kLater) {
+      posix_fadvise(descriptor_, Offset(offset), Offset(out.size()), POSIX_FADV_WILLNEED);
+      return {.error = Errno::operation_would_block};
     }
     return CountOf([&] { return pread(descriptor_, out.data(), out.size(), Offset(offset)); });
   }

@@ -18,10 +18,13 @@
 
 namespace tidemark::internal {
 
-// kNever asks only for bytes that are in memory, ours or the kernel's.
-enum class Blocking : uint8_t { kAllowed, kNever };
+enum class Blocking : uint8_t {
+  kAllowed,
+  kNever,  // Only bytes that are in memory, ours or the kernel's.
+  kLater,  // The same, but the kernel starts to fetch the others: the caller will be back.
+};
 
-// What a Blocking::kNever call gives instead of waiting. It costs no allocation.
+// What the last two give instead of waiting. It costs no allocation.
 inline absl::Status WouldBlock() { return {absl::StatusCode::kDeadlineExceeded, ""}; }
 inline bool IsWouldBlock(const absl::Status& status) {
   return status.code() == absl::StatusCode::kDeadlineExceeded;
@@ -62,6 +65,8 @@ struct Habits {
   bool is_remote;
   bool prefetches_widely = is_remote;
   bool always_warms_ahead = is_remote;  // A run's next file, before the scan has had to wait.
+  bool reads_file_blocks = is_remote;   // More than was asked for, to save later requests.
+  bool needs_threads = is_remote;       // For reads to overlap; otherwise Blocking::kLater does it.
   bool prefers_zstd = is_remote;
   bool syncs_early = !is_remote;  // While a file is being written.
   size_t copy_bytes = is_remote ? size_t{4} << 20 : size_t{512} << 10;  // Read at a time.

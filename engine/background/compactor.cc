@@ -219,7 +219,8 @@ bool Compactor::Plan(TableId table) {
                               .activity = activity,
                               .failing = failing,
                               .read_credit = view.depth_cost->bytes(),
-                              .skip_credit = view.layers.empty() ? skip_credit : 0};
+                              .skip_credit = view.layers.empty() ? skip_credit : 0,
+                              .has_too_many_files = view.io->budget.has_too_many_files()};
       pick = PickMerge(input);
       is_bloated = IsBloated(input);
       wants_flush = wants_flush || (weighs_journal && !pick && HidesMuch(view, input));

@@ -101,15 +101,17 @@ void Spiller::StartMerge(const std::shared_ptr<PendingRows>& rows,
   const RunIndex runs(*table.files);
   const std::vector<Waste> wastes = Weigh(*table.files, HorizonOf(table, safe_epoch));
   DepthCost& depth_cost = *state->ViewOf(table.id)->depth_cost;
-  const std::optional<MergePick> pick = PickMerge({.table = table,
-                                                   .runs = runs,
-                                                   .wastes = wastes,
-                                                   .safe_epoch = safe_epoch,
-                                                   .busy = busy,
-                                                   .tuning = store_.context.tuning(),
-                                                   .activity = Activity::kBusy,
-                                                   .read_credit = depth_cost.bytes(),
-                                                   .lies_over_more = true});
+  const std::optional<MergePick> pick =
+      PickMerge({.table = table,
+                 .runs = runs,
+                 .wastes = wastes,
+                 .safe_epoch = safe_epoch,
+                 .busy = busy,
+                 .tuning = store_.context.tuning(),
+                 .activity = Activity::kBusy,
+                 .read_credit = depth_cost.bytes(),
+                 .lies_over_more = true,
+                 .has_too_many_files = store_.context.io->budget.has_too_many_files()});
   if (!pick) return;
   const auto [first, last] = pick->sequences;
   const auto right =

@@ -15,11 +15,15 @@ class OpenScan {
       : context_(std::move(context)),
         source_(std::move(source)),
         scan_(source_, options),
+        orders_by_key_(options.by_key),
         limit_(options.limit.value_or(UINT64_MAX)),
-        left_(limit_) {
-    if (options.by_key && !source_.has_one_vnode())
+        left_(limit_) {}
+
+  PinnedRows& own_rows() { return scan_.own_rows(); }
+  void Begin() {
+    scan_.NoteOwnRows();
+    if (orders_by_key_ && !IsOneVnode(source_.vnodes))
       by_key_ = std::make_unique<KeyOrderScan>(scan_, context_->resources.budget());
-    orders_by_key_ = options.by_key;
     if (left_ == 0) return;
     by_key_ ? by_key_->Begin() : scan_.Begin();
   }
@@ -57,7 +61,7 @@ class OpenScan {
   const ScanSource source_;
   Scan scan_;
   std::unique_ptr<KeyOrderScan> by_key_;
-  bool orders_by_key_ = false;
+  const bool orders_by_key_;
   const uint64_t limit_;
   uint64_t left_;
 };

@@ -95,11 +95,9 @@ absl::StatusOr<std::unique_ptr<OpenScan>> RowSource::ScanIntervals(
     return InvalidArgument(
         "only a scan of a time table takes `since`; this table's rows have no time");
   }
-  ScanSource source;
-  source.watermarks = watermarks_;
-  source.epoch = epoch_;
-  source.vnodes.assign(vnodes.begin(), vnodes.end());
-  return StartScan(std::move(source), options);
+  std::unique_ptr<OpenScan> scan = MakeScan(vnodes, options);
+  scan->Begin();
+  return scan;
 }
 
 absl::StatusOr<std::optional<Bound>> RowSource::GetWatermark(Vnode vnode) {
@@ -130,10 +128,10 @@ absl::Status SnapshotTable::FindAll(std::vector<GetRequest>& requests,
   return internal::MultiGet(*view(), requests, rows);
 }
 
-std::unique_ptr<OpenScan> SnapshotTable::StartScan(ScanSource&& source,
-                                                   const ScanOptions& options) {
-  source.view = view();
-  return std::make_unique<OpenScan>(context_, std::move(source), options);
+std::unique_ptr<OpenScan> SnapshotTable::MakeScan(std::span<const VnodeSet::Interval> vnodes,
+                                                  const ScanOptions& options) {
+  return std::make_unique<OpenScan>(
+      context_, ScanSource{view(), watermarks_, epoch_, {vnodes.begin(), vnodes.end()}}, options);
 }
 
 }  // namespace tidemark::internal

@@ -50,8 +50,9 @@ class RowSource {
   virtual absl::StatusOr<bool> Find(GetRequest& request, const GetOutput& out) = 0;
   virtual absl::Status FindAll(std::vector<GetRequest>& requests,
                                std::vector<std::optional<Row>*>& rows) = 0;
-  // `source` has its vnodes, epoch and watermarks.
-  virtual std::unique_ptr<OpenScan> StartScan(ScanSource&& source, const ScanOptions& options) = 0;
+  // It has not begun.
+  virtual std::unique_ptr<OpenScan> MakeScan(std::span<const VnodeSet::Interval> vnodes,
+                                             const ScanOptions& options) = 0;
 
   const std::shared_ptr<StoreContext> context_;  // First, so that it goes last.
   const VnodeSet vnodes_;
@@ -90,7 +91,8 @@ class SnapshotTable final : public RowSource {
   absl::StatusOr<bool> Find(GetRequest& request, const GetOutput& out) override;
   absl::Status FindAll(std::vector<GetRequest>& requests,
                        std::vector<std::optional<Row>*>& rows) override;
-  std::unique_ptr<OpenScan> StartScan(ScanSource&& source, const ScanOptions& options) override;
+  std::unique_ptr<OpenScan> MakeScan(std::span<const VnodeSet::Interval> vnodes,
+                                     const ScanOptions& options) override;
 
   // One of the two: the pin if the view has rows in memory, which may be wanted back.
   std::shared_ptr<const TableView> view_;

@@ -50,23 +50,8 @@ void PinnedState::Replace(const Replacements& views) {
 std::shared_ptr<const PinnedState> Pins::Pin(std::shared_ptr<StoreContext> context,
                                              std::shared_ptr<const StoreState> state) {
   auto pin = ShareInProcess(new PinnedState(std::move(context), *this, std::move(state)));
-  const MutexLock lock(mutex_);
-  if (pins_.size() == pins_.capacity()) {
-    std::erase_if(pins_, [](const auto& known) { return known.expired(); });
-    pins_.reserve(2 * pins_.size());
-  }
-  pins_.push_back(pin);
+  pins_.Add(pin);
   return pin;
-}
-
-std::vector<std::shared_ptr<PinnedState>> Pins::List() const {
-  std::vector<std::shared_ptr<PinnedState>> pins;
-  const MutexLock lock(mutex_);
-  pins.reserve(pins_.size());
-  for (const auto& known : pins_) {
-    if (auto pin = known.lock()) pins.push_back(std::move(pin));
-  }
-  return pins;
 }
 
 }  // namespace tidemark::internal

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/weak_list.h"
 #include "engine/state/store_context.h"
 #include "engine/state/store_state.h"
 
@@ -39,11 +40,10 @@ class Pins {
   // `context` keeps this alive.
   std::shared_ptr<const PinnedState> Pin(std::shared_ptr<StoreContext> context,
                                          std::shared_ptr<const StoreState> state);
-  std::vector<std::shared_ptr<PinnedState>> List() const;
+  std::vector<std::shared_ptr<PinnedState>> List() const { return pins_.Living(); }
 
  private:
-  mutable Mutex mutex_;
-  std::vector<std::weak_ptr<PinnedState>> pins_ TM_GUARDED_BY(mutex_);
+  WeakList<PinnedState> pins_;
 };
 
 }  // namespace tidemark::internal

@@ -4,25 +4,6 @@
 
 namespace tidemark::internal {
 
-void StoreBuffers::Add(const std::shared_ptr<TableWriter>& writer) {
-  const MutexLock lock(mutex_);
-  if (writers_.size() == writers_.capacity()) {
-    std::erase_if(writers_, [](const auto& known) { return known.expired(); });
-    writers_.reserve(2 * writers_.size());
-  }
-  writers_.push_back(writer);
-}
-
-std::vector<std::shared_ptr<TableWriter>> StoreBuffers::Writers() {
-  std::vector<std::shared_ptr<TableWriter>> writers;
-  const MutexLock lock(mutex_);
-  writers.reserve(writers_.size());
-  for (const auto& known : writers_) {
-    if (auto writer = known.lock()) writers.push_back(std::move(writer));
-  }
-  return writers;
-}
-
 void StoreBuffers::ReleaseFlushed(size_t bytes) {
   const auto writers = Writers();
   size_t freed = 0;

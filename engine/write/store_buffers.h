@@ -12,8 +12,8 @@ class StoreBuffers final : public BufferOwner {
  public:
   StoreBuffers(StoreContext& context, Scheduler& workers) : context_(context), workers_(workers) {}
 
-  void Add(const std::shared_ptr<TableWriter>& writer);
-  std::vector<std::shared_ptr<TableWriter>> Writers();
+  void Add(const std::shared_ptr<TableWriter>& writer) { writers_.Add(writer); }
+  std::vector<std::shared_ptr<TableWriter>> Writers() const { return writers_.Living(); }
 
   void ReleaseFlushed(size_t bytes) override;
   void ListDrainable(bool is_urgent, std::vector<Drainable>& out) override;
@@ -23,8 +23,7 @@ class StoreBuffers final : public BufferOwner {
  private:
   StoreContext& context_;
   Scheduler& workers_;
-  Mutex mutex_;
-  std::vector<std::weak_ptr<TableWriter>> writers_ TM_GUARDED_BY(mutex_);
+  WeakList<TableWriter> writers_;
 };
 
 }  // namespace tidemark::internal

@@ -349,19 +349,28 @@ absl::Status TableWriter::FindAll(std::vector<GetRequest>& requests,
                             std::span(rows).first(missing));
 }
 
-std::unique_ptr<OpenScan> TableWriter::StartScan(ScanSource&& source, const ScanOptions& options) {
-  const auto vnode = static_cast<Vnode>(source.vnodes.empty() ? 0 : source.vnodes[0].begin);
+std::unique_ptr<OpenScan> TableWriter::MakeScan(std::span<const VnodeSet::Interval> vnodes,
+                                                const ScanOptions& options) {
   const std::string_view prefix =
-      source.has_one_vnode() && !prefix_.empty() ? SharedPrefix(options, prefix_) : "";
-  {
-    const MutexLock lock(mutex_);
-    if (prefix.empty() || !buffer_.PinPrefix(vnode, prefix, source.own))
-      buffer_.Pin(source.vnodes, source.own);
-    source.view = seat_->View();
+      IsOneVnode(vnodes) && !prefix_.empty() ? SharedPrefix(options, prefix_) : "";
+  const auto vnode = static_cast<Vnode>(prefix.empty() ? 0 : vnodes[0].begin);
+  const MutexLock lock(mutex_);
+  // The scan is made while the prefix's rows come from memory.
+  const auto entries = prefix.empty() ? std::nullopt : buffer_.FindPrefix(vnode, prefix);
+  auto scan = std::make_unique<OpenScan>(context_,
+                                         ScanSource{seat_->View(),
+                                                    watermarks_,
+                                                    epoch_,
+                                                    {vnodes.begin(), vnodes.end()},
+                                                    empty_ranges_->Begin(),
+                                                    &queue_fronts_},
+                                         options);
+  if (entries) {
+    buffer_.PinPrefix(vnode, prefix, *entries, scan->own_rows());
+  } else {
+    buffer_.Pin(vnodes, scan->own_rows());
   }
-  source.empty_ranges.emplace(empty_ranges_->Begin());
-  source.fronts = &queue_fronts_;
-  return std::make_unique<OpenScan>(context_, std::move(source), options);
+  return scan;
 }
 
 }  // namespace tidemark::internal

@@ -48,7 +48,8 @@ class TableWriter final : public RowSource, public std::enable_shared_from_this<
   absl::StatusOr<bool> Find(GetRequest& request, const GetOutput& out) override;
   absl::Status FindAll(std::vector<GetRequest>& requests,
                        std::vector<std::optional<Row>*>& rows) override;
-  std::unique_ptr<OpenScan> StartScan(ScanSource&& source, const ScanOptions& options) override;
+  std::unique_ptr<OpenScan> MakeScan(std::span<const VnodeSet::Interval> vnodes,
+                                     const ScanOptions& options) override;
 
   bool HasFittingTime(const Write& write) const {
     return write.is_delete ||

@@ -80,7 +80,7 @@ class Key {
  private:
   void Append(std::string_view bytes);
 
-  std::array<char, 39> short_{};
+  std::array<char, 95> short_{};
   uint8_t short_size_ = 0;
   std::string long_;  // All the bytes, once they outgrow `short_`.
 };

@@ -78,7 +78,7 @@ class S3File final : public ReadableFile {
 
   absl::Status Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
     if (out.empty()) return absl::OkStatus();
-    if (blocking == Blocking::kNever) return WouldBlock();
+    if (blocking != Blocking::kAllowed) return WouldBlock();
     const uint64_t end = offset + out.size();
     const S3Reply reply =
         client_->Send({.method = "GET",

@@ -17,7 +17,9 @@ class WriteBufferTest : public testing::Test {
   // The keys under a prefix of two bytes, each with its value. "?" if they need a merge.
   std::string Under(std::string_view prefix, Vnode vnode = 0) {
     PinnedRows pinned;
-    if (!buffer.PinPrefix(vnode, prefix, pinned)) return "?";
+    const auto entries = buffer.FindPrefix(vnode, prefix);
+    if (!entries) return "?";
+    buffer.PinPrefix(vnode, prefix, *entries, pinned);
     std::string rows;
     for (const RowRef& ref : pinned.of_prefix)
       rows.append(ref.row->key()).append("=").append(ref.row->value()).append(" ");
@@ -121,7 +123,7 @@ TEST_F(WriteBufferTest, PinnedPrefixOutlastsOverwritesAndReleases) {
   buffer.Add({0, "ab1", "1"});
   ASSERT_NE(Find("ab1"), nullptr);
   PinnedRows pinned;
-  ASSERT_TRUE(buffer.PinPrefix(0, "ab", pinned));
+  buffer.PinPrefix(0, "ab", buffer.FindPrefix(0, "ab").value(), pinned);
   buffer.Add({0, "ab1", "2"});
   Seal(1);
   buffer.ReleaseExpired([](const auto& /*rows*/) { return true; });

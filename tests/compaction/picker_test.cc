@@ -17,6 +17,7 @@ namespace {
 //   deletes=P (percent of its rows)  cut=P (of its bytes)  hides=S:P (of the rows of tier S)
 // The other lines:
 //   times   watermark BOUND   merging FIRST LAST   busy   opened   read MIB   skipped MIB   spills
+//   crowded (the runtime has too many files)
 // The safe epoch is 1, and the table idle unless it says otherwise.
 class Script {
  public:
@@ -33,8 +34,8 @@ class Script {
     table_.files = std::make_shared<FileList>(files_);
     const RunIndex runs(files_);
     const std::vector<Waste> wastes = Weigh(files_, HorizonOf(table_, 1));
-    const PickerInput input{table_,    runs, wastes, 1,        busy_,      tuning_,
-                            activity_, {},   read_,  skipped_, are_spills_};
+    const PickerInput input{table_,    runs, wastes, 1,        busy_,       tuning_,
+                            activity_, {},   read_,  skipped_, are_spills_, is_crowded_};
     std::string text;
     for (const FileEntryPtr& entry : PickDeadFiles(input)) text += Cat("drop ", entry->sequence);
     if (const auto pick = PickMerge(input); pick && text.empty())
@@ -51,6 +52,7 @@ class Script {
     if (first == "busy") activity_ = Activity::kBusy;
     if (first == "opened") activity_ = Activity::kJustOpened;
     if (first == "spills") are_spills_ = true;
+    if (first == "crowded") is_crowded_ = true;
     if (first == "merging") words >> busy_.emplace_back().first, words >> busy_.back().last;
     if (first == "read" && words >> read_) read_ *= kMiB;
     if (first == "skipped" && words >> skipped_) skipped_ *= kMiB;
@@ -120,6 +122,7 @@ class Script {
   uint64_t read_ = 0;
   uint64_t skipped_ = 0;
   bool are_spills_ = false;
+  bool is_crowded_ = false;
 };
 
 std::string Pick(const std::string& script) { return Script(script).Pick(); }
@@ -161,6 +164,20 @@ TEST(PickerTest, LeavesAChainOfNeighboursAloneUnlessTheyAreSmall) {
   };
   EXPECT_EQ(Pick(chain("4")), "");
   EXPECT_EQ(Pick(chain("1")), "merge 1-11 for file count");
+}
+
+TEST(PickerTest, AnIdleTablePartsRetainedHistoryFromThePresentIfThatDoublesATier) {
+  const std::string newer = "1x a-z 10 epoch=2 hides=1:90\n 1x a-z 10 epoch=3 hides=2:90";
+  EXPECT_EQ(Pick("1x a-z 10\n" + newer), "merge 1-3 for read depth");
+  EXPECT_EQ(Pick("busy\n 1x a-z 10\n" + newer), "");
+  EXPECT_EQ(Pick("1x a-z 10\n 2x a-z 10 epoch=2"), "");
+  EXPECT_EQ(Pick("1x a-z 30\n 1x a-z 10 epoch=2 hides=1:90"), "");
+}
+
+TEST(PickerTest, MergesSmallFilesSoonerWhereFilesTakeMuchMemory) {
+  EXPECT_EQ(Pick("3x a-z 1"), "");
+  EXPECT_EQ(Pick("crowded\n 3x a-z 1"), "merge 1-3 for file count");
+  EXPECT_EQ(Pick("crowded\n 3x a-z 10"), "");
 }
 
 TEST(PickerTest, WhereAWatermarkMovesMergesStayASmallPartOfTheTable) {
@@ -230,7 +247,7 @@ TEST(SlicesTest, AreEvenBoundedAndAsManyAsThreadsCanUse) {
     for (const VnodeSet& slice : CutSlices(bytes, 2, Tuning())) text += slice.ToString() + " ";
     return text;
   };
-  EXPECT_EQ(cut({1, 1, 1, 1}), "0-3 ");
+  EXPECT_EQ(cut({1, 1}), "0-1 ");
   EXPECT_EQ(cut({3, 3, 3, 3}), "0-1 2-3 ");
   EXPECT_EQ(cut({1, 1, 500, 1}), "0-1 2 3 ");
 }

@@ -59,7 +59,8 @@ TEST(EpochsTest, ManySealedOnesReadAsOneAndAreStillCommittedOneByOne) {
       job.executor->RunUntilIdle();
     }
     const Stats before = job.CatchUp();
-    EXPECT_LE(job.rig.SstCount(), 14 * job.writers.size());
+    // A spill has a file for each thread that wrote it.
+    EXPECT_LE(job.rig.SstCount(), 14 * job.writers.size() + job.written_bytes / kMiB);
     for (uint64_t row = 0; row < 100; ++row)
       ValueOf(job.WriterOf(row), shape.VnodeOf(row), shape.KeyOf(row) + "absent");
     EXPECT_LE(LooksOf(job.rig.store->GetStats()) - LooksOf(before), 100 * (33 + 14));

@@ -93,7 +93,7 @@ TEST(GrowthTest, BusyTableThatNobodyReadsIsMergedWiderAndThenSettles) {
   EXPECT_LE(commit(0), 8);
 }
 
-TEST(GrowthTest, FullCacheAdmitsACheapBlockAtItsSecondMissAndADearOneAtItsFirst) {
+TEST(GrowthTest, FullCacheAdmitsACheapBlockAtItsThirdMissAndADearOneAtItsFirst) {
   for (const bool is_remote : {false, true}) {
     StoreRig rig({.memory_bytes = kMinMemoryBytes, .is_remote = is_remote});
     for (int i = 0; i < 4000; ++i) rig.Put(0, NumberKey(i), Noise(i, 4200));
@@ -103,9 +103,58 @@ TEST(GrowthTest, FullCacheAdmitsACheapBlockAtItsSecondMissAndADearOneAtItsFirst)
     const Reader reader = rig.At();
     for (int i = 0; i < 3000; ++i) ValueOf(reader, 0, NumberKey(i));
     const uint64_t before = rig.Settle().cache.block_misses;
-    for (int round = 0; round < 4; ++round) ValueOf(reader, 0, NumberKey(3900));
-    EXPECT_EQ(rig.Settle().cache.block_misses - before, is_remote ? 1 : 2);
+    for (int round = 0; round < 5; ++round) {
+      ValueOf(reader, 0, NumberKey(3900));
+      CountRows(reader.Scan(0, {.from = NumberKey(3500), .limit = 1}));
+    }
+    EXPECT_EQ(rig.Settle().cache.block_misses - before, 2 * (is_remote ? 1 : 3));
   }
+}
+
+TEST(GrowthTest, ALocalGetReadsJustItsBlockAndAMultiGetNeedsNoOtherThread) {
+  StoreRig rig;
+  for (int i = 0; i < 4000; ++i) rig.Put(0, NumberKey(i), Noise(i, 1000));
+  rig.Commit();
+  rig.Reopen();
+  const Reader reader = rig.At();
+  for (const int i : {0, 3999}) ValueOf(reader, 0, NumberKey(i));
+  rig.watch->Take();
+  std::vector<std::string> texts;
+  for (int i = 1; i < 20; ++i) texts.push_back(NumberKey(200 * i));
+  std::vector<RowKey> keys;
+  for (const std::string& text : texts) keys.push_back({0, text});
+  std::vector<std::optional<Row>> rows(keys.size());
+  rig.watch->set_is_cold(true);
+  ASSERT_OK(reader.MultiGet(keys, rows));
+  for (int i = 1; i < 20; ++i) EXPECT_EQ(rows[i - 1].value().value, Noise(200 * i, 1000));
+  EXPECT_EQ(ValueOf(reader, 0, NumberKey(100)), Noise(100, 1000));
+
+  const std::vector<WatchedRead> reads = rig.watch->Take();
+  ASSERT_EQ(reads.size(), 2 * keys.size() + 1);
+  for (size_t i = 0; i < reads.size(); ++i) {
+    EXPECT_EQ(reads[i].is_only_started, i < keys.size());
+    EXPECT_LT(reads[i].size, 6000);
+    EXPECT_EQ(reads[i].thread, std::this_thread::get_id());
+  }
+}
+
+TEST(GrowthTest, IndexesInUseStayThroughAnyTurnoverButKeepToTheirShare) {
+  StoreRig rig({.memory_bytes = kMinMemoryBytes});
+  constexpr int kRows = 1'200'000;
+  for (int i = 0; i < kRows; ++i) rig.Put(0, NumberKey(i), "");
+  rig.Commit();
+  ASSERT_OK(rig.store->Compact("t"));
+  rig.Reopen();
+  const Reader reader = rig.At();
+  for (int i = 0; i < kRows; i += 100) ValueOf(reader, 0, NumberKey(i));
+  // Rows to be written push all else out of the cache.
+  const std::string large(kMinMemoryBytes, 'x');
+  rig.Put(0, "large", large);
+  const Stats before = rig.Settle();
+  EXPECT_GT(before.memory.pinned_block_bytes, kMinMemoryBytes / 16);
+  EXPECT_LE(before.memory.pinned_block_bytes, kMinMemoryBytes / 8);
+  ValueOf(reader, 0, NumberKey(1));
+  EXPECT_EQ(rig.Settle().cache.index_misses, before.cache.index_misses);
 }
 
 TEST(GrowthTest, ManySmallTablesShareTheRecordsOfTheirFlush) {

@@ -184,7 +184,7 @@ class SimulatedFileSystem::OpenFile final : public File {
     if (outcome.error != kNoError) return {.error = outcome.error};
     const std::lock_guard lock(system_.mutex_);
     if (node_->is_folder) return {.error = Errno::is_a_directory};
-    if (blocking == Blocking::kNever && system_.random_.OneIn(3)) {
+    if (blocking != Blocking::kAllowed && system_.random_.OneIn(3)) {
       return {.error = Errno::operation_would_block};
     }
     if (offset >= node_->bytes.size()) return {};

@@ -12,12 +12,16 @@ class ReadWatch::File final : public internal::ReadableFile {
       : watch_(std::move(watch)), name_(name), file_(std::move(file)) {}
 
   absl::Status Read(uint64_t offset, std::span<char> out, internal::Blocking blocking) override {
-    if (watch_->is_remote_ && blocking == internal::Blocking::kNever) return internal::WouldBlock();
-    const WatchedRead read{name_, offset, out.size(), std::this_thread::get_id()};
+    if (watch_->is_remote_ && blocking != internal::Blocking::kAllowed)
+      return internal::WouldBlock();
+    if (watch_->is_cold_ && blocking == internal::Blocking::kNever) return internal::WouldBlock();
+    const WatchedRead read{name_, offset, out.size(), std::this_thread::get_id(),
+                           watch_->is_cold_ && blocking == internal::Blocking::kLater};
     std::unique_lock lock(watch_->mutex_);
     watch_->reads_.push_back(read);
     const Hook hook = watch_->hook_;
     lock.unlock();
+    if (read.is_only_started) return internal::WouldBlock();
     if (hook) TM_RETURN_IF_ERROR(hook(read));
     return file_->Read(offset, out, internal::Blocking::kAllowed);
   }

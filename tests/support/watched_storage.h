@@ -1,6 +1,7 @@
 // Storage whose reads a test can list, hold back and fail, one by one.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -18,6 +19,7 @@ struct WatchedRead {
   uint64_t offset = 0;
   size_t size = 0;
   std::thread::id thread;
+  bool is_only_started = false;
 };
 
 // Thread-safe. While it is remote, every read has to wait, as on S3.
@@ -30,6 +32,8 @@ class ReadWatch : public std::enable_shared_from_this<ReadWatch> {
   // For Environment::wrap_storage.
   std::function<std::shared_ptr<internal::Storage>(std::shared_ptr<internal::Storage>)> Wrapper();
 
+  // Whether the kernel has nothing of a local file.
+  void set_is_cold(bool is_cold) { is_cold_ = is_cold; }
   // Called before each read, with no lock held. It may wait, and an error fails the read.
   void SetHook(Hook hook);
   // Likewise before a file is made.
@@ -42,6 +46,7 @@ class ReadWatch : public std::enable_shared_from_this<ReadWatch> {
   class File;
 
   const bool is_remote_;
+  std::atomic<bool> is_cold_ = false;
   std::mutex mutex_;
   Hook hook_;
   std::function<absl::Status()> create_hook_;

@@ -44,7 +44,9 @@ struct Shares {
   size_t samples = limit / 16;                        // Of one store's files.
   size_t cursor_blocks = limit / 8;  // One block of each run that a scan or a merge reads.
   size_t large_row = limit / 64;
-  size_t file_tail = limit / 64;        // Read ahead when a file is opened.
+  size_t file_tail = limit / 64;                        // Read ahead when a file is opened.
+  size_t copy_piece = std::max(limit / 32, 64 * kKiB);  // Of a file that the disk cache fetches.
+  size_t follower_rows = limit / 4;     // A read-only store's journal rows; past it they spill.
   size_t copies = limit / (32 * kMiB);  // Files that an export copies at once.
 
   size_t empty_ranges = limit / 8;                    // What all writers remember of deleted rows.

@@ -52,6 +52,10 @@ void VisitNumbers(Visit visit, AnyStats&... stats) {
   visit(Kind::kCounter, "cache_range_fetches", stats.cache.range_fetches...);
   visit(Kind::kCounter, "cache_file_block_fetches", stats.cache.file_block_fetches...);
   visit(Kind::kCounter, "cache_failed_fetches", stats.cache.failed_fetches...);
+  visit(Kind::kCounter, "cache_disk_hits", stats.cache.disk_hits...);
+  visit(Kind::kCounter, "cache_disk_fetches", stats.cache.disk_fetches...);
+  visit(Kind::kCounter, "cache_disk_failures", stats.cache.disk_failures...);
+  visit(Kind::kGauge, "cache_disk_bytes", stats.cache.disk_bytes...);
   visit(Kind::kCounter, "storage_reads", stats.storage.reads...);
   visit(Kind::kCounter, "storage_bytes_read", stats.storage.bytes_read...);
   visit(Kind::kCounter, "storage_bytes_written", stats.storage.bytes_written...);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 
 #include "base/shares.h"
@@ -70,6 +71,8 @@ struct Tuning {
   size_t journal_reserve_bytes = 256 * kKiB;
   size_t replayed_files = 128;  // The fewest added files that are worth a manifest.
   size_t journal_objects = 48;  // On S3, where each record is an object.
+
+  std::chrono::milliseconds manifest_life{15'000};  // On S3: the least, for readers on slow links.
 
   // Compaction.
   size_t max_depth = 8;

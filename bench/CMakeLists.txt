@@ -15,12 +15,17 @@ if(NOT rocksdb_include OR NOT rocksdb_library)
   return()
 endif()
 
+if(NOT TIDEMARK_WITH_S3)
+  message(STATUS "No S3, so no tidemark-bench")
+  return()
+endif()
+
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 file(GLOB bench_sources CONFIGURE_DEPENDS *.cc)
 add_executable(tidemark-bench ${bench_sources})
 target_include_directories(tidemark-bench SYSTEM PRIVATE ${rocksdb_include})
-target_link_libraries(tidemark-bench PRIVATE tidemark_internal CLI11::CLI11
+target_link_libraries(tidemark-bench PRIVATE tidemark_mock_s3 CLI11::CLI11
                       nlohmann_json::nlohmann_json rocksdb PkgConfig::TIDEMARK_CODECS)
 # RocksDB's prefix may bring the C++ library and the codecs that it needs. Both engines use those.
 get_filename_component(rocksdb_directory ${rocksdb_library} DIRECTORY)

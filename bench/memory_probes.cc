@@ -60,7 +60,8 @@ uint64_t PeakGrowth(const Scratch& directory, const Scenario& scenario, uint64_t
   std::vector<std::pair<Writer, VnodeSet::Interval>> writers;
   for (uint32_t store = 0; store < scenario.stores; ++store) {
     stores.push_back(OpenStore(directory.path() / std::to_string(store),
-                               {.vnodes = scenario.vnodes, .tables = scenario.tables}, runtime));
+                               {.vnodes = scenario.vnodes, .tables = scenario.tables},
+                               {.runtime = runtime}));
     for (uint32_t i = 0; i < scenario.tables * scenario.writers; ++i) {
       const VnodeSet share =
           VnodeSet::Share(i % scenario.writers, scenario.writers, scenario.vnodes);

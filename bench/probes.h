@@ -32,6 +32,9 @@ inline constexpr double kMostGrowth = 1.25;
 // In memory_probes.cc.
 absl::StatusOr<Figures> MeasureMemory(Runner& runner, Size size);
 
+// In bucket_probes.cc.
+absl::StatusOr<Figures> MeasureBucket(Runner& runner, Size size);
+
 // In growth_probes.cc.
 absl::StatusOr<Figures> MeasureRecovery(Runner& runner, Size size);
 

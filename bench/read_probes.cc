@@ -75,7 +75,7 @@ auto ReadCopy(Runner& runner, const Scratch& loaded, std::shared_ptr<Runtime> (*
   const Scratch copy(runner.directory());
   copy.CopyStore(loaded);
   return InChild([&] {
-    const auto store = OpenStore(copy.path(), {}, new_runtime());
+    const auto store = OpenStore(copy.path(), {}, {.runtime = new_runtime()});
     return read(Take(Take(store->NewSnapshot()).Read(TableName(0))));
   });
 }
@@ -96,7 +96,7 @@ constexpr uint64_t kMvccKeys = 200'000;
 // All keys, and then 100 commits that each update one in 20.
 void LoadHistory(const Scratch& directory, uint64_t retained) {
   const Shape shape;
-  const auto store = OpenStore(directory.path(), shape, NewDefaultRuntime());
+  const auto store = OpenStore(directory.path(), shape, {.runtime = NewDefaultRuntime()});
   Check(store->SetRetention({.commits = retained}));
   Writer writer = Take(store->NewWriter(TableName(0)));
   Values values(shape.value_bytes);

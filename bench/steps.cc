@@ -79,6 +79,7 @@ std::vector<Step> AllSteps(Size size, int pairs) {
   for (const Case& c : Catalog(size)) steps.push_back(CompareStep(c, size, pairs));
   std::vector<Step> probes = {ProbeStep("mvcc", "targets", true, size, MeasureMvcc),
                               ProbeStep("scan-remote", "targets", true, size, MeasureRemoteScan),
+                              ProbeStep("aggregate-remote", "targets", true, size, MeasureBucket),
                               ProbeStep("recovery", "targets", true, size, MeasureRecovery),
                               ProbeStep("warmup", "targets", false, size, MeasureCachedWarmup),
                               ProbeStep("overwrites", "targets", false, size, MeasureOverwrites),

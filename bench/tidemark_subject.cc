@@ -139,7 +139,7 @@ class StoreSession final : public Session {
   std::vector<std::optional<Row>> found_;
 };
 
-class StoreSubject final : public Subject {
+class StoreSubject : public Subject {
  public:
   StoreSubject(std::unique_ptr<Store> store, const Shape& shape)
       : store_(std::move(store)), last_epoch_(store_->LastCommit().epoch), sync_(shape.sync) {
@@ -163,11 +163,38 @@ class StoreSubject final : public Subject {
     return depth;
   }
 
+ protected:
+  Store& store() { return *store_; }
+  void set_last_epoch(Epoch epoch) { last_epoch_ = epoch; }
+
  private:
   std::unique_ptr<Store> store_;
   std::vector<std::unique_ptr<StoreSession>> sessions_;
   Epoch last_epoch_;
   bool sync_;
+};
+
+class PacedSubject final : public StoreSubject {
+ public:
+  PacedSubject(std::unique_ptr<Store> store, const Shape& shape, std::chrono::seconds period)
+      : StoreSubject(std::move(store), shape), period_(period) {}
+
+  void Commit(Epoch epoch) override {
+    set_last_epoch(epoch);
+    if (std::chrono::steady_clock::now() < due_) return;
+    due_ += period_;
+    begun_ = epoch;
+    store().CommitAsync(epoch, {}, [](const absl::Status& status) { Check(status); });
+  }
+  void WaitForIdle() override {
+    if (begun_ < LastEpoch()) StoreSubject::Commit(begun_ = LastEpoch());
+    StoreSubject::WaitForIdle();
+  }
+
+ private:
+  const std::chrono::seconds period_;
+  std::chrono::steady_clock::time_point due_ = std::chrono::steady_clock::now() + period_;
+  Epoch begun_ = 0;
 };
 
 // One that starts no merge of its own accord.
@@ -190,9 +217,14 @@ std::shared_ptr<Runtime> RuntimeFor(const Shape& shape, Phase phase) {
 
 std::string TableName(uint32_t table) { return "table-" + std::to_string(table); }
 
-std::unique_ptr<Store> OpenStore(const std::filesystem::path& directory, const Shape& shape,
-                                 std::shared_ptr<Runtime> runtime) {
-  auto store = Take(Store::Open(directory.string(), {.runtime = std::move(runtime)}));
+std::unique_ptr<Subject> NewPacedSubject(std::unique_ptr<Store> store, const Shape& shape,
+                                         std::chrono::seconds period) {
+  return std::make_unique<PacedSubject>(std::move(store), shape, period);
+}
+
+std::unique_ptr<Store> OpenStore(const std::filesystem::path& location, const Shape& shape,
+                                 const Options& store_options) {
+  auto store = Take(Store::Open(location.string(), store_options));
   if (store->LastCommit().epoch > 0) return store;
   TableOptions options = {.vnode_count = shape.vnodes, .compression = shape.codec};
   if (shape.expiry == Expiry::kByTime) {
@@ -212,8 +244,8 @@ std::unique_ptr<Store> OpenStore(const std::filesystem::path& directory, const S
 
 std::unique_ptr<Subject> OpenTidemark(const std::filesystem::path& directory, const Shape& shape,
                                       Phase phase) {
-  return std::make_unique<StoreSubject>(OpenStore(directory, shape, RuntimeFor(shape, phase)),
-                                        shape);
+  return std::make_unique<StoreSubject>(
+      OpenStore(directory, shape, {.runtime = RuntimeFor(shape, phase)}), shape);
 }
 
 }  // namespace tidemark::bench

@@ -103,7 +103,8 @@ std::optional<WriteBuffer::PrefixEntries> WriteBuffer::FindPrefix(Vnode vnode,
   }
   std::optional<PrefixEntries> entries;
   MendIndexes([&] { entries = prefixes_->Find(vnode, prefix); });
-  if (!entries) return std::nullopt;
+  // GCC lets Find write straight into `entries`, which after a throw is then not even empty.
+  if (!prefixes_ || !entries) return std::nullopt;
   // The active rows are likely to be as large as these.
   constexpr size_t kMostAhead = 512;
   const size_t row_bytes =

@@ -68,6 +68,9 @@ class BlockRef {
     const uint64_t bit = uint64_t{1} << row % 64;
     if ((hot_rows() & bit) == 0) header_->hot_rows.fetch_or(bit, std::memory_order_relaxed);
   }
+  void MarkAllHot() const {
+    if (hot_rows() != UINT64_MAX) header_->hot_rows.store(UINT64_MAX, std::memory_order_relaxed);
+  }
   uint64_t hot_rows() const { return header_->hot_rows.load(std::memory_order_relaxed); }
 
  private:

@@ -17,13 +17,14 @@ constexpr uint64_t kFileBlockBit = uint64_t{1} << 63;
 }  // namespace
 
 CachedFile::CachedFile(std::shared_ptr<IoContext> io, std::string name, uint64_t size,
-                       CacheFileId cache_id)
+                       CacheFileId cache_id, std::string copy_name)
     : io_(std::move(io)),
       name_(std::move(name)),
       size_(size),
       cache_id_(cache_id),
       block_bytes_(io_->storage->habits().reads_file_blocks ? io_->tuning.file_block_bytes : 0),
-      file_(io_->storage->NewReader(name_)) {}
+      file_(io_->storage->NewReader(name_)),
+      copy_name_(std::move(copy_name)) {}
 
 absl::Status CachedFile::Read(Extent extent, Blocking blocking, PrefetchRanges* ranges,
                               Consumer consume) {
@@ -32,7 +33,7 @@ absl::Status CachedFile::Read(Extent extent, Blocking blocking, PrefetchRanges* 
     if (!bytes.ok()) return bytes.status();
     if (const std::optional<std::string_view>& found = *bytes) {
       Count(io_->stats().cache.range_hits);
-      return consume(*found);
+      return Mend(consume(*found), extent, blocking, consume);
     }
   }
   BlockRef block;
@@ -44,19 +45,30 @@ absl::Status CachedFile::Read(Extent extent, Blocking blocking, PrefetchRanges* 
 }
 
 absl::Status CachedFile::ReadAlone(Extent extent, Blocking blocking, Consumer consume) {
+  return Mend(ReadBy(&CachedFile::Fetch, extent, blocking, consume), extent, blocking, consume);
+}
+
+absl::Status CachedFile::Mend(absl::Status status, Extent extent, Blocking blocking,
+                              Consumer consume) {
+  if (status.ok() || !absl::IsDataLoss(status) || !has_used_copy_) return status;
+  Count(io_->stats().cache.disk_failures);
+  io_->copies->Drop(stem());
+  return ReadBy(&CachedFile::FetchFromStorage, extent, blocking, consume);
+}
+
+absl::Status CachedFile::ReadBy(Fetcher fetch, Extent extent, Blocking blocking, Consumer consume) {
   std::array<char, 16 * kKiB> small;
   RawBytes large;
   if (extent.size > small.size()) large = NewRawBytes(extent.size);
   const std::span<char> bytes(large ? large.get() : small.data(), extent.size);
-  TM_RETURN_IF_ERROR(Fetch(extent.offset, bytes, blocking));
+  TM_RETURN_IF_ERROR((this->*fetch)(extent.offset, bytes, blocking));
   Count(io_->stats().cache.misses);
   return consume({bytes.data(), bytes.size()});
 }
 
 void CachedFile::WarmFileBlock(Extent extent) {
   BlockRef block;
-  if (FromFileBlock(extent, Blocking::kAllowed, block) || io_->storage->habits().needs_threads)
-    return;
+  if (FromFileBlock(extent, Blocking::kAllowed, block)) return;
   ReadAlone(extent, Blocking::kLater, [](std::string_view) {
     return absl::OkStatus();
   }).IgnoreError();
@@ -64,7 +76,8 @@ void CachedFile::WarmFileBlock(Extent extent) {
 
 std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blocking blocking,
                                                           BlockRef& block) {
-  if (block_bytes_ == 0) return std::nullopt;
+  if (block_bytes_ == 0 || (io_->copies != nullptr && io_->copies->Find(copy_name_)))
+    return std::nullopt;
   const uint64_t end = size_ - (size_ - extent.end()) / block_bytes_ * block_bytes_;
   const uint64_t begin = end - std::min(end, block_bytes_);
   if (extent.offset < begin) return std::nullopt;
@@ -77,7 +90,8 @@ std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blockin
     const auto fetch = [&]() -> absl::StatusOr<BlockRef> {
       BlockRef fetched(io_->budget, end - begin);
       Count(io_->stats().cache.file_block_fetches);
-      absl::Status status = Fetch(begin, fetched.mutable_bytes(), blocking);
+      NoteMiss(end - begin);
+      absl::Status status = FetchFromStorage(begin, fetched.mutable_bytes(), blocking);
       if (status.ok()) return fetched;
       Count(io_->stats().cache.failed_fetches);
       return status;
@@ -90,6 +104,68 @@ std::optional<std::string_view> CachedFile::FromFileBlock(Extent extent, Blockin
 }
 
 absl::Status CachedFile::Fetch(uint64_t offset, std::span<char> out, Blocking blocking) {
+  if (io_->copies == nullptr) return FetchFromStorage(offset, out, blocking);
+  if (const std::shared_ptr<ReadableFile> copy = io_->copies->Find(copy_name_)) {
+    if (!has_used_copy_) has_used_copy_ = true;
+    absl::Status status = Catching([&] { return copy->Read(offset, out, blocking); });
+    if (status.ok()) Count(io_->stats().cache.disk_hits);
+    if (status.ok() || IsWouldBlock(status)) return status;
+    Count(io_->stats().cache.disk_failures);
+    io_->copies->Drop(stem());
+  }
+  if (blocking == Blocking::kAllowed) NoteMiss(out.size());
+  return FetchFromStorage(offset, out, blocking);
+}
+
+// One pass over the file, as by a merge, fetches no copy. Where that would evict others, the misses
+// must have cost as much as it does, so a cache that is too small at most doubles the traffic.
+void CachedFile::NoteMiss(size_t bytes) {
+  constexpr uint64_t kMissesWorthACopy = 8;
+  DiskCache* const copies = io_->copies;
+  if (copies == nullptr || size_ > copies->capacity()) return;
+  if (bytes <= block_bytes_) ++small_misses_;
+  const bool has_been_read_twice = (missed_bytes_ += bytes) > size_ + size_ / 2;
+  const bool has_room = copies->bytes() + size_ <= copies->capacity();
+  if (!(has_been_read_twice || (has_room && small_misses_ >= kMissesWorthACopy)) ||
+      is_being_copied_.exchange(true))
+    return;
+  bool is_posted = false;
+  Attempt([&] {
+    std::shared_ptr<void> right = copies->TakeFetchRight();
+    is_posted = right && io_->executor->TryPost(Lane::kRead, [weak = weak_from_this(), right] {
+      Attempt([&] { FetchCopy(weak); });
+      if (const auto file = weak.lock()) {
+        file->small_misses_ = file->missed_bytes_ = 0;
+        file->is_being_copied_ = false;
+      }
+    });
+  });
+  if (!is_posted) is_being_copied_ = false;
+}
+
+// It ends early if the file's reader goes.
+void CachedFile::FetchCopy(const std::weak_ptr<CachedFile>& wanted) {
+  std::unique_ptr<DiskCache::Draft> draft;
+  uint64_t offset = 0;
+  while (const std::shared_ptr<CachedFile> file = wanted.lock()) {
+    IoContext& io = *file->io_;
+    if (offset == 0) draft = io.copies->NewDraft(file->stem());
+    if (!draft) return;
+    const size_t size = std::min({file->size_ - offset, uint64_t{io.storage->habits().copy_bytes},
+                                  uint64_t{io.budget.shares().copy_piece}});
+    const MemoryCharge charge(io.budget, MemoryUse::kPrefetch, size);
+    const RawBytes piece = NewRawBytes(size);
+    if (!file->FetchFromStorage(offset, {piece.get(), size}, Blocking::kAllowed).ok() ||
+        !draft->Append({piece.get(), size}))
+      return;
+    if (offset += size; offset < file->size_) continue;
+    draft->Publish(file->copy_name_);
+    Count(io.stats().cache.disk_fetches);
+    return;
+  }
+}
+
+absl::Status CachedFile::FetchFromStorage(uint64_t offset, std::span<char> out, Blocking blocking) {
   const bool timed = blocking == Blocking::kAllowed;
   const Duration start = timed ? io_->clock.Steady() : Duration();
   TM_RETURN_IF_ERROR(Catching([&] { return file_->Read(offset, out, blocking); }));

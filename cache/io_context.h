@@ -10,6 +10,7 @@
 #include "base/memory_budget.h"
 #include "base/tuning.h"
 #include "cache/block_cache.h"
+#include "cache/disk_cache.h"
 #include "storage/storage.h"
 
 namespace tidemark::internal {
@@ -29,9 +30,14 @@ struct IoContext {
   // If set: called, on a reader's thread, when a table's depth has cost enough for a look at
   // merging.
   std::function<void()> on_costly_depth = {};
+  DiskCache* copies = nullptr;  // Of remote files.
   Counters counters = {};
 
   Stats& stats() { return counters.Local(); }
+  // Read when a file is opened. A small budget could not keep many partitions.
+  uint64_t tail_bytes() const {
+    return std::min(tuning.tail_read_bytes, budget.shares().file_tail);
+  }
   const PrefetchSizes& prefetch_sizes() const {
     return storage->habits().prefetches_widely ? tuning.remote_prefetch : tuning.local_prefetch;
   }

@@ -42,10 +42,11 @@ absl::Status FileCutter::PrepareFor(Vnode vnode) {
 }
 
 absl::Status FileCutter::FinishFile(bool last_vnode_goes_on) {
-  TM_ASSIGN_OR_RETURN(std::vector<FileEntry> entries,
-                      std::exchange(builder_, nullptr)->Finish(last_vnode_goes_on));
+  const std::unique_ptr<SstBuilder> builder = std::move(builder_);
+  TM_ASSIGN_OR_RETURN(std::vector<FileEntry> entries, builder->Finish(last_vnode_goes_on));
   std::shared_ptr<SstReader> reader = keeper_.Keep(entries[0].file, options_.cache_id);
   is_unfinished_ = false;
+  if (reader && !builder->tail().empty()) reader->OpenFrom(builder->tail());
   written_.Append({std::move(entries), {std::move(reader)}});
   return absl::OkStatus();
 }

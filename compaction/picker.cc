@@ -215,15 +215,6 @@ std::optional<SequenceRange> PickSmallFiles(const PickerInput& input,
   return std::nullopt;
 }
 
-// Whether the watermark is on the move, and has reached the file in every vnode.
-bool WillSoonDieWhole(const FileEntry& entry, const TableVersion& table) {
-  return table.watermarks.last_moved() >= table.files->front()->min_epoch &&
-         table.watermarks.latest()->AllOf(entry.vnodes, [&](const Alive& alive) {
-           return alive.min_time > entry.min_time || !alive.keys.Contains(entry.min_key) ||
-                  !alive.keys.Contains(entry.max_key);
-         });
-}
-
 // What the rules for space leave out of an entry's dead bytes.
 double Spared(const PickerInput& input, const Waste& waste) {
   return input.activity == Activity::kJustOpened ? waste.dead.cut_off : 0;

@@ -12,18 +12,6 @@
 namespace tidemark::internal {
 namespace {
 
-// Whether the store, as it now is, has let go of the file. If that cannot be told, it has not.
-bool IsReleased(Journal& journal, std::string_view path) {
-  const absl::StatusOr<JournalContents> contents = journal.Read();
-  const absl::StatusOr<Version> version =
-      contents.ok() ? RecoverVersion(*contents) : contents.status();
-  return version.ok() && std::ranges::none_of(version->tables, [&](const auto& table) {
-           return std::ranges::any_of(*table->files, [&](const FileEntryPtr& entry) {
-             return entry->file->id.Path() == path;
-           });
-         });
-}
-
 absl::Status Admitted() { return absl::OkStatus(); }
 
 }  // namespace
@@ -33,19 +21,19 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(std::string_view location,
   TM_ASSIGN_OR_RETURN(std::shared_ptr<Runtime> runtime, RuntimeOf(options));
   Resources& resources = Access::ResourcesOf(*runtime);
   TM_ASSIGN_OR_RETURN(Backend backend, NewBackend(location, options, resources));
-  std::optional<std::string> first_manifest;
-  if (options.create_if_missing)
-    first_manifest = EncodeVersion(Version::Empty(resources.random().Next()));
-  TM_ASSIGN_OR_RETURN(const JournalContents contents,
-                      options.read_only ? backend.journal->Read()
-                                        : backend.journal->OpenForWriting(first_manifest));
-  auto engine = ShareInProcess(new Engine(runtime, options, std::move(backend)));
-  TM_RETURN_IF_ERROR(engine->Load(contents));
-  if (!contents.torn_tail.empty()) engine->context_.Log(contents.torn_tail);
+  std::optional<JournalContents> contents;
   if (!options.read_only) {
-    resources.write_pool().Add(engine->buffers_);
-    engine->workers_.Resume();
+    std::optional<std::string> first_manifest;
+    if (options.create_if_missing)
+      first_manifest = EncodeVersion(Version::Empty(resources.random().Next()));
+    TM_ASSIGN_OR_RETURN(contents, backend.journal->OpenForWriting(first_manifest));
   }
+  auto engine = ShareInProcess(new Engine(runtime, options, std::move(backend)));
+  if (DiskCache* copies = engine->context_.io->copies) {
+    if (const absl::Status status = copies->Attach(); !status.ok())
+      engine->context_.Log("there is no disk cache for now: ", status.ToString());
+  }
+  TM_RETURN_IF_ERROR(contents ? engine->StartWriting(*contents) : engine->Refresh());
   return engine;
 }
 
@@ -65,14 +53,25 @@ Engine::Engine(std::shared_ptr<Runtime> runtime, const Options& options, Backend
              workers_.Notice(before, delta, after);
            }) {
   IoContext& io = *context_.io;
-  if (!options.read_only) io.on_costly_depth = [chore = planning_] { chore->Request(); };
+  if (io.storage->is_remote()) io.copies = context_.resources.disk_cache();
+  if (options.read_only) {
+    follower_ = std::make_unique<Follower>(context_, *log_.journal());
+    context_.catch_up = [this]() -> absl::StatusOr<std::shared_ptr<const StoreState>> {
+      TM_RETURN_IF_ERROR(Refresh());
+      return CurrentState();
+    };
+  } else {
+    io.on_costly_depth = [chore = planning_] { chore->Request(); };
+  }
   if (!options.read_only && context_.storage->habits().has_lock) return;
   io.check_collected = [weak = std::weak_ptr(log_.journal()), storage = context_.storage,
-                        read_only = options.read_only](std::string_view path) {
+                        read_only = options.read_only,
+                        shares = io.budget.shares()](std::string_view path) {
     const std::shared_ptr<Journal> journal = weak.lock();
     const Lanes::Aside aside;
     if (journal && !read_only) return journal->ConfirmOwner();
-    if (!journal || !IsReleased(*journal, path)) return absl::OkStatus();
+    const absl::StatusOr<bool> is_released = journal ? IsReleased(*journal, path, shares) : false;
+    if (!is_released.value_or(false)) return is_released.status();
     return OutOfRange("the writer has collected ", storage->Describe(path),
                       "; refresh, and take a new snapshot");
   };
@@ -83,9 +82,13 @@ Engine::~Engine() {
   if (!context_.life.closed()) EndBackgroundWork();
 }
 
-absl::Status Engine::Load(const JournalContents& contents) {
-  TM_RETURN_IF_ERROR(log_.Load(contents));
+absl::Status Engine::StartWriting(const JournalContents& contents) {
+  TM_ASSIGN_OR_RETURN(Recovered recovered, Recover(contents, context_.resources.budget()));
+  log_.Load(std::move(recovered));
   workers_.checkpointer.NoteManifest(contents.manifest.number, contents.manifest.payload.size());
+  if (!contents.torn_tail.empty()) context_.Log(contents.torn_tail);
+  context_.resources.write_pool().Add(buffers_);
+  workers_.Resume();
   return absl::OkStatus();
 }
 
@@ -205,9 +208,35 @@ absl::Status Engine::Refresh() {
   // In line, so that a slow refresh cannot undo a later one.
   return queue_.Run(Admitted, [&] {
     TM_RETURN_IF_ERROR(life().CheckOpen());
-    TM_ASSIGN_OR_RETURN(const JournalContents contents, log_.journal()->Read());
-    return Load(contents);
+    TM_RETURN_IF_ERROR(follower_->CatchUp());
+    const std::shared_ptr<const StoreState> state = CurrentState();
+    if (!state || state->rollbacks != follower_->rollbacks() ||
+        state->version.number != follower_->number())
+      log_.Load(follower_->state(), follower_->rollbacks());
+    workers_.checkpointer.NoteManifest(0, follower_->manifest_bytes());
+    return absl::OkStatus();
   });
+}
+
+absl::StatusOr<CommitInfo> Engine::WaitForCommit(const CommitInfo& after,
+                                                 std::chrono::milliseconds timeout) {
+  using std::chrono::milliseconds;
+  // Each look at a bucket is a request.
+  const milliseconds longest(context_.options.read_only && context_.storage->is_remote() ? 500
+                                                                                         : 20);
+  Clock& clock = context_.resources.clock();
+  const Duration start = clock.Steady();
+  for (milliseconds pause = longest / 16;; pause = std::min(2 * pause, longest)) {
+    TM_RETURN_IF_ERROR(Refresh());
+    if (const auto state = CurrentState(); !IsSameCommit(state->version.commits.back(), after))
+      return state->version.commits.back();
+    const auto waited = std::chrono::floor<milliseconds>(clock.Steady() - start);
+    if (waited >= timeout) {
+      return absl::DeadlineExceededError(Cat("no commit has followed that of epoch ", after.epoch,
+                                             " in ", timeout.count(), " ms"));
+    }
+    clock.Sleep(std::min(pause, timeout - waited));
+  }
 }
 
 Stats Engine::GetStats() {
@@ -239,6 +268,7 @@ absl::Status Engine::Close() {
     absl::Status status = Catching([&] {
       return context_.options.read_only ? workers_.collector.CollectAllUnnamed() : FinishWriting();
     });
+    follower_.reset();
     log_.Close();
     return status;
   });
@@ -255,6 +285,7 @@ absl::Status Engine::FinishWriting() {
     if (!status.ok()) context_.Log("tidying up at closing failed: ", status.ToString());
   };
   tidy([&] { return workers_.collector.CollectAllUnnamed(); });
+  log_.journal()->BeginClosing();
   tidy([&] { return workers_.checkpointer.Write(); });
   return life().stopped();
 }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "engine/state/follower.h"
 #include "engine/write/commit.h"
 #include "engine/write/commit_queue.h"
 #include "engine/write/store_buffers.h"
@@ -45,13 +46,15 @@ class Engine : public std::enable_shared_from_this<Engine> {
   absl::Status Compact(std::string_view table, bool expands_markers = false);
   absl::Status WaitForIdle();
   absl::Status Refresh();
+  absl::StatusOr<CommitInfo> WaitForCommit(const CommitInfo& after,
+                                           std::chrono::milliseconds timeout);
   Stats GetStats();
   absl::Status Close();
 
  private:
   Engine(std::shared_ptr<Runtime> runtime, const Options& options, Backend backend);
 
-  absl::Status Load(const JournalContents& contents);
+  absl::Status StartWriting(const JournalContents& contents);
   // On the caller's thread; Close waits for it.
   absl::Status RunWhileOpen(absl::FunctionRef<absl::Status()> work);
   void WakeWriters();  // Those who wait learn that the store takes no more writes.
@@ -65,6 +68,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   PendingTables pending_{context_.executor()};
   FlushRights flush_rights_{context_.executor()};
   VersionLog log_;
+  std::unique_ptr<Follower> follower_;  // Of a read-only store, for the head of the queue.
+
   Pins pins_;
   const StoreParts parts_{context_, *files_, pending_, flush_rights_, log_, pins_};
   Scheduler workers_{parts_, *planning_, *collecting_};

@@ -4,30 +4,15 @@
 
 #include "base/status.h"
 #include "engine/engine.h"
+#include "engine/read/open_changes.h"
 #include "engine/runtime/access.h"
 #include "engine/write/table_writer.h"
-#include "read/changes.h"
 
 namespace tidemark {
-namespace internal {
-
-class OpenChanges {
- public:
-  OpenChanges(std::shared_ptr<StoreContext> store, const SnapshotTable& table, VnodeSet vnodes,
-              Epoch from, Epoch to)
-      : context(std::move(store)),
-        changes(table.view(), table.watermarks(), std::move(vnodes), from, to) {}
-
-  const std::shared_ptr<StoreContext> context;  // First, so that it goes last.
-  Changes changes;
-  absl::Status thrown;  // If so, `changes` is good only for destroying.
-};
-
-}  // namespace internal
-
 namespace {
 
 using internal::Catching;
+using internal::OpenChanges;
 
 absl::Status MovedFrom() { return internal::FailedPrecondition("the handle has been moved from"); }
 
@@ -45,14 +30,23 @@ const std::optional<Row>& NoRow() {
   return kNone;
 }
 
-void LetGo(std::unique_ptr<internal::OpenScan>& scan) {
-  if (scan && !scan->context().life.birthplace().is_here()) std::ignore = scan.release();
-  scan.reset();
+template <typename Open>
+void LetGo(std::unique_ptr<Open>& open) {
+  if (open && !open->context().life.birthplace().is_here()) std::ignore = open.release();
+  open.reset();
 }
 
-void LetGo(std::unique_ptr<internal::OpenChanges>& changes) {
-  if (changes && !changes->context->life.birthplace().is_here()) std::ignore = changes.release();
-  changes.reset();
+// Calls `call(pin, state, table)`.
+template <typename Call>
+auto WithTable(const std::shared_ptr<const internal::PinnedState>& pin, std::string_view name,
+               Call call) {
+  using Result = decltype(call(*pin, *pin->state(), *pin->state()->version.tables[0]));
+  return Through(pin, [&](const internal::PinnedState& pinned) -> Result {
+    TM_RETURN_IF_ERROR(pinned.context->life.CheckOpen());
+    const auto state = pinned.state();
+    TM_ASSIGN_OR_RETURN(const internal::TableVersion* table, state->version.TableNamed(name));
+    return call(pinned, *state, *table);
+  });
 }
 
 }  // namespace
@@ -60,7 +54,11 @@ void LetGo(std::unique_ptr<internal::OpenChanges>& changes) {
 Iterator::Iterator(absl::StatusOr<std::unique_ptr<internal::OpenScan>> scan) {
   if (scan.ok()) {
     scan_ = *std::move(scan);
-    Load();
+    try {
+      Load();
+    } catch (...) {
+      EndAfterException();
+    }
   } else {
     status_ = std::move(scan).status();
   }
@@ -92,6 +90,10 @@ void Iterator::EndAfterException() {
 
 void Iterator::Load() {
   const internal::RowView* row = scan_->row();
+  if (row == nullptr && scan_->follows()) [[unlikely]] {
+    internal::OpenScan::GoOnAfterLoss(scan_);
+    row = scan_->row();
+  }
   valid_ = row != nullptr;
   if (row == nullptr) [[unlikely]] {
     key_ = value_ = {};
@@ -206,32 +208,45 @@ void Writer::Discard() {
 }
 
 absl::StatusOr<Reader> Snapshot::Read(std::string_view table) const {
-  return Through(state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<Reader> {
-    TM_RETURN_IF_ERROR(pinned.context->life.CheckOpen());
-    const auto state = pinned.state();
-    TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, state->version.TableNamed(table));
-    return internal::Access::Make<Reader>(
-        internal::ShareInProcess(new internal::SnapshotTable(pinned, *state, *found, epoch_)));
-  });
+  return WithTable(
+      state_, table,
+      [&](const auto& pin, const auto& state, const auto& found) -> absl::StatusOr<Reader> {
+        return internal::Access::Make<Reader>(
+            internal::ShareInProcess(new internal::SnapshotTable(pin, state, found, epoch_)));
+      });
 }
 
 absl::StatusOr<ChangeIterator> Snapshot::Changes(std::string_view table, Epoch from,
                                                  const VnodeSet& vnodes) const {
-  return Through(
-      state_, [&](const internal::PinnedState& pinned) -> absl::StatusOr<ChangeIterator> {
-        TM_RETURN_IF_ERROR(pinned.context->life.CheckOpen());
-        const auto state = pinned.state();
-        const internal::Version& version = state->version;
-        TM_ASSIGN_OR_RETURN(const internal::TableVersion* found, version.TableNamed(table));
-        if (from > epoch_)
-          return internal::InvalidArgument("changes up to epoch ", epoch_,
-                                           " cannot begin at the later epoch ", from);
-        TM_RETURN_IF_ERROR(version.CheckReadable(from));
-        const internal::SnapshotTable source(pinned, *state, *found, epoch_);
-        TM_ASSIGN_OR_RETURN(VnodeSet resolved, source.Resolve(vnodes));
-        return ChangeIterator(std::make_unique<internal::OpenChanges>(
-            pinned.context, source, std::move(resolved), from, epoch_));
-      });
+  TM_ASSIGN_OR_RETURN(
+      auto changes,
+      WithTable(state_, table, [&](const auto& pin, const auto& state, const auto& found) {
+        return OpenChanges::Open(pin, state, found, vnodes, from, epoch_,
+                                 OpenChanges::Expiry::kIsNoChange);
+      }));
+  return ChangeIterator(std::move(changes));
+}
+
+absl::StatusOr<ChangeIterator> Snapshot::ChangesSince(std::string_view table,
+                                                      const CommitInfo& seen,
+                                                      const VnodeSet& vnodes) const {
+  const auto open = [&](const auto& pin, const auto& state,
+                        const auto& found) -> absl::StatusOr<std::unique_ptr<OpenChanges>> {
+    TM_RETURN_IF_ERROR(OpenChanges::CheckSeen(state.version, found, seen));
+    return OpenChanges::Open(pin, state, found, vnodes, seen.epoch, epoch_,
+                             OpenChanges::Expiry::kIsAChange);
+  };
+  TM_ASSIGN_OR_RETURN(auto changes, WithTable(state_, table, open));
+  return ChangeIterator(std::move(changes));
+}
+
+absl::StatusOr<CommitInfo> Snapshot::Commit() const {
+  return Through(state_, [&](const internal::PinnedState& pin) -> absl::StatusOr<CommitInfo> {
+    TM_RETURN_IF_ERROR(pin.context->life.CheckOpen());
+    const auto state = pin.state();
+    TM_ASSIGN_OR_RETURN(const CommitInfo* commit, state->version.CommitAt(epoch_));
+    return *commit;
+  });
 }
 
 ChangeIterator::ChangeIterator(std::unique_ptr<internal::OpenChanges> changes)
@@ -246,34 +261,23 @@ ChangeIterator& ChangeIterator::operator=(ChangeIterator&& other) noexcept {
 
 ChangeIterator::~ChangeIterator() { LetGo(changes_); }
 
-bool ChangeIterator::Valid() const {
-  return changes_ && changes_->context->life.is_open() && changes_->thrown.ok() &&
-         changes_->changes.Valid();
-}
+bool ChangeIterator::Valid() const { return changes_ && changes_->change() != nullptr; }
 
 void ChangeIterator::Next() {
-  if (!Valid()) return;
-  changes_->thrown = Catching([&] {
-    changes_->changes.Next();
-    return absl::OkStatus();
-  });
+  if (Valid()) changes_->Next();
 }
 
-Vnode ChangeIterator::vnode() const { return Valid() ? changes_->changes.vnode() : 0; }
-std::string_view ChangeIterator::key() const { return Valid() ? changes_->changes.key() : ""; }
+Vnode ChangeIterator::vnode() const { return Valid() ? changes_->change()->vnode() : 0; }
+std::string_view ChangeIterator::key() const { return Valid() ? changes_->change()->key() : ""; }
 const std::optional<Row>& ChangeIterator::before() const {
-  return Valid() ? changes_->changes.before() : NoRow();
+  return Valid() ? changes_->change()->before() : NoRow();
 }
 const std::optional<Row>& ChangeIterator::after() const {
-  return Valid() ? changes_->changes.after() : NoRow();
+  return Valid() ? changes_->change()->after() : NoRow();
 }
 
 absl::Status ChangeIterator::status() const {
-  return Through(changes_, [](const internal::OpenChanges& open) {
-    TM_RETURN_IF_ERROR(open.context->life.CheckOpen());
-    TM_RETURN_IF_ERROR(open.thrown);
-    return open.changes.status();
-  });
+  return Through(changes_, [](const OpenChanges& open) { return open.status(); });
 }
 
 }  // namespace tidemark

@@ -163,6 +163,11 @@ absl::Status Store::Refresh() {
   return InProcess(*engine_, [&] { return engine_->Refresh(); });
 }
 
+absl::StatusOr<CommitInfo> Store::WaitForCommit(const CommitInfo& after,
+                                                std::chrono::milliseconds timeout) {
+  return InProcess(*engine_, [&] { return engine_->WaitForCommit(after, timeout); });
+}
+
 Stats Store::GetStats() const {
   return engine_->life().birthplace().is_here() ? engine_->GetStats() : Stats();
 }

@@ -62,7 +62,8 @@ TableStats StatsOf(const TableVersion& table, const TableView& view, Epoch safe_
   }
   stats.damaged_files = damaged.size();
   for (const auto& [vnode, usage] : vnodes) stats.vnodes.push_back(usage);
-  for (const Layer& layer : view.layers) stats.buffered_rows += layer.rows.segment->rows();
+  for (const Layer& layer : view.layers)
+    stats.buffered_rows += layer.spill ? 0 : layer.rows.segment->rows();
   return stats;
 }
 
@@ -84,6 +85,7 @@ MemoryStats MemoryStatsOf(Resources& resources) {
 Stats GatherStats(StoreParts store) {
   Stats stats = store.context.io->counters.Sum();
   stats.memory = MemoryStatsOf(store.context.resources);
+  if (const DiskCache* copies = store.context.io->copies) stats.cache.disk_bytes = copies->bytes();
   const std::shared_ptr<const StoreState> state = store.log.Current();
   const uint64_t held_bytes = store.files.HeldBytes();
   std::map<TableId, uint64_t> sealed_rows;

@@ -45,6 +45,23 @@ struct JournalRemains {
   std::optional<RecordNumber> last;   // The journal's last durable record, if that is known.
 };
 
+// Reads a journal bit by bit, beside a live writer. For one thread at a time.
+class JournalTail {
+ public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    // All that came before is void. The records that follow are as in JournalContents.
+    virtual absl::Status Restart(JournalEntry manifest) = 0;
+    virtual absl::Status Add(JournalEntry record) = 0;
+  };
+
+  virtual ~JournalTail() = default;
+  // Gives what has come since the last call, or else restarts, perhaps several times. It fails as
+  // Journal::Read does, and is then good only for destroying. Returns a `torn_tail`.
+  virtual absl::StatusOr<std::string> CatchUp(Listener& listener) = 0;
+};
+
 struct AppendOptions {
   bool sync = true;
   // Lets the record use the room that is set aside, so that a full disk can still be emptied.
@@ -72,7 +89,11 @@ class Journal {
   // there is no store. DATA_LOSS names the damaged file, and never gives way to an older state.
   virtual absl::StatusOr<JournalContents> Read() = 0;
 
-  // The same for a journal that gives DATA_LOSS. It fails only if storage does.
+  // The same, with about `bytes` or one volume in memory at a time. It does not outlive the
+  // journal.
+  virtual std::unique_ptr<JournalTail> NewTail(uint64_t bytes) = 0;
+
+  // As Read, for a journal that gives DATA_LOSS. It fails only if storage does.
   virtual absl::StatusOr<JournalRemains> ReadRemains() = 0;
 
   // Becomes the only writer, and makes all that it returns durable. Where there is no store, it
@@ -104,6 +125,8 @@ class Journal {
   // `number` + 1. A failure leaves the store as good as it was.
   virtual absl::Status Checkpoint(std::string_view payload, RecordNumber number,
                                   RecordNumber keep_from) = 0;
+  // The next checkpoint is the last, and so keeps nothing back for slow readers.
+  virtual void BeginClosing() {}
   // In place of Tuning::journal_bytes and journal_objects.
   virtual void SetLimits(uint64_t bytes, size_t objects) = 0;
   // If the journal has grown too long: the `keep_from`, or more, that would mend that.

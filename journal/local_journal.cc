@@ -14,7 +14,6 @@ namespace {
 
 using Fill = VolumeWriter::Fill;
 
-constexpr int kLocalReadAttempts = 100;
 constexpr uint64_t kPageBytes = 4 * kKiB;
 constexpr uint64_t kMaxGrowthBytes = 1 * kMiB;
 // Above this, writing zeros ahead of a record costs more than it saves in the record's sync.
@@ -48,14 +47,8 @@ LocalJournal::~LocalJournal() {
 }
 
 absl::StatusOr<JournalContents> LocalJournal::Read() {
-  absl::Status last;
-  for (int attempt = 0; attempt < kLocalReadAttempts; ++attempt) {
-    auto state = ReadLocalJournal(folder_);
-    if (state.ok()) return std::move(state->contents);
-    if (!absl::IsDataLoss(state.status()) || state.status() == last) return state.status();
-    last = state.status();
-  }
-  return Unavailable("the journal of ", folder_.Describe(), " changes faster than it can be read");
+  TM_ASSIGN_OR_RETURN(LocalJournalState state, ReadBesideWriter(folder_));
+  return std::move(state.contents);
 }
 
 absl::StatusOr<JournalContents> LocalJournal::OpenForWriting(

@@ -22,6 +22,7 @@
 #include "journal/folder_lock.h"
 #include "journal/journal.h"
 #include "journal/local_reader.h"
+#include "journal/local_tail.h"
 #include "journal/sync_mark.h"
 #include "journal/volume_writer.h"
 #include "storage/local_folder.h"
@@ -36,6 +37,9 @@ class LocalJournal final : public Journal {
   ~LocalJournal() override;
 
   absl::StatusOr<JournalContents> Read() override;
+  std::unique_ptr<JournalTail> NewTail(uint64_t /*bytes*/) override {
+    return NewLocalTail(folder_);
+  }
   absl::StatusOr<JournalRemains> ReadRemains() override { return ReadLocalRemains(folder_); }
   absl::StatusOr<JournalContents> OpenForWriting(
       std::optional<std::string_view> first_manifest) override;

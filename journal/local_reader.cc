@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/coding.h"
 #include "base/status.h"
 #include "journal/local_layout.h"
 #include "journal/sync_mark.h"
@@ -15,16 +16,20 @@ namespace {
 
 class LocalJournalReader {
  public:
-  explicit LocalJournalReader(const LocalFolder& folder) : folder_(folder) {}
+  LocalJournalReader(const LocalFolder& folder, JournalTail::Listener* listener)
+      : folder_(folder), listener_(listener) {}
 
   absl::StatusOr<LocalJournalState> Read() && {
     // First, or a live writer's mark could be ahead of what is read.
     TM_ASSIGN_OR_RETURN(mark_, ReadSyncMark(folder_));
     TM_RETURN_IF_ERROR(ReadManifest());
+    if (listener_ != nullptr)
+      TM_RETURN_IF_ERROR(listener_->Restart(std::move(state_.contents.manifest)));
     VolumeId id{state_.manifest.store_id, state_.manifest.first_volume};
     for (;; ++id.sequence) {
       TM_ASSIGN_OR_RETURN(const VolumeScan scan, ReadVolume(id));
       Take(id, scan);
+      TM_RETURN_IF_ERROR(Tell(id, scan));
       if (!scan.link) break;
     }
     TM_RETURN_IF_ERROR(CheckEnd(id));
@@ -37,6 +42,7 @@ class LocalJournalReader {
   // Leaves the file open in `file_`, and its contents in `bytes_`.
   absl::Status Load(std::string_view name) {
     file_ = nullptr;
+    std::string().swap(bytes_);
     TM_ASSIGN_OR_RETURN(file_, folder_.Open(name, OpenMode::kRead));
     TM_ASSIGN_OR_RETURN(bytes_, ReadWhole(*file_, folder_.Path(name), kMaxJournalFileBytes));
     return absl::OkStatus();
@@ -76,14 +82,25 @@ class LocalJournalReader {
     return scan;
   }
 
+  absl::Status Tell(VolumeId id, const VolumeScan& scan) {
+    const std::string file = folder_.Describe(VolumeName(id.sequence));
+    for (const VolumeRecord& record : scan.records) {
+      JournalEntry entry{record.number, std::string(record.payload), file};
+      if (listener_ != nullptr) {
+        TM_RETURN_IF_ERROR(listener_->Add(std::move(entry)));
+      } else {
+        state_.contents.records.push_back(std::move(entry));
+      }
+    }
+    return absl::OkStatus();
+  }
+
   void Take(VolumeId id, const VolumeScan& scan) {
     const std::string file = folder_.Describe(VolumeName(id.sequence));
     state_.volumes.push_back({id.sequence, scan.first_number, bytes_.size()});
     state_.next_number = scan.first_number + scan.records.size();
     state_.end = scan.end;
-    for (const VolumeRecord& record : scan.records) {
-      state_.contents.records.push_back({record.number, std::string(record.payload), file});
-    }
+    state_.last_word = LoadFixed<uint64_t>(&bytes_[scan.end - sizeof(uint64_t)]);
 
     // A volume gets its first record only when the one before it is synced to its end.
     RecordNumber synced = state_.manifest.number;
@@ -94,7 +111,8 @@ class LocalJournalReader {
     const auto unsynced = std::ranges::upper_bound(scan.records, synced, {}, &VolumeRecord::number);
     const uint64_t from = unsynced == scan.records.end() ? scan.end : unsynced->offset;
     const uint64_t to = scan.link ? scan.end + RecordBytes(0) : scan.end;
-    if (from < to) state_.repairs.push_back({id.sequence, from, bytes_.substr(from, to - from)});
+    if (from < to && listener_ == nullptr)
+      state_.repairs.push_back({id.sequence, from, bytes_.substr(from, to - from)});
 
     for (const uint64_t offset : scan.torn) {
       state_.repairs.push_back({id.sequence, offset, std::string(kRecordHeadBytes, '\0')});
@@ -136,6 +154,7 @@ class LocalJournalReader {
   }
 
   const LocalFolder& folder_;
+  JournalTail::Listener* const listener_;
   std::optional<SyncMark> mark_;
   LocalJournalState state_;
   std::unique_ptr<File> file_;
@@ -144,8 +163,21 @@ class LocalJournalReader {
 
 }  // namespace
 
-absl::StatusOr<LocalJournalState> ReadLocalJournal(const LocalFolder& folder) {
-  return LocalJournalReader(folder).Read();
+absl::StatusOr<LocalJournalState> ReadLocalJournal(const LocalFolder& folder,
+                                                   JournalTail::Listener* listener) {
+  return LocalJournalReader(folder, listener).Read();
+}
+
+absl::StatusOr<LocalJournalState> ReadBesideWriter(const LocalFolder& folder,
+                                                   JournalTail::Listener* listener) {
+  constexpr int kAttempts = 100;
+  absl::Status last;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    absl::StatusOr<LocalJournalState> state = ReadLocalJournal(folder, listener);
+    if (!absl::IsDataLoss(state.status()) || state.status() == last) return state;
+    last = state.status();
+  }
+  return Unavailable("the journal of ", folder.Describe(), " changes faster than it can be read");
 }
 
 absl::StatusOr<JournalRemains> ReadLocalRemains(const LocalFolder& folder) {

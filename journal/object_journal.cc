@@ -9,7 +9,7 @@
 #include "base/status.h"
 #include "journal/manifest_file.h"
 #include "journal/object_layout.h"
-#include "journal/object_reader.h"
+#include "journal/object_tail.h"
 
 namespace tidemark::internal {
 namespace {
@@ -19,21 +19,25 @@ constexpr int kMaxOpeningPuts = 32;
 
 class ObjectJournal final : public Journal {
  public:
-  ObjectJournal(std::shared_ptr<ObjectStorage> storage, Executor& executor, Random& random,
-                const Tuning& tuning)
+  ObjectJournal(std::shared_ptr<ObjectStorage> storage, Executor& executor, Clock& clock,
+                Random& random, const Tuning& tuning)
       : storage_(std::move(storage)),
         executor_(executor),
+        clock_(clock),
         random_(random),
+        manifest_life_(tuning.manifest_life),
         max_records_(tuning.journal_objects),
         max_bytes_(tuning.journal_bytes) {}
 
   absl::StatusOr<JournalContents> Read() override {
     ObjectReader reader(*storage_, executor_);
     TM_ASSIGN_OR_RETURN(const bool found, reader.CatchUp());
-    if (!found) return NoStore();
-    TM_RETURN_IF_ERROR(CheckFinished(reader, absl::StatusCode::kNotFound));
-    if (!reader.HasStore()) return NoStore();
-    return std::move(reader).TakeContents();
+    TM_RETURN_IF_ERROR(CheckHasStore(reader, *storage_, found));
+    return reader.TakeContents();
+  }
+
+  std::unique_ptr<JournalTail> NewTail(uint64_t bytes) override {
+    return NewObjectTail(*storage_, executor_, bytes);
   }
 
   absl::StatusOr<JournalRemains> ReadRemains() override {
@@ -104,8 +108,11 @@ class ObjectJournal final : public Journal {
     }
     for (; keep_from_ < name.keep_from; ++keep_from_) sizes_.pop_front();
     const MutexUnlock unlock(mutex_);
-    return RemoveWhatPrecedes(name);
+    const std::optional<ManifestName> kept = OldestToKeep(name);
+    return kept ? RemoveWhatPrecedes(*kept) : absl::OkStatus();
   }
+
+  void BeginClosing() override { manifest_life_ = Duration(); }
 
   void SetLimits(uint64_t bytes, size_t objects) override {
     max_bytes_ = bytes;
@@ -178,7 +185,7 @@ class ObjectJournal final : public Journal {
     keep_from_ = reader.records().begin()->first;
     for (const auto& [number, record] : reader.records()) sizes_.push_back(record.payload.size());
     if (!reader.HasStore()) return std::nullopt;
-    return std::move(reader).TakeContents();
+    return reader.TakeContents();
   }
 
   absl::Status PutClaim() {
@@ -283,24 +290,35 @@ class ObjectJournal final : public Journal {
     return stored == bytes ? absl::OkStatus() : Unknown("it holds another record");
   }
 
+  // Nothing if it is the same as before.
+  std::optional<ManifestName> OldestToKeep(const ManifestName& newest) {
+    const Duration now = clock_.Steady();
+    young_.emplace_back(newest, now);
+    const size_t before = young_.size();
+    while (young_.size() > 1 && now - young_.front().second >= manifest_life_.load())
+      young_.pop_front();
+    return before > 1 && young_.size() == before ? std::nullopt
+                                                 : std::optional(young_.front().first);
+  }
+
   // Goes by listings, so that it also finds what earlier writers left, or put too late.
-  absl::Status RemoveWhatPrecedes(const ManifestName& newest) {
+  absl::Status RemoveWhatPrecedes(const ManifestName& kept) {
     TM_ASSIGN_OR_RETURN(const auto records, ListNames<RecordName>(*storage_, kJournalFolder));
     TM_ASSIGN_OR_RETURN(const auto manifests, ListNames<ManifestName>(*storage_, kManifestFolder));
     TM_ASSIGN_OR_RETURN(const auto owners, ListDeposedOwners());
-    if (!std::ranges::binary_search(manifests, newest)) {
-      return Unavailable("the server does not list ", storage_->Describe(newest.Path()),
+    if (!std::ranges::binary_search(manifests, kept)) {
+      return Unavailable("the server does not list ", storage_->Describe(kept.Path()),
                          ", which it said it had");
     }
     std::vector<std::string> garbage;
+    for (const ManifestName& manifest : manifests) {
+      if (manifest < kept) garbage.push_back(manifest.Path());
+    }
+    // First, since readers take a manifest that is listed to have its records.
+    TM_RETURN_IF_ERROR(storage_->Remove(std::exchange(garbage, {})));
     for (const RecordName& record : records) {
       // The last record stays, so that a store that loses its manifest is not taken for none.
-      if (record.number < std::min(newest.keep_from, newest.number)) {
-        garbage.push_back(record.Path());
-      }
-    }
-    for (const ManifestName& manifest : manifests) {
-      if (manifest < newest) garbage.push_back(manifest.Path());
+      if (record.number < std::min(kept.keep_from, kept.number)) garbage.push_back(record.Path());
     }
     for (const OwnerName& owner : owners) garbage.push_back(owner.Path());
     return storage_->Remove(garbage);
@@ -320,7 +338,10 @@ class ObjectJournal final : public Journal {
 
   const std::shared_ptr<ObjectStorage> storage_;
   Executor& executor_;
+  Clock& clock_;
   Random& random_;
+  std::atomic<Duration> manifest_life_;
+  std::deque<std::pair<ManifestName, Duration>> young_;  // With when each was put. For Checkpoint.
   std::atomic<size_t> max_records_;
   std::atomic<uint64_t> max_bytes_;
   OwnerName owner_;  // This and the next are set while opening.
@@ -340,9 +361,9 @@ class ObjectJournal final : public Journal {
 }  // namespace
 
 std::unique_ptr<Journal> NewObjectJournal(std::shared_ptr<ObjectStorage> storage,
-                                          Executor& executor, Random& random,
+                                          Executor& executor, Clock& clock, Random& random,
                                           const Tuning& tuning) {
-  return std::make_unique<ObjectJournal>(std::move(storage), executor, random, tuning);
+  return std::make_unique<ObjectJournal>(std::move(storage), executor, clock, random, tuning);
 }
 
 }  // namespace tidemark::internal

@@ -14,6 +14,9 @@
 //      successor has taken the files it names for garbage.
 //   4. No name is used for two things, so a deletion that arrives late can hit only garbage.
 //
+// Each manifest stays for a while with its records, so that a reader on a slow link can get them
+// however fast the writer is.
+//
 // Whatever a gateway answers, the server may have stored the record. So once one has been denied,
 // Sync fails until its number has been seen to be free.
 #pragma once
@@ -28,8 +31,9 @@
 
 namespace tidemark::internal {
 
-// `executor` and `random` outlive the journal.
+// `executor`, `clock` and `random` outlive the journal.
 std::unique_ptr<Journal> NewObjectJournal(std::shared_ptr<ObjectStorage> storage,
-                                          Executor& executor, Random& random, const Tuning& tuning);
+                                          Executor& executor, Clock& clock, Random& random,
+                                          const Tuning& tuning);
 
 }  // namespace tidemark::internal

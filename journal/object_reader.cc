@@ -19,30 +19,52 @@ bool MayBeOurs(std::string_view folder, std::string_view name) {
 
 }  // namespace
 
-absl::StatusOr<bool> ObjectReader::CatchUp() {
+absl::StatusOr<bool> ObjectReader::CatchUp(uint64_t most_bytes) {
+  // From the last that it has, which is never cut unless there are later ones.
+  const std::string after = manifest_ && last() > 0
+                                ? RecordName{last() - 1}.Path().substr(kJournalFolder.size() + 1)
+                                : "";
   absl::StatusOr<std::optional<ManifestName>> listed_manifest;
-  absl::StatusOr<std::vector<RecordName>> listed_records;
+  absl::StatusOr<std::vector<StoredFile>> listed_records;
   executor_.ForEach(Lane::kRead, 2, [&](size_t i) {
-    if (i == 0) listed_records = ListNames<RecordName>(storage_, kJournalFolder);
+    if (i == 0) listed_records = storage_.ListAfter(kJournalFolder, after);
     if (i == 1) listed_manifest = NewestManifest();
   });
   TM_ASSIGN_OR_RETURN(std::optional<ManifestName> newest, listed_manifest);
   if (!newest && listed_records.ok()) {
     TM_ASSIGN_OR_RETURN(newest, LookCloser());
     if (!newest) return false;
-    listed_records = ListNames<RecordName>(storage_, kJournalFolder);
+    listed_records = storage_.List(kJournalFolder);
   }
   TM_RETURN_IF_ERROR(listed_records.status());
-  const RecordNumber last_listed = listed_records->empty() ? 0 : listed_records->back().number;
-  if (Has(*newest) && last_listed == last()) return true;
+  if (manifest_) {
+    const RecordNumber reached = LastWanted(*listed_records, *newest, UINT64_MAX);
+    const auto anchor = std::ranges::find(*listed_records, anchor_.name, &StoredFile::name);
+    if (reached < last() || (anchor != listed_records->end() && anchor->tag != anchor_.tag)) {
+      const bool is_shorter = reached < last();
+      manifest_.reset();
+      records_.clear();
+      ++fresh_starts_;
+      if (!is_shorter) return CatchUp(most_bytes);
+      return DataLoss(storage_.Describe(kJournalFolder), " has lost records while it was read");
+    }
+    if (Has(*newest) && reached == last()) return true;
+  }
 
   for (int pass = 0; pass < kMaxReadPasses; ++pass) {
     const ManifestName name = *newest;
-    absl::Status fetched = Fetch(name, std::max(name.number, last_listed));
+    absl::Status fetched = Fetch(name, LastWanted(*listed_records, name, most_bytes));
     if (!fetched.ok() && !absl::IsDataLoss(fetched)) return fetched;
-    TM_ASSIGN_OR_RETURN(newest, NewestManifest());
-    if (newest == name) {
+    TM_ASSIGN_OR_RETURN(const auto names, ListNames<ManifestName>(storage_, kManifestFolder));
+    newest = names.empty() ? std::nullopt : std::optional(names.back());
+    // Format 1 deletes a manifest together with its records.
+    if (newest == name ||
+        (fetched.ok() && manifest_->format > 1 && std::ranges::binary_search(names, name))) {
       TM_RETURN_IF_ERROR(fetched);
+      for (const StoredFile& file : *listed_records) {
+        if (const auto record = RecordName::Parse(file.name); record && record->number == last())
+          anchor_ = file;
+      }
       return true;
     }
     if (!newest) {
@@ -52,6 +74,22 @@ absl::StatusOr<bool> ObjectReader::CatchUp() {
   }
   return Unavailable("the journal of ", storage_.Describe(""),
                      " is cut faster than it can be read");
+}
+
+RecordNumber ObjectReader::LastWanted(const std::vector<StoredFile>& listed,
+                                      const ManifestName& name, uint64_t most_bytes) {
+  RecordNumber wanted = 0;
+  uint64_t bytes = 0;
+  for (const StoredFile& file : listed) {
+    const std::optional<RecordName> record = RecordName::Parse(file.name);
+    if (!record) continue;
+    is_behind_ = bytes > most_bytes;
+    if (is_behind_) return wanted;
+    wanted = record->number;
+    if (wanted >= name.keep_from && !records_.contains(wanted)) bytes += file.size;
+  }
+  is_behind_ = false;
+  return std::max(wanted, name.number);
 }
 
 RecordNumber ObjectReader::Origin() const {
@@ -99,13 +137,13 @@ absl::StatusOr<JournalRemains> ObjectReader::ReadRemains() && {
                          .keep_from = std::max(manifest().keep_from, origin + 1) - origin,
                          .records = {},
                          .last = last - origin};
-  JournalContents contents = std::move(*this).TakeContents();
+  JournalContents contents = TakeContents();
   if (origin != 0) remains.manifest = std::move(contents.manifest);
   remains.records = std::move(contents.records);
   return remains;
 }
 
-JournalContents ObjectReader::TakeContents() && {
+JournalContents ObjectReader::TakeContents(RecordNumber above) {
   const RecordNumber origin = Origin();
   const auto take = [&](RecordNumber number) -> JournalEntry {
     return {number - origin, std::move(records_.at(number).payload),
@@ -118,7 +156,7 @@ JournalContents ObjectReader::TakeContents() && {
   } else {
     contents.manifest = take(origin);
   }
-  for (auto it = records_.upper_bound(origin); it != records_.end(); ++it) {
+  for (auto it = records_.upper_bound(std::max(origin, above)); it != records_.end(); ++it) {
     contents.records.push_back(take(it->first));
   }
   return contents;

@@ -1,9 +1,9 @@
 // Reads a journal in a bucket, beside writers that append to it, cut it and take it over.
 //
 // It lists, fetches the newest manifest and the records that it keeps all at once, and lists the
-// manifests again. If the newest is still the same, none of those records was cut meanwhile. That
-// matters beyond a missing object: a deposed writer can put a stray record under a number that was
-// cut.
+// manifests again. If that one is still there, none of those records was cut meanwhile, since a
+// manifest is deleted before its records. That matters beyond a missing object: a deposed writer
+// can put a stray record under a number that was cut.
 #pragma once
 
 #include <algorithm>
@@ -39,8 +39,11 @@ class ObjectReader {
       : storage_(storage), executor_(executor) {}
 
   // Fetches what it does not have yet. False if the location is empty; FAILED_PRECONDITION if it
-  // holds other things.
-  absl::StatusOr<bool> CatchUp();
+  // holds other things. Of the records, it leaves those past about `most_bytes` for the next call.
+  absl::StatusOr<bool> CatchUp(uint64_t most_bytes = UINT64_MAX);
+  bool is_behind() const { return is_behind_; }
+  // How often it has forgotten all, since the location may have another store now.
+  uint64_t fresh_starts() const { return fresh_starts_; }
 
   // The rest is for after CatchUp has found a journal.
   const ManifestHeader& manifest() const { return manifest_->header; }
@@ -52,7 +55,8 @@ class ObjectReader {
   bool HasStore() const { return Origin() != 0; }
   absl::StatusOr<bool> HasUnfinishedExport() const;
   void Add(const RecordObject& record) { records_.emplace(record.header.number, record); }
-  JournalContents TakeContents() &&;  // Of a store.
+  // Of a store, with the records above that object. Each payload can be taken once.
+  JournalContents TakeContents(RecordNumber above = 0);
 
   // As Journal::ReadRemains, in place of CatchUp.
   absl::StatusOr<JournalRemains> ReadRemains() &&;
@@ -60,6 +64,9 @@ class ObjectReader {
  private:
   absl::StatusOr<std::optional<ManifestName>> NewestManifest();
   absl::StatusOr<std::optional<ManifestName>> LookCloser();
+  // The last record that is listed, or to be fetched now.
+  RecordNumber LastWanted(const std::vector<StoredFile>& listed, const ManifestName& name,
+                          uint64_t most_bytes);
   bool Has(const ManifestName& name) const;
   absl::Status Fetch(const ManifestName& name, RecordNumber last_record);
   absl::Status FetchManifest(const ManifestName& name);
@@ -69,6 +76,9 @@ class ObjectReader {
   Executor& executor_;
   std::optional<ManifestFile> manifest_;
   std::map<RecordNumber, RecordObject> records_;
+  StoredFile anchor_;  // How the last record was listed, which tells a store from its replacement.
+  uint64_t fresh_starts_ = 0;
+  bool is_behind_ = false;
 };
 
 }  // namespace tidemark::internal

@@ -24,8 +24,7 @@ uint64_t HeadChecksum(const char* head, VolumeId id, uint64_t offset) {
   return Hash({head + 8, kRecordHeadBytes - 8}, Mix(Mix(id.store_id ^ id.sequence) ^ offset));
 }
 
-std::optional<RecordHead> HeadAt(std::string_view bytes, VolumeId id, uint64_t offset) {
-  const char* head = &bytes[offset];
+std::optional<RecordHead> HeadOf(const char* head, VolumeId id, uint64_t offset) {
   const auto kind = static_cast<RecordKind>(LoadFixed<uint32_t>(head + 36));
   if (kind != RecordKind::kPayload && kind != RecordKind::kLink) return std::nullopt;
   const auto checksum = LoadFixed<uint64_t>(head);
@@ -38,34 +37,19 @@ std::optional<RecordHead> HeadAt(std::string_view bytes, VolumeId id, uint64_t o
                     .kind = kind};
 }
 
-// The record of a head that passes, and whose length lies within `bytes`.
-std::optional<VolumeRecord> RecordAt(std::string_view bytes, const RecordHead& head,
+std::optional<RecordHead> HeadAt(std::string_view bytes, VolumeId id, uint64_t offset) {
+  return HeadOf(&bytes[offset], id, offset);
+}
+
+// The record of a head that passes, and whose length lies within `bytes`, which begin with it.
+std::optional<VolumeRecord> RecordOf(std::string_view bytes, const RecordHead& head,
                                      uint64_t offset) {
   const VolumeRecord record{head.kind, head.number, head.synced, offset,
-                            bytes.substr(offset + kRecordHeadBytes, head.length)};
-  const uint64_t seal = offset + RecordBytes(head.length) - kRecordSealBytes;
+                            bytes.substr(kRecordHeadBytes, head.length)};
+  const uint64_t seal = RecordBytes(head.length) - kRecordSealBytes;
   const bool is_whole = LoadFixed<uint64_t>(&bytes[seal]) == head.checksum &&
                         Hash(record.payload) == head.payload_checksum;
   return is_whole ? std::optional(record) : std::nullopt;
-}
-
-absl::StatusOr<RecordNumber> DecodeVolumeHeader(std::string_view bytes, VolumeId id,
-                                                std::string_view file) {
-  if (bytes.size() < kVolumeHeaderBytes) return DataLoss(file, " is cut short");
-  if (!bytes.starts_with(kVolumeMagic)) {
-    return DataLoss(file, " is not a journal volume: wrong magic number");
-  }
-  if (Hash(bytes.substr(0, 40)) != LoadFixed<uint64_t>(&bytes[40])) {
-    return DataLoss(file, " is damaged: wrong checksum in its header");
-  }
-  TM_RETURN_IF_ERROR(CheckStoredFormat(LoadFixed<uint32_t>(&bytes[8]), file));
-  if (LoadFixed<uint64_t>(&bytes[16]) != id.store_id) {
-    return DataLoss(file, " and the manifest belong to different stores");
-  }
-  if (const auto sequence = LoadFixed<uint64_t>(&bytes[24]); sequence != id.sequence) {
-    return DataLoss(file, " holds volume ", sequence, " in place of ", id.sequence);
-  }
-  return LoadFixed<uint64_t>(&bytes[32]);
 }
 
 // Looks through what follows the last valid record.
@@ -89,6 +73,25 @@ absl::Status ScanTail(std::string_view bytes, VolumeId id, std::string_view file
 }
 
 }  // namespace
+
+absl::StatusOr<RecordNumber> DecodeVolumeHeader(std::string_view bytes, VolumeId id,
+                                                std::string_view file) {
+  if (bytes.size() < kVolumeHeaderBytes) return DataLoss(file, " is cut short");
+  if (!bytes.starts_with(kVolumeMagic)) {
+    return DataLoss(file, " is not a journal volume: wrong magic number");
+  }
+  if (Hash(bytes.substr(0, 40)) != LoadFixed<uint64_t>(&bytes[40])) {
+    return DataLoss(file, " is damaged: wrong checksum in its header");
+  }
+  TM_RETURN_IF_ERROR(CheckStoredFormat(LoadFixed<uint32_t>(&bytes[8]), file));
+  if (LoadFixed<uint64_t>(&bytes[16]) != id.store_id) {
+    return DataLoss(file, " and the manifest belong to different stores");
+  }
+  if (const auto sequence = LoadFixed<uint64_t>(&bytes[24]); sequence != id.sequence) {
+    return DataLoss(file, " holds volume ", sequence, " in place of ", id.sequence);
+  }
+  return LoadFixed<uint64_t>(&bytes[32]);
+}
 
 std::string EncodeVolumeHeader(VolumeId id, RecordNumber first_number) {
   std::string bytes(kVolumeMagic);
@@ -133,7 +136,7 @@ absl::StatusOr<VolumeScan> ScanVolume(std::string_view bytes, VolumeId id, std::
     if (head->number != number) {
       return DataLoss(file, " holds record ", head->number, " in place of ", number);
     }
-    const std::optional<VolumeRecord> record = RecordAt(bytes, *head, scan.end);
+    const std::optional<VolumeRecord> record = RecordOf(bytes.substr(scan.end), *head, scan.end);
     if (!record) break;
     if (record->kind == RecordKind::kLink) {
       scan.link = record;
@@ -146,6 +149,18 @@ absl::StatusOr<VolumeScan> ScanVolume(std::string_view bytes, VolumeId id, std::
   return scan;
 }
 
+std::optional<uint64_t> RecordBytesAt(std::string_view bytes, VolumeId id, uint64_t offset) {
+  const std::optional<RecordHead> head = HeadOf(bytes.data(), id, offset);
+  return head ? std::optional(RecordBytes(head->length)) : std::nullopt;
+}
+
+std::optional<VolumeRecord> DecodeVolumeRecord(std::string_view bytes, VolumeId id,
+                                               uint64_t offset) {
+  const std::optional<RecordHead> head = HeadOf(bytes.data(), id, offset);
+  if (!head || bytes.size() < RecordBytes(head->length)) return std::nullopt;
+  return RecordOf(bytes, *head, offset);
+}
+
 std::optional<uint64_t> StoreOfVolume(std::string_view bytes) {
   if (bytes.size() < kVolumeHeaderBytes) return std::nullopt;
   const VolumeId id{LoadFixed<uint64_t>(&bytes[16]), LoadFixed<uint64_t>(&bytes[24])};
@@ -156,11 +171,8 @@ std::vector<VolumeRecord> FindRecords(std::string_view bytes, VolumeId id) {
   std::vector<VolumeRecord> records;
   for (uint64_t offset = kVolumeHeaderBytes; offset + kRecordHeadBytes <= bytes.size();
        offset += kRecordAlignment) {
-    const std::optional<RecordHead> head = HeadAt(bytes, id, offset);
-    if (!head || head->kind == RecordKind::kLink ||
-        bytes.size() - offset < RecordBytes(head->length))
-      continue;
-    if (const auto record = RecordAt(bytes, *head, offset)) records.push_back(*record);
+    const auto record = DecodeVolumeRecord(bytes.substr(offset), id, offset);
+    if (record && record->kind != RecordKind::kLink) records.push_back(*record);
   }
   return records;
 }

@@ -73,6 +73,15 @@ struct VolumeScan {
 // DATA_LOSS, or FAILED_PRECONDITION for a newer format. The message names `file`, which is text.
 absl::StatusOr<VolumeScan> ScanVolume(std::string_view bytes, VolumeId id, std::string_view file);
 
+// For reading on, piece by piece. The number of a volume's first record, from its header:
+absl::StatusOr<RecordNumber> DecodeVolumeHeader(std::string_view bytes, VolumeId id,
+                                                std::string_view file);
+// `bytes` lie at `offset`, and hold a head's worth. The size of the record, if that is a head; and
+// the record, if they hold all of it and it is whole.
+std::optional<uint64_t> RecordBytesAt(std::string_view bytes, VolumeId id, uint64_t offset);
+std::optional<VolumeRecord> DecodeVolumeRecord(std::string_view bytes, VolumeId id,
+                                               uint64_t offset);
+
 // For a volume that does not scan: the store that its header names, if that is sound; and every
 // whole record that is no link, wherever it lies.
 std::optional<uint64_t> StoreOfVolume(std::string_view bytes);

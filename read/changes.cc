@@ -7,20 +7,13 @@
 
 namespace tidemark::internal {
 
-Changes::Changes(std::shared_ptr<const TableView> view,
-                 std::shared_ptr<const VnodeWatermarks> watermarks, VnodeSet vnodes, Epoch from,
-                 Epoch to)
-    : view_(std::move(view)),
-      watermarks_(std::move(watermarks)),
-      vnodes_(std::move(vnodes)),
-      plan_{.vnodes = vnodes_.intervals(),
-            .selection = {.after_epoch = from, .max_epoch = to},
-            .watermarks = watermarks_.get()},
-      marker_plan_(plan_.OfMarkers(view_->prefix)),
-      marked_plan_{
-          .vnodes = plan_.vnodes, .selection = {.max_epoch = to}, .watermarks = watermarks_.get()} {
-  if (vnodes_.empty() || from == to) return;
-  StartVnode(vnodes_.front());
+Changes::Changes(const TableView& view, const ChangeQuery& query)
+    : view_(view),
+      plan_(query.Plan({.after_epoch = query.from, .max_epoch = query.to})),
+      marker_plan_(plan_.OfMarkers(view.prefix)),
+      marked_plan_(query.Plan({.max_epoch = query.to})) {
+  if (query.vnodes.empty() || query.from == query.to) return;
+  StartVnode(query.vnodes.front());
   status_ = Settle();
 }
 
@@ -32,7 +25,7 @@ void Changes::Next() {
 
 void Changes::StartVnode(Vnode vnode) {
   vnode_ = vnode;
-  if (view_->HasMarkers()) markers_.Start(vnode);
+  if (view_.HasMarkers()) markers_.Start(vnode);
   edge_ = "";
   StartUnmarked();
 }
@@ -49,7 +42,7 @@ absl::Status Changes::StartMarked() {
   // What was hidden before has not changed.
   TM_ASSIGN_OR_RETURN(
       const Marker floor,
-      FindMarker(*view_, vnode_, prefix, plan_.selection.after_epoch, 0, Blocking::kAllowed));
+      FindMarker(view_, vnode_, prefix, plan_.selection.after_epoch, 0, Blocking::kAllowed));
   edge_ = PrefixEnd(prefix);
   rows_ = &marked_;
   rows_->Start(vnode_, {prefix, edge_}, nullptr, nullptr, floor);
@@ -91,7 +84,7 @@ absl::StatusOr<bool> Changes::Compare() {
   }
   const GetRequest request{vnode_, row.key, HashKey(vnode_, row.key), plan_.selection.after_epoch,
                            rows_->min_time()};
-  TM_RETURN_IF_ERROR(GetInto(*view_, request, Blocking::kAllowed, before_));
+  TM_RETURN_IF_ERROR(GetInto(view_, request, Blocking::kAllowed, before_));
   return before_ != after_;
 }
 

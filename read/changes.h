@@ -13,12 +13,27 @@
 
 namespace tidemark::internal {
 
+struct ChangeQuery {
+  ReadPlan Plan(const Selection& selection) const {
+    return {.vnodes = vnodes.intervals(),
+            .selection = selection,
+            .watermarks = earlier.get(),
+            .start = start ? std::optional(RowKey{start->first, start->second}) : std::nullopt};
+  }
+
+  VnodeSet vnodes;
+  Epoch from = 0;
+  Epoch to = 0;
+  std::shared_ptr<const VnodeWatermarks> earlier;           // What `from` is seen under,
+  std::shared_ptr<const VnodeWatermarks> later;             // and `to`.
+  std::optional<std::pair<Vnode, std::string>> start = {};  // In the first vnode.
+};
+
 // Starts on the first change. For one thread at a time.
 class Changes {
  public:
-  // Both epochs are seen under `watermarks`.
-  Changes(std::shared_ptr<const TableView> view, std::shared_ptr<const VnodeWatermarks> watermarks,
-          VnodeSet vnodes, Epoch from, Epoch to);
+  // Borrows both. Both epochs are seen under the query's earlier watermarks.
+  Changes(const TableView& view, const ChangeQuery& query);
 
   bool Valid() const { return status_.ok() && rows_->tree().Valid(); }
   void Next();
@@ -36,15 +51,13 @@ class Changes {
   // Whether the tree's row changes its key.
   absl::StatusOr<bool> Compare();
 
-  const std::shared_ptr<const TableView> view_;
-  const std::shared_ptr<const VnodeWatermarks> watermarks_;
-  const VnodeSet vnodes_;
+  const TableView& view_;
   const ReadPlan plan_;
   const ReadPlan marker_plan_;
   const ReadPlan marked_plan_;
-  VnodeRows written_{*view_, plan_};
-  VnodeRows markers_{*view_, marker_plan_};
-  VnodeRows marked_{*view_, marked_plan_};
+  VnodeRows written_{view_, plan_};
+  VnodeRows markers_{view_, marker_plan_};
+  VnodeRows marked_{view_, marked_plan_};
   VnodeRows* rows_ = &written_;  // Or `marked_`, while `markers_` is on their marker.
 
   Vnode vnode_ = 0;

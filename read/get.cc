@@ -47,11 +47,24 @@ void AddFilesOver(const FileSet& files, const GetRequest& request,
     candidate.rank = layer_rank.value_or(candidate.entry->sequence);
 }
 
+// Gives what came of each file's tail and partition, which are fetched all at once.
+std::vector<absl::Status> FetchFiltersOf(const TableView& view,
+                                         std::span<const Candidate> candidates,
+                                         const GetRequest& request) {
+  std::vector<absl::Status> statuses(candidates.size());
+  view.io->executor->ForEach(Lane::kRead, candidates.size(), [&](size_t i) {
+    statuses[i] = PointLookup().Prepare(*candidates[i].reader, request.vnode, request.key,
+                                        request.hash, Blocking::kAllowed);
+  });
+  return statuses;
+}
+
 absl::StatusOr<bool> FindInFiles(const TableView& view, const Candidates& candidates,
                                  const GetRequest& request, Blocking blocking, Newest& out) {
   constexpr size_t kGroup = 8;
   ReadStats& stats = view.io->stats().read;
   if (!IsMarkerVnode(request.vnode)) view.NoteDepth(candidates.size(), DepthCost::kPerFilterProbe);
+  std::vector<absl::Status> fetched;  // Of the last so many.
   for (size_t first = 0; first < candidates.size(); first += kGroup) {
     const size_t count = std::min(kGroup, candidates.size() - first);
     absl::FixedArray<PointLookup, kGroup> lookups(count);
@@ -63,7 +76,14 @@ absl::StatusOr<bool> FindInFiles(const TableView& view, const Candidates& candid
     // An older file may turn out not to be needed, so it is neither waited for nor blamed yet.
     for (size_t i = 0; i < count; ++i) prepared[i] = prepare(i, Blocking::kNever).ok();
     for (size_t i = 0; i < count; ++i) {
-      if (!prepared[i]) TM_RETURN_IF_ERROR(prepare(i, blocking));
+      if (!prepared[i]) [[unlikely]] {
+        const std::span<const Candidate> rest = std::span(candidates).subspan(first + i);
+        if (fetched.empty() && blocking == Blocking::kAllowed &&
+            view.io->storage->habits().needs_threads)
+          fetched = FetchFiltersOf(view, rest, request);
+        if (!fetched.empty()) TM_RETURN_IF_ERROR(fetched[fetched.size() - rest.size()]);
+        TM_RETURN_IF_ERROR(prepare(i, blocking));
+      }
       Count(stats.filter_probes);
       if (!lookups[i].MayContain()) {
         Count(stats.filter_rejections);

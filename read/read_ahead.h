@@ -30,6 +30,9 @@ class ReadAhead {
                                 Blocking blocking);
   // Whether the last one was in the block cache, and so is not in the processor's.
   bool was_cached() const { return was_cached_; }
+  bool keeps_cached() const {
+    return plan_.cache_use == CacheUse::kFill && io_.storage->habits().keeps_cached;
+  }
   // The cursor would have had to wait for the start of `query`.
   void Warm(const CursorFile& file, const BlockQuery& query);
   // Whether storage is slow enough that files to come are worth a look.

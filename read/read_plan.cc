@@ -59,6 +59,16 @@ BlockQuery ReadPlan::QueryFor(Vnode vnode) const {
   const Alive& alive = watermarks->AliveIn(vnode);
   BlockQuery query{vnode, selection, std::max(alive.min_time, since)};
   query.selection.keys.Intersect(alive.keys);
+  if (start && start->vnode == vnode) query.selection.keys.RaiseLower(start->key);
+  if (dead_under != nullptr) {
+    const Alive& later = dead_under->AliveIn(vnode);
+    if (later.min_time > alive.min_time) {
+      query.max_time = later.min_time - 1;
+    } else {
+      query.selection.keys.Intersect(later.keys.upper ? KeyRange{*later.keys.upper}
+                                                      : KeyRange{"", later.keys.lower});
+    }
+  }
   if (!filter_prefix.empty()) query.filter_hash = HashKey(vnode, filter_prefix);
   query.filter_rule = prefix;
   query.of_markers = of_markers;
@@ -70,7 +80,7 @@ BlockQuery ReadPlan::QueryFor(Vnode vnode) const {
 
 std::optional<BlockQuery> ReadPlan::QueryFor(const BlockQuery& vnode_query, const FileEntry& entry,
                                              bool is_spill) const {
-  if (entry.min_epoch > selection.max_epoch ||
+  if (entry.min_epoch > selection.max_epoch || entry.min_time > vnode_query.max_time ||
       entry.max_epoch <= vnode_query.selection.after_epoch ||
       (!is_spill && entry.sequence < vnode_query.min_rank) ||
       (!wants_deletes && entry.IsHistoryAt(selection.max_epoch)) ||

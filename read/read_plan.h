@@ -7,6 +7,7 @@
 
 #include "read/table_view.h"
 #include "sst/block_walker.h"
+#include "tidemark/reader.h"
 
 namespace tidemark::internal {
 
@@ -26,6 +27,10 @@ struct ReadPlan {
   PrefixRule prefix = {};  // The table's, for a filter or for markers.
   bool of_markers = false;
   bool wants_deletes = true;  // If not, files that are history at its epoch are left out.
+
+  // If set: just the rows that these, which are later ones, have passed. Others may come too.
+  const VnodeWatermarks* dead_under = nullptr;
+  std::optional<RowKey> start = {};  // In this vnode, the keys below are left out.
 
   // The same, of the markers that may hide its rows.
   ReadPlan OfMarkers(PrefixRule rule) const;

@@ -97,6 +97,7 @@ void RunCursor::EnterBlock(BlockRef bytes) {
   begin_ = KeyLess(handle.first_key, keys.lower) ? block_.LowerBound(keys.lower) : 0;
   end_ = keys.upper && keys.EndsBefore(handle.last_key) ? block_.LowerBound(*keys.upper)
                                                         : block_.size();
+  if (ahead_.keeps_cached()) block_.MarkAllHot();
   if (is_first_block_) {
     if (begin_ < end_) block_.PrefetchValue(step_ > 0 ? begin_ : end_ - 1);
     // Where scans start is as hot as what gets find.

@@ -55,7 +55,9 @@ class FileSet {
 struct Layer {
   EpochSegment rows;  // In a spill, just the epochs are set.
   std::shared_ptr<const FileSet> spill = {};
-  VersionNumber first_record = 0;  // If committed: the oldest journal record with rows of it.
+  // If committed: the oldest journal record with rows of it, and the newest.
+  VersionNumber first_record = 0;
+  VersionNumber last_record = first_record;
 
   bool has_markers() const { return spill ? spill->has_markers() : rows.segment->has_markers(); }
 };

@@ -2,8 +2,8 @@
 # Sourced by ./dev.
 
 LIBRARY_PACKAGES=(g++ cmake ninja-build ccache pkg-config libabsl-dev libxxhash-dev libzstd-dev
-  liblz4-dev libprotozero-dev libcurl4-openssl-dev libssl-dev libpugixml-dev)
-TOOL_PACKAGES=("${LIBRARY_PACKAGES[@]}" libcli11-dev nlohmann-json3-dev libedit-dev libcsv-dev)
+  liblz4-dev libprotozero-dev libcurl4-openssl-dev libssl-dev libpugixml-dev nlohmann-json3-dev)
+TOOL_PACKAGES=("${LIBRARY_PACKAGES[@]}" libcli11-dev libedit-dev libcsv-dev)
 TEST_PACKAGES=("${TOOL_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev python3)
 BENCH_PACKAGES=("${TOOL_PACKAGES[@]}" libbenchmark-dev python3)
 SANITIZER_PACKAGES=("${TEST_PACKAGES[@]}" clang-19 libclang-rt-19-dev llvm-19)

@@ -67,6 +67,7 @@ bool BlockWalker::MayHideVersions(const Index& index, size_t i) const {
 }
 
 bool BlockWalker::HasTimes(const BlockHandle& handle) const {
+  if (handle.min_time > query_.max_time) return false;
   if (handle.max_time >= query_.min_time) return true;
   if (!query_.shielded) return false;
   const auto [first, last] = *query_.shielded;

@@ -17,9 +17,10 @@ struct BlockQuery {
   std::optional<std::pair<std::string_view, std::string_view>> shielded = {};
   // If given, all wanted keys have this hash, or a prefix that does.
   std::optional<KeyHash> filter_hash = {};
-  PrefixRule filter_rule = {};  // A file that was written under another cannot tell.
-  bool of_markers = false;      // In place of the vnode's rows.
-  uint64_t min_rank = 0;        // Older sources are left out.
+  PrefixRule filter_rule = {};    // A file that was written under another cannot tell.
+  bool of_markers = false;        // In place of the vnode's rows.
+  uint64_t min_rank = 0;          // Older sources are left out.
+  EventTime max_time = kMaxTime;  // Blocks whose puts are all later than this are passed over.
 
   Vnode stored_vnode() const { return of_markers ? MarkerVnode(vnode) : vnode; }
 };

@@ -53,7 +53,7 @@ class CheckedReader {
       buffer_.erase(0, checked_ - begin_);
       begin_ = checked_;
       buffer_.resize(std::min(std::max(end, read + piece_bytes_), reader_.info().bytes) - begin_);
-      TM_RETURN_IF_ERROR(reader_.Explain(reader_.file()->Fetch(
+      TM_RETURN_IF_ERROR(reader_.Explain(reader_.file()->FetchFromStorage(
           read, std::span(buffer_).subspan(read - begin_), Blocking::kAllowed)));
     }
     return std::string_view(buffer_).substr(checked_ - begin_, end - checked_);

@@ -102,6 +102,7 @@ class DataBlock {
   }
   void PrefetchValue(size_t i) const { PrefetchBytes(table_.String(kValue, i).data(), 256); }
   void MarkHot(size_t i) const { bytes_.MarkHot(i); }
+  void MarkAllHot() const { bytes_.MarkAllHot(); }
   void Release() { bytes_ = {}; }
 
  private:

@@ -50,7 +50,7 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
       for (size_t row = first; row < pin.size(); ++row) {
         if (!pin.HasKeyAt(row, key_)) return std::nullopt;
         if (pin.epoch(row) > max_epoch) continue;
-        if (was_cached) pin.MarkHot(row);
+        if (was_cached || reader_->io().storage->habits().keeps_cached) pin.MarkHot(row);
         return pin.row(row);
       }
     }

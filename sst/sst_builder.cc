@@ -58,6 +58,7 @@ void Extend(FileEntry& entry, const BlockHandle& block) {
 SstBuilder::SstBuilder(IoContext& io, std::unique_ptr<WritableFile> file, const SstOptions& options)
     : io_(io),
       file_(std::move(file)),
+      copy_(io.copies != nullptr ? io.copies->NewDraft(options.id.ToString()) : nullptr),
       early_sync_(*io.executor, *file_),
       options_(options),
       block_bytes_(io.tuning.block_bytes),
@@ -249,6 +250,9 @@ void SstBuilder::WriteFrame(std::string_view decoded, Codec codec) {
 void SstBuilder::WriteOut() {
   if (status_.ok()) status_ = file_->Append(out_.view());
   if (status_.ok()) Count(io_.stats().storage.bytes_written, out_.size());
+  if (copy_ && !copy_->Append(out_.view())) copy_.reset();
+  if (offset() > tail_from_)
+    tail_.Append(out_.view().substr(std::max(tail_from_, written_) - written_));
   written_ += out_.size();
   out_.Clear();
 }
@@ -274,6 +278,7 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
   info->profile_bytes = offset() - profile_offset;
 
   Footer footer{.id = options_.id, .partitions_offset = offset(), .prefix = options_.prefix};
+  if (io_.storage->habits().keeps_cached) tail_from_ = offset();
   Index::Builder top;
   for (auto& [bytes, handle, first_key, last_key] : partitions_) {
     handle.extent.offset = offset();
@@ -297,6 +302,7 @@ absl::StatusOr<std::vector<FileEntry>> SstBuilder::Finish(bool last_vnode_goes_o
   info->bytes = written_;
   info->tail_bytes = written_ - footer.partitions_offset;
   info->checksum = footer.Checksum();
+  if (copy_) copy_->Publish(DiskCache::NameOf(options_.id.ToString(), info->checksum));
   for (FileEntry& entry : entries) {
     entry.file = info;
     info->entry_bytes += entry.heap_bytes();

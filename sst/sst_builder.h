@@ -45,6 +45,9 @@ class SstBuilder {
   // since one rectangle would overlap that file's.
   absl::StatusOr<std::vector<FileEntry>> Finish(bool last_vnode_goes_on);
 
+  // After that: the file's index and footer, if reading them back would be slow.
+  std::string_view tail() const { return tail_.view(); }
+
  private:
   bool MustCutBefore(Vnode vnode, bool repeats_key) const;
   bool FollowsInOrder(const BlockHandle& block) const;
@@ -60,6 +63,7 @@ class SstBuilder {
 
   IoContext& io_;
   const std::unique_ptr<WritableFile> file_;
+  std::unique_ptr<DiskCache::Draft> copy_;  // May be null.
   EarlySync early_sync_;
   const SstOptions options_;
   size_t block_bytes_;  // More than usual where the index needs long keys.
@@ -104,6 +108,8 @@ class SstBuilder {
 
   ByteBuffer scratch_;
   ByteBuffer out_;
+  uint64_t tail_from_ = UINT64_MAX;
+  ByteBuffer tail_;
   uint64_t written_ = 0;
   uint64_t content_hash_ = 0;
   uint64_t raw_bytes_ = 0;

@@ -47,8 +47,11 @@ SstReader::SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const Fil
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a move could precede the other argument.
 SstReader::SstReader(std::shared_ptr<IoContext> io, std::shared_ptr<const FileInfo> info,
                      CacheFileId cache_id)
-    : SstReader(std::make_shared<CachedFile>(std::move(io), info->id.Path(), info->bytes, cache_id),
-                info) {}
+    : SstReader(
+          std::make_shared<CachedFile>(
+              io, info->id.Path(), info->bytes, cache_id,
+              io->copies != nullptr ? DiskCache::NameOf(info->id.ToString(), info->checksum) : ""),
+          info) {}
 
 absl::StatusOr<std::shared_ptr<SstReader>> SstReader::OpenLoose(std::shared_ptr<IoContext> io,
                                                                 std::string name, uint64_t size) {
@@ -57,7 +60,7 @@ absl::StatusOr<std::shared_ptr<SstReader>> SstReader::OpenLoose(std::shared_ptr<
   const CacheFileId cache_id = io->cache.NewFileId();
   auto file = std::make_shared<CachedFile>(std::move(io), std::move(name), size, cache_id);
   std::string bytes(Footer::kBytes, '\0');
-  TM_RETURN_IF_ERROR(file->Fetch(size - bytes.size(), bytes, Blocking::kAllowed));
+  TM_RETURN_IF_ERROR(file->FetchFromStorage(size - bytes.size(), bytes, Blocking::kAllowed));
   const absl::StatusOr<Footer> footer = Footer::Parse(bytes, size);
   if (!footer.ok()) return WithContext(footer.status(), described);
   const FileInfo info{footer->id,         size, size - footer->partitions_offset,
@@ -85,7 +88,7 @@ absl::StatusOr<FileInfo> SstReader::ReadProfile() {
   return whole;
 }
 
-absl::Status SstReader::OpenSlowly(Blocking blocking) {
+absl::Status SstReader::OpenSlowly(Blocking blocking, std::string_view tail) {
   {
     const MutexLock lock(mutex_);
     if (opening_ && blocking != Blocking::kAllowed) return WouldBlock();
@@ -93,7 +96,8 @@ absl::Status SstReader::OpenSlowly(Blocking blocking) {
     if (open_) return absl::OkStatus();
     opening_ = true;
   }
-  const absl::Status status = Catching([&] { return ReadTail(blocking); });
+  const absl::Status status =
+      Catching([&] { return tail.empty() ? ReadTail(blocking) : ParseTail(tail, blocking); });
   {
     const MutexLock lock(mutex_);
     opening_ = false;
@@ -106,36 +110,35 @@ absl::Status SstReader::OpenSlowly(Blocking blocking) {
 absl::Status SstReader::ReadTail(Blocking blocking) {
   const uint64_t size = info_->bytes;
   if (size < Footer::kBytes) return DataLoss("it is too short for an SST");
-  // A small budget could not keep many partitions, so it does not read them ahead either.
-  const uint64_t most = std::min(io().tuning.tail_read_bytes, io().budget.shares().file_tail);
-  const uint64_t tail_bytes = std::max<uint64_t>(std::min(info_->tail_bytes, most), Footer::kBytes);
-  const Extent tail{size - tail_bytes, tail_bytes};
-  return file_->ReadAlone(tail, blocking, [&](std::string_view bytes) {
-    const auto part = [&](Extent extent) {
-      return bytes.substr(extent.offset - tail.offset, extent.size);
-    };
-    TM_ASSIGN_OR_RETURN(footer_,
-                        Footer::Parse(part({size - Footer::kBytes, Footer::kBytes}), size));
-    if (footer_.Checksum() != info_->checksum) {
-      return DataLoss("it is not the file that the manifest describes");
+  const uint64_t bytes =
+      std::max<uint64_t>(std::min(info_->tail_bytes, io().tail_bytes()), Footer::kBytes);
+  return file_->ReadAlone({size - bytes, bytes}, blocking,
+                          [&](std::string_view tail) { return ParseTail(tail, blocking); });
+}
+
+absl::Status SstReader::ParseTail(std::string_view bytes, Blocking blocking) {
+  const uint64_t size = info_->bytes;
+  const Extent tail{size - bytes.size(), bytes.size()};
+  const auto part = [&](Extent extent) {
+    return bytes.substr(extent.offset - tail.offset, extent.size);
+  };
+  TM_ASSIGN_OR_RETURN(footer_, Footer::Parse(part({size - Footer::kBytes, Footer::kBytes}), size));
+  if (footer_.Checksum() != info_->checksum)
+    return DataLoss("it is not the file that the manifest describes");
+  const Extent top{footer_.top_offset, size - Footer::kBytes - footer_.top_offset};
+  if (!tail.Contains(top))
+    return file_->ReadAlone(top, blocking, [&](std::string_view frame) { return ParseTop(frame); });
+  TM_RETURN_IF_ERROR(ParseTop(part(top)));
+  for (size_t i = 0; i < top_.size(); ++i) {
+    const Extent extent = top_.extent(i);
+    if (!tail.Contains(extent)) continue;
+    // One that is damaged fails only the reads that need it.
+    if (auto partition = DecodePartition(part(extent), extent.offset); partition.ok()) {
+      io().cache.Insert({file_->cache_id(), extent.offset}, *std::move(partition),
+                        Admission::kProtected);
     }
-    const Extent top{footer_.top_offset, size - Footer::kBytes - footer_.top_offset};
-    if (!tail.Contains(top)) {
-      return file_->ReadAlone(top, blocking,
-                              [&](std::string_view frame) { return ParseTop(frame); });
-    }
-    TM_RETURN_IF_ERROR(ParseTop(part(top)));
-    for (size_t i = 0; i < top_.size(); ++i) {
-      const Extent extent = top_.extent(i);
-      if (!tail.Contains(extent)) continue;
-      // One that is damaged fails only the reads that need it.
-      if (auto partition = DecodePartition(part(extent), extent.offset); partition.ok()) {
-        io().cache.Insert({file_->cache_id(), extent.offset}, *std::move(partition),
-                          Admission::kProtected);
-      }
-    }
-    return absl::OkStatus();
-  });
+  }
+  return absl::OkStatus();
 }
 
 absl::Status SstReader::ParseTop(std::string_view frame) {

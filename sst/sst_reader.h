@@ -41,6 +41,8 @@ class SstReader {
   absl::Status Open(Blocking blocking) {
     return open_.load(std::memory_order_acquire) ? absl::OkStatus() : OpenSlowly(blocking);
   }
+  // The same, from the last bytes of the file, which its writer still has.
+  void OpenFrom(std::string_view tail) { OpenSlowly(Blocking::kNever, tail).IgnoreError(); }
   const Footer& footer() const { return footer_; }
   const Index& top() const { return top_; }
   IndexGuide top_guide() const { return IndexGuide(top_bytes_.data()); }
@@ -88,7 +90,8 @@ class SstReader {
   absl::StatusOr<Partition> ReadUnpinned(size_t index, Blocking blocking);
   void NoteHit(Place& place, const BlockRef& partition);
 
-  absl::Status OpenSlowly(Blocking blocking);
+  absl::Status OpenSlowly(Blocking blocking, std::string_view tail = {});
+  absl::Status ParseTail(std::string_view bytes, Blocking blocking);
   absl::Status ReadTail(Blocking blocking);
   absl::Status ParseTop(std::string_view frame);
   absl::StatusOr<BlockRef> DecodePartition(std::string_view frame, uint64_t offset) const;

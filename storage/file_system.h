@@ -31,9 +31,10 @@ struct [[nodiscard]] SystemResult {
 
 enum class OpenMode : uint8_t {
   kRead,
-  kWrite,   // Of a file that exists.
-  kCreate,  // For writing. EEXIST if the name is taken.
-  kFolder,  // For Sync and TryLock.
+  kWrite,    // Of a file that exists.
+  kCreate,   // For writing. EEXIST if the name is taken.
+  kPrivate,  // The same, also for reading, and no other user can open it.
+  kFolder,   // For Sync and TryLock.
 };
 
 // An open descriptor. It is never 0, 1 or 2, and no child program inherits it. Thread-safe.

@@ -29,6 +29,9 @@ class ObjectStorage : public Storage {
   virtual absl::StatusOr<PutOutcome> PutIfAbsent(std::string_view name, std::string_view bytes) = 0;
   // The same, for an object that does no harm if it arrives after all. Never UNKNOWN.
   virtual absl::StatusOr<PutOutcome> PutHarmless(std::string_view name, std::string_view bytes) = 0;
+  // As List, but it may leave out all names up to `after`.
+  virtual absl::StatusOr<std::vector<StoredFile>> ListAfter(std::string_view folder,
+                                                            std::string_view after) = 0;
   // The names of the objects and folders that lie directly at the location. Of very many, some.
   virtual absl::StatusOr<std::vector<std::string>> ListTop() = 0;
 };

@@ -125,6 +125,8 @@ int FlagsOf(OpenMode mode) {
       return O_WRONLY;
     case OpenMode::kCreate:
       return O_WRONLY | O_CREAT | O_EXCL;
+    case OpenMode::kPrivate:
+      return O_RDWR | O_CREAT | O_EXCL;
     case OpenMode::kFolder:
       break;
   }
@@ -141,8 +143,10 @@ int FolderOf(const FilePath& path) {
 
 SystemResult<int> OpenDescriptor(const FilePath& path, OpenMode mode) {
   const StandardDescriptorsGuard guard;
-  const int descriptor = Uninterrupted(
-      [&] { return openat(FolderOf(path), path.name.c_str(), FlagsOf(mode) | O_CLOEXEC, 0666); });
+  const int descriptor = Uninterrupted([&] {
+    return openat(FolderOf(path), path.name.c_str(), FlagsOf(mode) | O_CLOEXEC,
+                  mode == OpenMode::kPrivate ? 0600 : 0666);
+  });
   return {descriptor, descriptor < 0 ? LastError() : kNoError};
 }
 

@@ -53,6 +53,7 @@ class WritableFile {
 struct StoredFile {
   std::string name;  // Without its folder.
   uint64_t size = 0;
+  std::string tag = {};  // In a bucket: it differs for other bytes under the same name.
 };
 
 struct StoredPath {
@@ -67,6 +68,9 @@ struct Habits {
   bool always_warms_ahead = is_remote;  // A run's next file, before the scan has had to wait.
   bool reads_file_blocks = is_remote;   // More than was asked for, to save later requests.
   bool needs_threads = is_remote;       // For reads to overlap; otherwise Blocking::kLater does it.
+  // All that was read stays cached through merges, and new files' indexes too; not just what is
+  // hot.
+  bool keeps_cached = is_remote;
   bool prefers_zstd = is_remote;
   bool syncs_early = !is_remote;  // While a file is being written.
   size_t copy_bytes = is_remote ? size_t{4} << 20 : size_t{512} << 10;  // Read at a time.

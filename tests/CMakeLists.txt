@@ -4,6 +4,10 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # Tests are compiled without optimisation, which halves their build; the library keeps its own.
 add_compile_options(-O0)
 
+# The command line looks for a role, and no test may ask a real metadata service for one.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/isolation.cmake "set(ENV{AWS_EC2_METADATA_DISABLED} true)\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/isolation.cmake)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(tidemark_test_support ${support_sources})
 target_link_libraries(tidemark_test_support PUBLIC tidemark_internal GTest::gtest GTest::gmock)

@@ -1,4 +1,4 @@
-# The programs' own packages. None of them is linked into the library.
+# The programs' own packages.
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_library(TIDEMARK_CSV_LIBRARY csv REQUIRED)

@@ -48,7 +48,7 @@ void AddCommit(CommitInfo commit, History<CommitInfo>& commits, ClockDoubt& doub
     commits.Narrow(0, PartitionPoint(0, before.size(),
                                      [&](size_t i) { return before[i].time <= timing.ceiling; }));
     for (size_t i = commits.size(); i < before.size(); ++i)
-      commits.PushBack({before[i].epoch, timing.ceiling, before[i].metadata});
+      commits.PushBack({before[i].epoch, timing.ceiling, before[i].metadata, before[i].id});
   }
   commit.time = timing.time;
   commits.PushBack(std::move(commit));

@@ -206,6 +206,7 @@ std::shared_ptr<TableVersion> DecodeTable(const In& message) {
     if (in.tag() == 4) DecodeFile(in.Message(), files);
     if (in.tag() == 5) table->next_sequence = in.Number(INT64_MAX);
     if (in.tag() == 6) table->flushed_through = in.Number();
+    if (in.tag() == 7) table->follows_drop = in.Number();
   }
   SortNewestFirst(files);
   table->files = std::make_shared<const FileList>(std::move(files));
@@ -234,6 +235,7 @@ CommitInfo DecodeCommit(In in) {
     if (in.tag() == 1) commit.epoch = in.Number();
     if (in.tag() == 2) commit.time = DecodeTime(in);
     if (in.tag() == 3) commit.metadata = in.Bytes(kMaxMetadataBytes);
+    if (in.tag() == 4) commit.id = in.Number();
   }
   return commit;
 }
@@ -302,6 +304,7 @@ Version DecodeWholeVersion(In in) {
     if (in.tag() == 12) version.sessions.PushBack(in.Number());
     if (in.tag() == 13) version.clock_doubt.commits = in.Number(INT64_MAX);
     if (in.tag() == 14) version.clock_doubt.last_reading = DecodeTime(in);
+    if (in.tag() == 15) version.last_drop = in.Number();
   }
   if (!parts.empty()) version.holding = Holding(std::move(parts));
   std::ranges::for_each(tables,

@@ -25,8 +25,10 @@ absl::Status ApplyRollback(Epoch epoch, Version& version) {
     return DataLoss("it rolls back to ", epoch, ", which is no commit");
   version.commits.Narrow(0, CommitsBelow(version, epoch) + 1);
   version.clock_doubt = {};
+  version.last_drop = std::min(version.last_drop, std::optional(epoch));
   for (auto& shared : version.tables) {
     TableVersion& table = Unshare(shared);
+    table.follows_drop = std::min(table.follows_drop, std::optional(epoch));
     table.watermarks.RollBack(epoch);
     table.files = std::make_shared<const FileList>(FilesUpTo(*table.files, epoch));
   }
@@ -99,12 +101,15 @@ absl::StatusOr<Version> Apply(const Version& version, const Delta& delta) {
   if (delta.created_table) {
     if (delta.created_id.value_or(next.next_table_id) != next.next_table_id)
       return DataLoss("its table has the wrong id");
-    next.tables.push_back(std::make_shared<TableVersion>(next.next_table_id, *delta.created_table));
+    const auto table = std::make_shared<TableVersion>(next.next_table_id, *delta.created_table);
+    table->follows_drop = next.last_drop;
+    next.tables.push_back(table);
     next.next_table_id = TableId{static_cast<uint64_t>(next.next_table_id) + 1};
   }
   if (delta.dropped_table) {
     const auto is_dropped = [&](const auto& table) { return table->id == *delta.dropped_table; };
     if (std::erase_if(next.tables, is_dropped) == 0) return DataLoss("it drops no table");
+    next.last_drop = next.committed_epoch();
   }
   if (delta.rollback) TM_RETURN_IF_ERROR(ApplyRollback(*delta.rollback, next));
   if (delta.commit) {

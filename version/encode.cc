@@ -152,6 +152,7 @@ Out Encode(const TableVersion& table) {
   AddFiles(4, *table.files, out);
   out.Number(5, table.next_sequence);
   out.Number(6, table.flushed_through);
+  if (table.follows_drop) out.Always(7, *table.follows_drop);
   return out;
 }
 
@@ -172,6 +173,7 @@ Out Encode(const CommitInfo& commit) {
   out.Number(1, commit.epoch);
   out.Number(2, UnixNanos(commit.time));
   if (!commit.metadata.empty()) out.Bytes(3, commit.metadata);
+  out.Number(4, commit.id);
   return out;
 }
 
@@ -227,6 +229,7 @@ std::string EncodeVersion(const Version& version) {
   for (size_t i = 0; i < version.sessions.size(); ++i) out.Always(12, version.sessions[i]);
   out.Number(13, version.clock_doubt.commits);
   out.Number(14, UnixNanos(version.clock_doubt.last_reading));
+  if (version.last_drop) out.Always(15, *version.last_drop);
   return std::move(out).Release();
 }
 

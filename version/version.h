@@ -40,7 +40,16 @@ struct TableVersion {
   uint64_t next_sequence = 1;
   // The table's rows in journal records up to this one are in `files`, or are needed no more.
   VersionNumber flushed_through = 0;
+  // The version's `last_drop` when it was made: until after that commit, its name may have been
+  // another table's.
+  std::optional<Epoch> follows_drop;
 };
+
+// Without an id, as from format 1, a commit is known by its time and metadata.
+inline bool IsSameCommit(const CommitInfo& a, const CommitInfo& b) {
+  if (a.id == b.id) return a.epoch == b.epoch && (a.id != 0 || a.time == b.time);
+  return (a.id == 0 || b.id == 0) && a == b;
+}
 
 // Where an export came from. Any change to the store's contents clears it.
 struct ExportOrigin {
@@ -87,6 +96,7 @@ struct Version {
   ClockDoubt clock_doubt;
   std::vector<std::shared_ptr<const TableVersion>> tables;  // By id.
   TableId next_table_id{1};
+  std::optional<Epoch> last_drop;  // The last commit when a table was last dropped.
   Holding holding;
   // The sessions whose files the journal accounts for, oldest first: one of theirs that no table
   // names is garbage. Any other file may be of a later state of the store, and is never deleted.

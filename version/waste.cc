@@ -126,6 +126,14 @@ bool IsExpired(const FileEntry& entry, const VnodeWatermarks& watermarks) {
   });
 }
 
+bool WillSoonDieWhole(const FileEntry& entry, const TableVersion& table) {
+  return table.watermarks.last_moved() >= table.files->front()->min_epoch &&
+         table.watermarks.latest()->AllOf(entry.vnodes, [&](const Alive& alive) {
+           return alive.min_time > entry.min_time || !alive.keys.Contains(entry.min_key) ||
+                  !alive.keys.Contains(entry.max_key);
+         });
+}
+
 DeadBytes& DeadBytes::operator+=(const DeadBytes& more) {
   overwritten += more.overwritten;
   deleted += more.deleted;

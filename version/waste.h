@@ -13,6 +13,9 @@ namespace tidemark::internal {
 // still hide older ones.
 bool IsExpired(const FileEntry& entry, const VnodeWatermarks& watermarks);
 
+// Whether the watermark is on the move, and has reached the table's entry in every vnode.
+bool WillSoonDieWhole(const FileEntry& entry, const TableVersion& table);
+
 // Stored bytes, by why they are dead.
 struct DeadBytes {
   double sum() const { return overwritten + deleted + expired + cut_off; }

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/hash.h"
 #include "base/status.h"
 #include "engine/state/recovery.h"
 #include "version/check.h"
@@ -20,6 +21,13 @@ absl::StatusOr<Destination> Destination::At(std::string_view location, const Opt
 absl::Status Destination::Publish(Version version, std::span<const TableExtract> tables) {
   if (old_) TM_RETURN_IF_ERROR(transfer_.Replace(*old_, tables));
   version.store_id = old_ ? old_->store_id : resources_.random().Next();
+  if (!version
+           .copied_from) {  // Its rows are not its source's, so no consumer may go on from there.
+    CommitInfo commit = version.commits.back();
+    commit.id = Mix(commit.id ^ version.store_id) >> 11 | 1;
+    version.commits = {};
+    version.commits.PushBack(std::move(commit));
+  }
   AddTables(tables, [&](const LocatedEntry& located) { return transfer_.Plan(located); }, version);
   TM_RETURN_IF_ERROR(CheckVersion(version));
 

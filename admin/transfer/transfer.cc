@@ -17,7 +17,7 @@ absl::Status CheckEnd(SstReader& reader) {
   const FileInfo& file = reader.info();
   std::array<char, Footer::kBytes> bytes{};
   const uint64_t offset = file.bytes - std::min<uint64_t>(file.bytes, bytes.size());
-  TM_RETURN_IF_ERROR(reader.file()->Fetch(offset, bytes, Blocking::kAllowed));
+  TM_RETURN_IF_ERROR(reader.file()->FetchFromStorage(offset, bytes, Blocking::kAllowed));
   TM_ASSIGN_OR_RETURN(const Footer footer, Footer::Parse({bytes.data(), bytes.size()}, file.bytes));
   if (footer.Checksum() == file.checksum) return absl::OkStatus();
   return DataLoss("it is not the file that the manifest describes");

@@ -61,6 +61,10 @@ inline int64_t ToUnixNanos(WallTime time) {
   return std::chrono::nanoseconds(time.time_since_epoch()).count();
 }
 
+inline std::chrono::milliseconds FromMillis(uint64_t millis) {
+  return std::chrono::milliseconds(std::min<uint64_t>(millis, INT64_MAX));
+}
+
 // What a struct's size was in earlier releases, if it has grown.
 template <typename Struct>
 inline constexpr size_t kEarlierSize = sizeof(Struct);
@@ -71,6 +75,14 @@ inline constexpr size_t kEarlierSize<tidemark_table_options> =
 template <>
 inline constexpr size_t kEarlierSize<tidemark_options> =
     offsetof(tidemark_options, without_durability);
+
+template <>
+inline constexpr size_t kEarlierSize<tidemark_runtime_options> =
+    offsetof(tidemark_runtime_options, cache_directory);
+
+template <>
+inline constexpr size_t kEarlierSize<tidemark_s3_options> =
+    offsetof(tidemark_s3_options, discover_credentials);
 
 // Refuses a `struct_size` that no later release of the struct can come to have.
 absl::Status CheckStructSize(size_t struct_size, size_t ours);

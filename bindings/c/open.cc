@@ -34,8 +34,13 @@ absl::StatusOr<S3Options> ToS3Options(const tidemark_s3_options* given) {
   TM_ASSIGN_OR_RETURN(const auto s3, ReadOptions(given));
   TM_REQUIRE(s3.endpoint);
   TM_REQUIRE(s3.region);
+  TM_REQUIRE(s3.kms_key_id);
   S3Options result{.endpoint = std::string(View(s3.endpoint)),
-                   .region = std::string(View(s3.region))};
+                   .region = std::string(View(s3.region)),
+                   .discover_credentials = s3.discover_credentials != 0,
+                   .kms_key_id = std::string(View(s3.kms_key_id))};
+  if (s3.timeout_millis != 0) result.timeout = FromMillis(s3.timeout_millis);
+  if (s3.retry_for_millis != 0) result.retry_for = FromMillis(s3.retry_for_millis);
   if (s3.credentials != nullptr) {
     TM_ASSIGN_OR_RETURN(result.credentials, ToCredentials(s3.credentials));
   }
@@ -85,6 +90,9 @@ tidemark_error* tidemark_runtime_new(const tidemark_runtime_options* options,
     RuntimeOptions converted;
     if (given.memory_bytes != 0) converted.memory_bytes = given.memory_bytes;
     converted.background_threads = std::min<uint64_t>(given.background_threads, UINT_MAX);
+    TM_REQUIRE(given.cache_directory);
+    converted.cache_directory = View(given.cache_directory);
+    if (given.cache_bytes != 0) converted.cache_bytes = given.cache_bytes;
     TM_ASSIGN_OR_RETURN(auto made, Runtime::Create(converted));
     *runtime = new tidemark_runtime{std::move(made)};
     return absl::OkStatus();

@@ -1,4 +1,4 @@
-// Snapshots, and the changes between two epochs.
+// Snapshots, the changes between two epochs, and following a store by them.
 #include "bindings/c/batch.h"
 #include "bindings/c/boundary.h"
 #include "bindings/c/handles.h"
@@ -12,6 +12,17 @@ struct tidemark_changes {
 };
 
 namespace tidemark::internal {
+namespace {
+
+CommitInfo FromMark(const tidemark_commit_mark& mark) {
+  return {.epoch = mark.epoch, .time = FromUnixNanos(mark.time_unix_nanos), .id = mark.id};
+}
+
+tidemark_commit_mark ToMark(const CommitInfo& commit) {
+  return {commit.epoch, ToUnixNanos(commit.time), commit.id};
+}
+
+}  // namespace
 extern "C" {
 
 tidemark_error* tidemark_store_new_snapshot(const tidemark_store* store, const uint64_t* epoch,
@@ -52,6 +63,49 @@ tidemark_error* tidemark_snapshot_changes(const tidemark_snapshot* snapshot, tid
     TM_ASSIGN_OR_RETURN(ChangeIterator made,
                         snapshot->snapshot.Changes(View(table), from, SetOf(vnodes)));
     *changes = new tidemark_changes{std::move(made)};
+    return absl::OkStatus();
+  });
+}
+
+tidemark_error* tidemark_snapshot_commit(const tidemark_snapshot* snapshot,
+                                         tidemark_commit_mark* mark) {
+  return Guard([&] {
+    TM_REQUIRE(snapshot);
+    TM_REQUIRE(mark);
+    TM_ASSIGN_OR_RETURN(const CommitInfo commit, snapshot->snapshot.Commit());
+    *mark = ToMark(commit);
+    return absl::OkStatus();
+  });
+}
+
+tidemark_error* tidemark_snapshot_changes_since(const tidemark_snapshot* snapshot,
+                                                tidemark_slice table,
+                                                const tidemark_commit_mark* seen,
+                                                const tidemark_vnodes* vnodes,
+                                                tidemark_changes** changes) {
+  return Guard([&] {
+    TM_REQUIRE_OUT(changes);
+    TM_REQUIRE(snapshot);
+    TM_REQUIRE(table);
+    TM_REQUIRE(seen);
+    TM_ASSIGN_OR_RETURN(ChangeIterator made, snapshot->snapshot.ChangesSince(
+                                                 View(table), FromMark(*seen), SetOf(vnodes)));
+    *changes = new tidemark_changes{std::move(made)};
+    return absl::OkStatus();
+  });
+}
+
+tidemark_error* tidemark_store_wait_for_commit(tidemark_store* store,
+                                               const tidemark_commit_mark* after,
+                                               uint64_t timeout_millis,
+                                               tidemark_commit_mark* last) {
+  return Guard([&] {
+    TM_REQUIRE(store);
+    TM_REQUIRE(after);
+    TM_REQUIRE(last);
+    TM_ASSIGN_OR_RETURN(const CommitInfo commit,
+                        store->store->WaitForCommit(FromMark(*after), FromMillis(timeout_millis)));
+    *last = ToMark(commit);
     return absl::OkStatus();
   });
 }

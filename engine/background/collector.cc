@@ -25,14 +25,18 @@ absl::Status Collector::Collect(std::vector<FileRegistry::Garbage> released) {
   context_.resources.cache().EraseFiles(std::move(cached));
 
   // There is no state if the opening failed.
-  if (auto state = log_.Current(); state && !context_.options.read_only) {
-    TM_RETURN_IF_ERROR(context_.life.CheckRunning());
+  if (auto state = log_.Current()) {
+    const bool deletes = !context_.options.read_only;
+    if (deletes) TM_RETURN_IF_ERROR(context_.life.CheckRunning());
     const Version version = std::exchange(state, nullptr)->version;
-    if (!has_swept_) TM_RETURN_IF_ERROR(FindOrphans(version, garbage));
+    if (deletes && !has_swept_) TM_RETURN_IF_ERROR(FindOrphans(version, garbage));
     for (const auto& table : version.tables) {
       for (const FileEntryPtr& entry : *table->files) garbage.erase(entry->file->id);
     }
-    TM_RETURN_IF_ERROR(Delete(garbage));
+    if (DiskCache* copies = context_.io->copies) {
+      for (const FileId& id : garbage) copies->Drop(id.ToString());
+    }
+    if (deletes) TM_RETURN_IF_ERROR(Delete(garbage));
     has_swept_ = true;
   }
   files_.ForgetGarbage(listed.size());

@@ -116,22 +116,54 @@ SnapshotTable::SnapshotTable(const PinnedState& pin, const StoreState& state,
   }
   watermarks_ = table.watermarks.At(epoch);
   epoch_ = epoch;
+  if (context_->catch_up)
+    lineage_ = std::make_shared<const Lineage>(*context_, state.version, table.id, epoch);
+}
+
+std::shared_ptr<const TableView> SnapshotTable::view() const {
+  if (!is_renewed_) return view_ ? view_ : pin_->state()->views[0];
+  const MutexLock lock(mutex_);
+  return renewed_;
+}
+
+template <typename Read>
+auto SnapshotTable::GoingOnAfterLoss(Read read) {
+  const auto status_of = [](const auto& result) -> const absl::Status& {
+    if constexpr (std::is_same_v<decltype(result), const absl::Status&>) {
+      return result;
+    } else {
+      return result.status();
+    }
+  };
+  auto result = view_ && !is_renewed_ ? read(*view_) : read(*view());
+  while (!result.ok() && lineage_ && Lineage::IsLoss(status_of(result))) {
+    absl::StatusOr<std::shared_ptr<const TableView>> renewed = lineage_->Renew();
+    if (!renewed.ok()) return decltype(result)(renewed.status());
+    result = read(**renewed);
+    const MutexLock lock(mutex_);
+    renewed_.swap(*renewed);
+    is_renewed_ = true;
+  }
+  return result;
 }
 
 absl::StatusOr<bool> SnapshotTable::Find(GetRequest& request, const GetOutput& out) {
-  if (view_) return internal::Get(*view_, request, Blocking::kAllowed, out);
-  return internal::Get(*pin_->state()->views[0], request, Blocking::kAllowed, out);
+  return GoingOnAfterLoss(
+      [&](const TableView& view) { return internal::Get(view, request, Blocking::kAllowed, out); });
 }
 
 absl::Status SnapshotTable::FindAll(std::vector<GetRequest>& requests,
                                     std::vector<std::optional<Row>*>& rows) {
-  return internal::MultiGet(*view(), requests, rows);
+  return GoingOnAfterLoss(
+      [&](const TableView& view) { return internal::MultiGet(view, requests, rows); });
 }
 
 std::unique_ptr<OpenScan> SnapshotTable::MakeScan(std::span<const VnodeSet::Interval> vnodes,
                                                   const ScanOptions& options) {
-  return std::make_unique<OpenScan>(
+  auto scan = std::make_unique<OpenScan>(
       context_, ScanSource{view(), watermarks_, epoch_, {vnodes.begin(), vnodes.end()}}, options);
+  if (lineage_) scan->Follow(lineage_, options);
+  return scan;
 }
 
 }  // namespace tidemark::internal

@@ -84,7 +84,8 @@ class SnapshotTable final : public RowSource {
   SnapshotTable(const PinnedState& pin, const StoreState& state, const TableVersion& table,
                 Epoch epoch);
 
-  std::shared_ptr<const TableView> view() const { return view_ ? view_ : pin_->state()->views[0]; }
+  std::shared_ptr<const TableView> view() const;
+  const std::shared_ptr<const Lineage>& lineage() const { return lineage_; }  // If it is read-only.
   const std::shared_ptr<const VnodeWatermarks>& watermarks() const { return watermarks_; }
 
  private:
@@ -94,9 +95,16 @@ class SnapshotTable final : public RowSource {
   std::unique_ptr<OpenScan> MakeScan(std::span<const VnodeSet::Interval> vnodes,
                                      const ScanOptions& options) override;
 
+  template <typename Read>
+  auto GoingOnAfterLoss(Read read);
+
   // One of the two: the pin if the view has rows in memory, which may be wanted back.
   std::shared_ptr<const TableView> view_;
   std::shared_ptr<const PinnedState> pin_;
+  std::shared_ptr<const Lineage> lineage_;
+  std::atomic<bool> is_renewed_ = false;
+  mutable Mutex mutex_;
+  std::shared_ptr<const TableView> renewed_ TM_GUARDED_BY(mutex_);  // In place of both.
 };
 
 }  // namespace tidemark::internal

@@ -34,7 +34,8 @@ absl::StatusOr<Backend> NewS3Backend(std::string_view location,
   TM_ASSIGN_OR_RETURN(const auto storage, NewS3Storage(location, s3, std::move(context)));
   const std::shared_ptr<IoContext> io = resources.NewIoContext(storage);
   return Backend{std::string(location.substr(0, location.find_last_not_of('/') + 1)), storage, io,
-                 NewObjectJournal(storage, *io->executor, resources.random(), resources.tuning())};
+                 NewObjectJournal(storage, *io->executor, resources.clock(), resources.random(),
+                                  resources.tuning())};
 #else
   return FailedPrecondition(Quote(location), " needs S3, and this Tidemark was built with ",
                             "TIDEMARK_WITH_S3=OFF");

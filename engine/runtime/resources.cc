@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/status.h"
+#include "base/text.h"
 #include "engine/runtime/access.h"
 #include "engine/runtime/aside_storage.h"
 #include "storage/unsynced_file_system.h"
@@ -30,6 +31,16 @@ Resources::Resources(size_t memory_bytes, Environment environment)
 
 // Tasks use the budget and the cache, so they end first.
 Resources::~Resources() { lanes_.Shutdown(); }
+
+absl::Status Resources::UseDiskCache(std::string_view directory, uint64_t bytes) {
+  if (directory.find("://") != std::string_view::npos)
+    return InvalidArgument("a cache directory is a local folder, not ", Quote(directory));
+  if (bytes == 0)
+    return InvalidArgument("a disk cache needs more than 0 bytes; for none, give no directory");
+  TM_ASSIGN_OR_RETURN(LocalFolder folder, LocalFolder::At(directory, unsynced_descriptors_));
+  disk_cache_ = std::make_unique<DiskCache>(std::move(folder), bytes, clock());
+  return absl::OkStatus();
+}
 
 std::shared_ptr<IoContext> Resources::NewIoContext(std::shared_ptr<Storage> storage) {
   if (environment_.wrap_storage) storage = environment_.wrap_storage(std::move(storage));
@@ -63,8 +74,10 @@ absl::StatusOr<std::shared_ptr<Runtime>> NewRuntime(const RuntimeOptions& option
     if (!environment.executor)
       return ResourceExhausted("the system does not let the runtime start its threads");
   }
-  return Access::MakeUnique<Runtime>(
-      std::make_unique<Resources>(memory_bytes, std::move(environment)));
+  auto resources = std::make_unique<Resources>(memory_bytes, std::move(environment));
+  if (!options.cache_directory.empty())
+    TM_RETURN_IF_ERROR(resources->UseDiskCache(options.cache_directory, options.cache_bytes));
+  return Access::MakeUnique<Runtime>(std::move(resources));
 }
 
 }  // namespace internal

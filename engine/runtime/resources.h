@@ -35,6 +35,9 @@ class Resources {
   }
   MemoryBudget& budget() { return budget_; }
   BlockCache& cache() { return cache_; }
+  // Before any store is opened.
+  absl::Status UseDiskCache(std::string_view directory, uint64_t bytes);
+  DiskCache* disk_cache() { return disk_cache_.get(); }  // Or null.
   WritePool& write_pool() { return write_pool_; }
 
   // For the SSTs in `storage`, with a place of its own in the lanes. Whoever holds it holds the
@@ -47,6 +50,7 @@ class Resources {
   const Tuning tuning_;
   const std::shared_ptr<DescriptorCache> descriptors_;
   const std::shared_ptr<DescriptorCache> unsynced_descriptors_;
+  std::unique_ptr<DiskCache> disk_cache_;
   Lanes lanes_;
   const std::shared_ptr<Executor> executor_ = lanes_.NewExecutor();  // For the runtime's own tasks.
   MemoryBudget budget_;

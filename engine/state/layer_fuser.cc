@@ -68,6 +68,7 @@ void LayerFuser::Advance(std::vector<Layer>& layers, VersionNumber fixed_through
     TM_CHECK(layers.end() - first >= std::ssize(inputs) &&
              first[kFanIn - 1].rows.segment == inputs.back().segment);
     first->rows = {std::move(fused), inputs.front().min_epoch, inputs.back().max_epoch};
+    first->last_record = first[kFanIn - 1].last_record;
     layers.erase(first + 1, first + kFanIn);
     job = jobs_.erase(job);
   }

@@ -32,7 +32,7 @@ JournalLayers LayerKeeper::After(const StoreState& state, const Delta& delta, Jo
     std::vector<Layer>& layers = layers_of(id);
     LayerFuser& fuser = fusers_.try_emplace(id, budget_).first->second;
     for (Layer& layer : added) {
-      layer.first_record = next.number;
+      layer.first_record = layer.last_record = next.number;
       layers.push_back(std::move(layer));
       fuser.Advance(layers, rights_.FixedThrough(id), next.safe_epoch);
     }

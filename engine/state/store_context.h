@@ -12,6 +12,8 @@
 
 namespace tidemark::internal {
 
+struct StoreState;
+
 class StoreContext {
  public:
   // `resume` is called when failed work is due again, and `on_stop` once writes have stopped.
@@ -47,6 +49,8 @@ class StoreContext {
   const std::shared_ptr<Drain> drain = std::make_shared<Drain>();
   const std::shared_ptr<BackgroundWork> background;
   Lifecycle life;
+  // In a read-only store: refreshes it, and gives its state. It is set before the store is shared.
+  std::function<absl::StatusOr<std::shared_ptr<const StoreState>>()> catch_up;
 
  private:
   void LogLine(std::string_view line) const;

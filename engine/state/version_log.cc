@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/status.h"
-#include "engine/state/recovery.h"
 #include "version/check.h"
 #include "version/codec.h"
+#include "version/waste.h"
 
 namespace tidemark::internal {
 
@@ -31,13 +31,14 @@ absl::Status VersionLog::Turn::Sync() const {
   return log_.Writing([&] { return log_.journal_->Sync(); });
 }
 
-absl::Status VersionLog::Load(const JournalContents& contents) {
-  TM_ASSIGN_OR_RETURN(Recovered recovered, Recover(contents, context_.resources.budget()));
-  auto state = NewState(std::move(recovered.version), std::move(recovered.layers), nullptr,
+void VersionLog::Load(Recovered recovered, uint64_t rollbacks) {
+  const std::shared_ptr<const StoreState> before = Current();
+  auto state = NewState(std::move(recovered.version), std::move(recovered.layers),
+                        before && before->rollbacks == rollbacks ? before.get() : nullptr,
                         context_.io, [&](const auto& info) { return files_.ReaderOf(info); });
+  state->rollbacks = rollbacks;
   if (!context_.options.read_only) pending_.Follow({}, *state);
   Publish(std::move(state));
-  return absl::OkStatus();
 }
 
 std::shared_ptr<const StoreState> VersionLog::Current() const ABSL_NO_THREAD_SAFETY_ANALYSIS {
@@ -48,6 +49,13 @@ std::shared_ptr<const StoreState> VersionLog::Current() const ABSL_NO_THREAD_SAF
 }
 
 void VersionLog::Publish(std::shared_ptr<const StoreState> state) {
+  for (size_t i = 0; context_.io->copies != nullptr && i < state->views.size(); ++i) {
+    const FileSet& files = *state->views[i]->files;
+    for (FileIndex file = 0; file < files.entries().size(); ++file) {
+      if (WillSoonDieWhole(files.entry(file), *state->version.tables[i]))
+        files.reader(file)->file()->NoteExpiresSoon();
+    }
+  }
   history_charge_.Set(state->commit_bytes + state->watermark_bytes);
   const MutexLock lock(mutex_);
   state_.swap(state);  // The old one is freed after the lock is released.

@@ -15,6 +15,7 @@
 #include "engine/state/file_registry.h"
 #include "engine/state/layer_keeper.h"
 #include "engine/state/pending_tables.h"
+#include "engine/state/recovery.h"
 #include "engine/state/store_context.h"
 
 namespace tidemark::internal {
@@ -58,8 +59,9 @@ class VersionLog {
         journal_(std::move(journal)),
         layers_(context.resources.budget(), rights) {}
 
-  // Makes the state what `contents` hold: at opening, and again in a read-only store.
-  absl::Status Load(const JournalContents& contents);
+  // Makes that the state: at opening, and again in a read-only store. It shares what it can with
+  // the one before, unless `rollbacks` is another.
+  void Load(Recovered recovered, uint64_t rollbacks = 0);
   std::shared_ptr<const StoreState> Current() const;  // Null until then.
 
   // Before an SST is made: the journal must durably account for this opening's files.

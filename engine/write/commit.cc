@@ -191,6 +191,9 @@ class CommitRun {
     }
 
     const VersionLog::Turn turn(store_.log);
+    // It fits a double, for those who keep it in JSON.
+    change.delta.commit->id =
+        Mix(Mix(store_.files.session()) + turn.state().version.number) >> 11 | 1;
     for (size_t i = 0; i < shares_.size(); ++i) {
       if (!shares_[i].goes_to_files) continue;
       TableDelta& delta = change.delta.tables[i];

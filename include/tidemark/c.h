@@ -53,6 +53,7 @@ typedef enum tidemark_code {
   TIDEMARK_OK = 0,
   TIDEMARK_UNKNOWN = 2,
   TIDEMARK_INVALID_ARGUMENT = 3,
+  TIDEMARK_DEADLINE_EXCEEDED = 4,
   TIDEMARK_NOT_FOUND = 5,
   TIDEMARK_ALREADY_EXISTS = 6,
   TIDEMARK_PERMISSION_DENIED = 7,
@@ -137,8 +138,10 @@ typedef struct tidemark_runtime tidemark_runtime;
 
 typedef struct tidemark_runtime_options {
   size_t struct_size;
-  uint64_t memory_bytes;        // 0: 256 MiB.
-  uint64_t background_threads;  // 0: by the number of cores.
+  uint64_t memory_bytes;           // 0: 256 MiB.
+  uint64_t background_threads;     // 0: by the number of cores.
+  tidemark_slice cache_directory;  // For copies of the files of stores on S3. Empty: none.
+  uint64_t cache_bytes;            // 0: 8 GiB.
 } tidemark_runtime_options;
 
 tidemark_error* tidemark_runtime_new(const tidemark_runtime_options* options,
@@ -167,6 +170,10 @@ typedef struct tidemark_s3_options {
   // Called from any thread, at first and before credentials expire. The library frees the error.
   tidemark_error* (*refresh_credentials)(void* context, tidemark_s3_reply* reply);
   void* refresh_context;
+  uint64_t discover_credentials;  // If not 0, a role is looked for as AWS's tools do.
+  tidemark_slice kms_key_id;
+  uint64_t timeout_millis;    // 0: 10 seconds.
+  uint64_t retry_for_millis;  // 0: 20 seconds.
 } tidemark_s3_options;
 
 // The callbacks and their contexts must last until the store and all its handles are freed.
@@ -478,6 +485,28 @@ tidemark_error* tidemark_changes_next_batch(tidemark_changes* changes, tidemark_
                                             size_t max_bytes, tidemark_change* batch,
                                             size_t capacity, size_t* count);
 void tidemark_changes_free(tidemark_changes* changes);
+
+// ---- Following a store ----
+
+// Tells a commit from every other, also from one of the same epoch. A consumer may store it.
+typedef struct tidemark_commit_mark {
+  uint64_t epoch;
+  int64_t time_unix_nanos;
+  uint64_t id;
+} tidemark_commit_mark;
+
+tidemark_error* tidemark_snapshot_commit(const tidemark_snapshot* snapshot,
+                                         tidemark_commit_mark* mark);
+// All that turns a copy of the table at `seen` into the snapshot's, expired rows included.
+tidemark_error* tidemark_snapshot_changes_since(const tidemark_snapshot* snapshot,
+                                                tidemark_slice table,
+                                                const tidemark_commit_mark* seen,
+                                                const tidemark_vnodes* vnodes,
+                                                tidemark_changes** changes);
+// Refreshes until the last commit is other than `after`, and puts that one in `last`.
+tidemark_error* tidemark_store_wait_for_commit(tidemark_store* store,
+                                               const tidemark_commit_mark* after,
+                                               uint64_t timeout_millis, tidemark_commit_mark* last);
 
 // ---- For a host that keeps the checkpoints ----
 

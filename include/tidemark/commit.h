@@ -22,8 +22,13 @@ struct CommitInfo {
   Epoch epoch = 0;
   WallTime time = {};
   std::string metadata = {};
+  // Tells it from another commit of its epoch, after a rollback. 0 if release 0.1 made it.
+  uint64_t id = 0;
 
-  bool operator==(const CommitInfo&) const = default;
+  // Of all but the id.
+  bool operator==(const CommitInfo& other) const {
+    return epoch == other.epoch && time == other.time && metadata == other.metadata;
+  }
 };
 
 // A commit is kept while either rule keeps it.

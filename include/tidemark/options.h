@@ -1,6 +1,7 @@
 // How a store is opened.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -28,6 +29,14 @@ struct S3Options {
   std::optional<S3Credentials> credentials = {};
   // For credentials that expire: called, from any thread, at first and before they do.
   std::function<absl::StatusOr<S3Credentials>()> refresh_credentials = {};
+  // Looks for a role as AWS's tools do, which may run a credential_process and contact STS, a
+  // container's agent or the instance metadata service.
+  bool discover_credentials = false;
+  std::string kms_key_id = {};  // Encrypts new objects. Default: the bucket's own rule.
+  // An attempt fails once its line has stood still for this long. The next one waits twice as long.
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+  // A request is repeated for this long after its first failure.
+  std::chrono::milliseconds retry_for = std::chrono::seconds(20);
 };
 
 struct Options {

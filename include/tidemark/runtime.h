@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 
@@ -20,6 +22,10 @@ struct RuntimeOptions {
   size_t memory_bytes = size_t{256} << 20;
   // For flushes, and as many for merges. 0: by the cores and the cgroup's CPU quota, up to 8.
   unsigned background_threads = 0;
+  // If not empty, stores on S3 keep copies of their files here, also across restarts. It changes
+  // where bytes are read, never an answer. One runtime at a time uses a folder.
+  std::string cache_directory = {};
+  uint64_t cache_bytes = uint64_t{8} << 30;
 };
 
 // Thread-safe. Stores and their handles keep it alive.

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "tidemark/commit.h"
 #include "tidemark/reader.h"
 #include "tidemark/types.h"
 #include "tidemark/vnode_set.h"
@@ -43,7 +44,8 @@ class ChangeIterator {
 // All tables at one committed epoch. Cheap to copy, thread-safe.
 //
 // It keeps its answers, whatever is compacted, expired, dropped or rolled back later. It pins
-// files, but does not hold the safe epoch back.
+// files, but does not hold the safe epoch back. A read-only store can pin nothing, so there it is
+// good for as long as the writer retains its commit, and may give OUT_OF_RANGE after that.
 class Snapshot {
  public:
   Epoch epoch() const { return epoch_; }
@@ -53,6 +55,14 @@ class Snapshot {
   // epoch, and was retained when the snapshot was taken.
   absl::StatusOr<ChangeIterator> Changes(std::string_view table, Epoch from,
                                          const VnodeSet& vnodes = VnodeSet::All()) const;
+  // All that turns a copy of the table at the commit `seen` into this snapshot's: as Changes, but
+  // with the rows that have expired since. OUT_OF_RANGE if `seen` is no longer retained, or was
+  // rolled back, even where its epoch was used again; or if the table may have been made anew
+  // since.
+  absl::StatusOr<ChangeIterator> ChangesSince(std::string_view table, const CommitInfo& seen,
+                                              const VnodeSet& vnodes = VnodeSet::All()) const;
+  // The commit of its epoch: what to pass as `seen` next. OUT_OF_RANGE if that epoch was no commit.
+  absl::StatusOr<CommitInfo> Commit() const;
   // Makes `location` a store of its own that holds these vnodes at this epoch, which must be a
   // commit, with its time and metadata. Files are linked or copied, not rewritten. An earlier
   // export of this store that nobody has changed is replaced atomically, and only missing files are

@@ -63,6 +63,10 @@ struct CacheStats {
   uint64_t range_fetches = 0;
   uint64_t file_block_fetches = 0;
   uint64_t failed_fetches = 0;  // Of ranges and file blocks. They fail no read.
+  uint64_t disk_hits = 0;      // Misses and fetches that the disk cache served in place of storage.
+  uint64_t disk_fetches = 0;   // Whole files that were fetched for it.
+  uint64_t disk_failures = 0;  // Reads of a copy that was damaged or gone. They fail no read.
+  uint64_t disk_bytes = 0;     // Now, for the whole runtime.
 };
 
 // SSTs only.

@@ -118,7 +118,12 @@ class Store {
   // Until no background work is running or due, deletions included. Each table counts as idle, and
   // so sheds its dead bytes. Fails if that work fails.
   absl::Status WaitForIdle();
-  absl::Status Refresh();  // Read-only stores: catches up with the writer.
+  // Read-only stores: catches up with the writer. So does a read that finds a file collected.
+  absl::Status Refresh();
+  // Refreshes until the last commit is other than `after`, and gives it: after a rollback it may be
+  // an earlier one. DEADLINE_EXCEEDED once `timeout` has passed.
+  absl::StatusOr<CommitInfo> WaitForCommit(const CommitInfo& after,
+                                           std::chrono::milliseconds timeout);
   Stats GetStats() const;
   absl::Status Close();
 

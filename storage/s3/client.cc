@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "storage/s3/xml.h"
@@ -17,7 +19,10 @@ constexpr Duration kFirstPause = std::chrono::milliseconds(20);
 constexpr Duration kLongestPause = std::chrono::seconds(2);
 constexpr size_t kMaxServerText = 300;
 
-enum class Next : uint8_t { kReturn, kRetry, kRenewCredentials };
+// A server at work on a slow request says so about every ten seconds.
+constexpr int kSlowPatiences = 3;
+
+enum class Next : uint8_t { kReturn, kRetry, kRenewCredentials, kSetClock };
 
 // What to make of one attempt.
 struct Verdict {
@@ -47,6 +52,14 @@ Verdict JudgeError(int http_status, std::string_view code) {
                      "InvalidAccessKeyId"})) {
     return {StatusCode::kPermissionDenied, Next::kRenewCredentials};
   }
+  if (code == "RequestTimeTooSkewed") return {StatusCode::kPermissionDenied, Next::kSetClock};
+  if (code.starts_with("Throttl") ||
+      IsOneOf(code,
+              {"SlowDown", "RequestThrottled", "RequestThrottledException", "RequestLimitExceeded",
+               "TooManyRequestsException", "BandwidthLimitExceeded", "KMS.ThrottlingException"})) {
+    return {StatusCode::kUnavailable, Next::kRetry};
+  }
+  if (code.starts_with("KMS.") && http_status / 100 == 4) return {StatusCode::kPermissionDenied};
   if (http_status == 507 || IsOneOf(code, {"QuotaExceeded", "XMinioAdminBucketQuotaExceeded"})) {
     return {StatusCode::kResourceExhausted};
   }
@@ -60,8 +73,8 @@ Verdict JudgeError(int http_status, std::string_view code) {
   }
   if (http_status == 416) return {StatusCode::kDataLoss};
   if (http_status == 501) return {StatusCode::kFailedPrecondition};
-  if (http_status / 100 == 3 ||
-      IsOneOf(code, {"AuthorizationHeaderMalformed", "InvalidBucketName"})) {
+  if (http_status / 100 == 3 || IsOneOf(code, {"AuthorizationHeaderMalformed", "InvalidBucketName",
+                                               "IllegalLocationConstraintException"})) {
     return {StatusCode::kInvalidArgument};
   }
   const bool may_pass =
@@ -81,6 +94,15 @@ bool EndedEarly(const S3Request& request, const HttpResponse& response) {
          response.filled < std::min<uint64_t>(last - first + 1, request.into.size());
 }
 
+// A batch delete reports errors inside its result, key by key. A key that is gone already is none.
+pugi::xml_node ErrorIn(const pugi::xml_node root) {
+  if (std::string_view(root.name()) == "Error") return root;
+  for (const pugi::xml_node error : root.children("Error")) {
+    if (std::string_view(error.child_value("Code")) != "NoSuchKey") return error;
+  }
+  return {};
+}
+
 Verdict Judge(const S3Request& request, const HttpResponse& response,
               const S3Credentials& credentials) {
   if (response.failure != HttpFailure::kNone) {
@@ -96,9 +118,7 @@ Verdict Judge(const S3Request& request, const HttpResponse& response,
 
   pugi::xml_document document;
   const pugi::xml_node root = ParseXml(response.body, document);
-  // A batch delete reports errors inside its result, key by key.
-  const pugi::xml_node error =
-      std::string_view(root.name()) == "Error" ? root : root.child("Error");
+  const pugi::xml_node error = ErrorIn(root);
   if (accepted && root.name() == request.result && !error) return {};
 
   const std::string_view code = error.child_value("Code");
@@ -124,12 +144,13 @@ Verdict Judge(const S3Request& request, const HttpResponse& response,
 // Pauses that double, each between half its length and all of it, so that clients fall out of step.
 class Backoff {
  public:
-  Backoff(Clock& clock, Random& random) : clock_(clock), random_(random) {}
+  Backoff(Clock& clock, Random& random, Duration span)
+      : clock_(clock), random_(random), span_(span) {}
 
   // False once the deadline has passed.
   bool Pause() {
     const Duration now = clock_.Steady();
-    deadline_ = std::min(deadline_, now + kS3RetryDeadline);
+    deadline_ = std::min(deadline_, now + span_);
     if (now >= deadline_) return false;
     const Duration half = pause_ / 2;
     const Duration jitter(random_.Next() % static_cast<uint64_t>(half.count()));
@@ -141,6 +162,7 @@ class Backoff {
  private:
   Clock& clock_;
   Random& random_;
+  const Duration span_;
   Duration pause_ = kFirstPause;
   Duration deadline_ = Duration::max();
 };
@@ -150,7 +172,10 @@ class Backoff {
 S3Client::S3Client(S3Address address, const S3Options& options, S3Context context)
     : address_(std::move(address)),
       context_(std::move(context)),
-      credentials_(options, context_.surroundings, context_.clock) {}
+      kms_key_id_(options.kms_key_id),
+      timeout_(options.timeout),
+      retry_for_(options.retry_for),
+      credentials_(options, context_) {}
 
 std::string S3Client::Describe(std::string_view name) const {
   std::string location = Cat("s3://", address_.bucket, "/", address_.prefix, name);
@@ -170,28 +195,56 @@ HttpRequest S3Client::Prepare(const S3Request& request) const {
                       .body = request.body,
                       .into = request.into,
                       .ca_bundle = address_.ca_bundle,
+                      .patience = timeout_ * (request.slow ? kSlowPatiences : 1),
                       .slow = request.slow};
   http.headers["host"] = address_.host;
+  const std::string digest = Sha256(request.body);
+  http.headers["x-amz-content-sha256"] = absl::BytesToHexString(digest);
+  if (request.has_checksum) http.headers["x-amz-checksum-sha256"] = absl::Base64Escape(digest);
+  if (request.creates && !kms_key_id_.empty()) {
+    http.headers["x-amz-server-side-encryption"] = "aws:kms";
+    http.headers["x-amz-server-side-encryption-aws-kms-key-id"] = kms_key_id_;
+  }
   return http;
+}
+
+bool S3Client::LearnTime(const HttpResponse& response) {
+  absl::Time time;
+  if (!absl::ParseTime("%a, %d %b %Y %H:%M:%S GMT", std::string(response.Header("date")), &time,
+                       nullptr))
+    return false;
+  constexpr absl::Duration kFurthest = absl::Hours(24 * 365 * 100);
+  server_ahead_ = absl::ToChronoSeconds(
+      std::clamp(time - absl::FromChrono(context_.clock->Now()), -kFurthest, kFurthest));
+  return true;
 }
 
 S3Reply S3Client::Send(const S3Request& request) {
   S3Reply reply;
-  Backoff backoff(*context_.clock, *context_.random);
+  Backoff backoff(*context_.clock, *context_.random, retry_for_);
+  HttpRequest unsigned_http = Prepare(request);
+  if (request.has_checksum) reply.checksum = unsigned_http.headers["x-amz-checksum-sha256"];
   bool renewed = false;
+  bool clock_set = false;
   for (int attempts = 1;; ++attempts) {
     const absl::StatusOr<CredentialCache::Credentials> credentials = credentials_.Get();
     if (!credentials.ok())
-      return {credentials.status(), {}, {}, reply.in_doubt, reply.was_answered};
-    HttpRequest http = Prepare(request);
-    Sign(http, **credentials, address_.region, context_.clock->Now());
+      return {credentials.status(), {}, {}, reply.in_doubt, reply.was_answered, {}};
+    HttpRequest http = unsigned_http;
+    Sign(http, **credentials, address_.region,
+         std::chrono::time_point_cast<WallTime::duration>(context_.clock->Now() +
+                                                          server_ahead_.load()));
     reply.http = context_.http->Send(http);
 
     const Verdict verdict = Judge(request, reply.http, **credentials);
     reply.was_answered |= reply.http.status != 0;
     reply.in_doubt |= verdict.in_doubt || reply.http.sent_twice;
     if (verdict.status == absl::StatusCode::kOk) return reply;
+    // The server may be slow and not gone.
+    if (reply.http.was_silent) unsigned_http.patience *= 2;
     if (verdict.next == Next::kRetry && backoff.Pause()) continue;
+    if (verdict.next == Next::kSetClock && !std::exchange(clock_set, true) && LearnTime(reply.http))
+      continue;
     if (verdict.next == Next::kRenewCredentials && !std::exchange(renewed, true)) {
       credentials_.Expire(*credentials);
       continue;

@@ -2,6 +2,7 @@
 // store's terms.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -17,9 +18,6 @@
 
 namespace tidemark::internal {
 
-// A request is repeated for this long after its first failure.
-inline constexpr Duration kS3RetryDeadline = std::chrono::seconds(20);
-
 struct S3Request {
   std::string method;
   std::string name = {};  // Under the prefix. If empty, the request is for the bucket.
@@ -31,6 +29,8 @@ struct S3Request {
   // it.
   std::string_view result = {};
   bool slow = false;
+  bool creates = false;       // It begins an object, and so says how that is encrypted.
+  bool has_checksum = false;  // Of its body, as Object Lock and batch deletes demand.
 };
 
 struct S3Reply {
@@ -39,14 +39,7 @@ struct S3Reply {
   std::string code;           // The server's word for the error, like "NoSuchKey".
   bool in_doubt = false;      // An attempt that failed may have taken effect, or may yet.
   bool was_answered = false;  // Some attempt was, in whatever way.
-};
-
-// What a client takes from the world around it.
-struct S3Context {
-  std::shared_ptr<HttpClient> http;
-  std::shared_ptr<Clock> clock;
-  std::shared_ptr<Random> random;
-  Surroundings surroundings;
+  std::string checksum;       // The one that was sent.
 };
 
 // Thread-safe. Calls block.
@@ -60,10 +53,16 @@ class S3Client {
 
  private:
   HttpRequest Prepare(const S3Request& request) const;
+  // Takes the server's time for later signatures. False if the response does not give it.
+  bool LearnTime(const HttpResponse& response);
 
   const S3Address address_;
   const S3Context context_;
+  const std::string kms_key_id_;
+  const std::chrono::milliseconds timeout_;
+  const Duration retry_for_;
   CredentialCache credentials_;
+  std::atomic<Duration> server_ahead_ = Duration::zero();  // Of our clock.
 };
 
 }  // namespace tidemark::internal

@@ -5,6 +5,7 @@
 
 #include "base/catching.h"
 #include "base/status.h"
+#include "storage/s3/credential_chain.h"
 
 namespace tidemark::internal {
 namespace {
@@ -24,16 +25,15 @@ bool FitsInHeader(const std::string& text) {
 
 }  // namespace
 
-CredentialCache::CredentialCache(const S3Options& options, const Surroundings& surroundings,
-                                 std::shared_ptr<Clock> clock)
-    : clock_(std::move(clock)) {
+CredentialCache::CredentialCache(const S3Options& options, const S3Context& context)
+    : clock_(context.clock) {
   if (options.refresh_credentials) {
     source_ = options.refresh_credentials;
     first_ = options.credentials;
   } else if (options.credentials) {
     source_ = [fixed = *options.credentials] { return fixed; };
   } else {
-    source_ = [surroundings] { return FindCredentials(surroundings); };
+    source_ = [options, context] { return FindCredentials(options, context); };
   }
 }
 
@@ -82,7 +82,7 @@ absl::StatusOr<CredentialCache::Credentials> CredentialCache::Fetch() {
     // Other codes mean other things to our callers: NOT_FOUND would say that there is no store.
     if (absl::IsPermissionDenied(fetched.status()) || absl::IsResourceExhausted(fetched.status()))
       return fetched.status();
-    return Unavailable("refresh_credentials failed: ", fetched.status().ToString());
+    return Unavailable("getting S3 credentials failed: ", fetched.status().ToString());
   }
   if (fetched->access_key_id.empty() || fetched->secret_access_key.empty()) {
     return PermissionDenied("the S3 credentials lack the access key id or the secret key");

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "base/clock.h"
 #include "base/mutex.h"
-#include "storage/s3/settings.h"
+#include "storage/s3/context.h"
 #include "tidemark/options.h"
 
 namespace tidemark::internal {
@@ -18,8 +18,7 @@ class CredentialCache {
  public:
   using Credentials = std::shared_ptr<const S3Credentials>;
 
-  CredentialCache(const S3Options& options, const Surroundings& surroundings,
-                  std::shared_ptr<Clock> clock);
+  CredentialCache(const S3Options& options, const S3Context& context);
 
   absl::StatusOr<Credentials> Get();
   // The server calls these expired, whatever our clock says: the next Get asks for others.

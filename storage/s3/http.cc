@@ -2,11 +2,13 @@
 
 #include <curl/curl.h>
 #include <openssl/crypto.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
+#include <condition_variable>
+#include <optional>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "base/catching.h"
@@ -19,7 +21,9 @@ namespace {
 
 // NOLINTBEGIN(google-runtime-int): libcurl's options are `long`.
 constexpr long kSlowRequestSeconds = 600;
-constexpr long kLeastBytesPerSecond = 256;
+constexpr long kKeptConnections = 64;
+constexpr int kPollMillis = 100;  // Silence is noticed this late.
+constexpr size_t kLeastBytesPerSecond = 256;
 constexpr size_t kMaxBodyBytes = (size_t{1} << 30) + (size_t{1} << 20);  // Above any record's.
 constexpr size_t kMaxHeaders = 256;
 
@@ -32,29 +36,53 @@ using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 }
 
-// One request on one handle.
+// One request. It stays where it is, since libcurl holds pointers to it.
 class Transfer {
  public:
-  Transfer(CURL* handle, const HttpRequest& request) : handle_(handle), request_(request) {}
-
-  HttpResponse Run(std::chrono::seconds patience) && {
+  explicit Transfer(const HttpRequest& request) : request_(request) {
     SetRoute();
-    SetTimeouts(patience.count());
     SetMessage();
-    const CURLcode code = setup_ == CURLE_OK ? curl_easy_perform(handle_) : setup_;
+  }
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  static Transfer& Of(CURL* handle) {
+    void* self = nullptr;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &self);
+    return *static_cast<Transfer*>(self);
+  }
+
+  bool is_ready() const { return setup_ == CURLE_OK; }
+  CURL* handle() const { return handle_.get(); }
+  void set_outcome(CURLcode code) { outcome_ = code; }
+
+  // Nothing while it goes on.
+  std::optional<CURLcode> Outcome(std::chrono::steady_clock::time_point now) {
+    if (outcome_) return outcome_;
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(request_.patience).count();
+    // A server at work keeps the line open with a space now and then.
+    if (moved_ > (request_.slow ? 0 : kLeastBytesPerSecond * static_cast<size_t>(seconds))) {
+      moved_ = 0;
+      quiet_since_ = now;
+    }
+    response_.was_silent = now - quiet_since_ >= request_.patience;
+    return response_.was_silent ? std::optional(CURLE_OPERATION_TIMEDOUT) : std::nullopt;
+  }
+
+  HttpResponse Response(CURLcode code) && {
+    if (!is_ready()) code = setup_;
     response_.status = StatusCode();
     if (code != CURLE_OK && !overflowed_) {
       response_.failure = Classify(code);
       response_.failure_text = error_[0] != '\0' ? error_.data() : curl_easy_strerror(code);
     }
-    curl_easy_reset(handle_);  // Forgets our pointers, and keeps the connection.
     return std::move(response_);
   }
 
  private:
   template <typename Value>
   void Set(CURLoption option, Value value) {
-    if (setup_ == CURLE_OK) setup_ = curl_easy_setopt(handle_, option, value);
+    if (setup_ == CURLE_OK) setup_ = curl_easy_setopt(handle(), option, value);
   }
 
   void SetRoute() {
@@ -65,20 +93,15 @@ class Transfer {
     Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     Set(CURLOPT_TCP_KEEPALIVE, 1L);
     Set(CURLOPT_NOSIGNAL, 1L);
-    if (!request_.ca_bundle.empty()) {
-      Set(CURLOPT_CAINFO, request_.ca_bundle.c_str());
+    Set(CURLOPT_PRIVATE, this);
+    Set(CURLOPT_OPENSOCKETFUNCTION, &OnOpenSocket);
+    if (request_.slow) Set(CURLOPT_TIMEOUT, kSlowRequestSeconds);
+    if (!request_.ca_bundle.empty()) Set(CURLOPT_CAINFO, request_.ca_bundle.c_str());
+    // Libcurl keeps parsed certificates only if it has no folder of them to search too.
+    char* bundle = nullptr;
+    curl_easy_getinfo(handle(), CURLINFO_CAINFO, &bundle);
+    if (bundle != nullptr || !request_.ca_bundle.empty())
       Set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
-    }
-  }
-
-  void SetTimeouts(long patience) {
-    Set(CURLOPT_CONNECTTIMEOUT, patience);
-    if (request_.slow) {
-      Set(CURLOPT_TIMEOUT, kSlowRequestSeconds);
-    } else {
-      Set(CURLOPT_LOW_SPEED_LIMIT, kLeastBytesPerSecond);
-      Set(CURLOPT_LOW_SPEED_TIME, patience);
-    }
   }
 
   void SetMessage() {
@@ -109,7 +132,7 @@ class Transfer {
 
   int StatusCode() const {
     long status = 0;
-    curl_easy_getinfo(handle_, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
     return static_cast<int>(status);
   }
 
@@ -123,11 +146,16 @@ class Transfer {
     return request_.body.empty() ? HttpFailure::kNoReply : HttpFailure::kNotSent;
   }
 
+  static curl_socket_t OnOpenSocket(void* /*self*/, curlsocktype /*purpose*/, curl_sockaddr* to) {
+    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+  }
+
   static size_t OnSend(char* out, size_t size, size_t count, void* self) {
     auto& transfer = *static_cast<Transfer*>(self);
     transfer.body_began_ = true;
     const size_t copied = transfer.request_.body.copy(out, size * count, transfer.sent_);
     transfer.sent_ += copied;
+    transfer.moved_ += copied;
     return copied;
   }
 
@@ -139,8 +167,10 @@ class Transfer {
   }
 
   static size_t OnHeader(char* bytes, size_t size, size_t count, void* self) {
-    HttpHeaders& headers = static_cast<Transfer*>(self)->response_.headers;
+    auto& transfer = *static_cast<Transfer*>(self);
+    HttpHeaders& headers = transfer.response_.headers;
     const absl::string_view line(bytes, size * count);
+    transfer.moved_ += line.size();
     if (const size_t colon = line.find(':'); colon != absl::string_view::npos) {
       const bool is_kept = Attempt([&] {
         headers[absl::AsciiStrToLower(line.substr(0, colon))] =
@@ -157,6 +187,7 @@ class Transfer {
 
   // Taking less than all ends the transfer. No exception may pass through libcurl.
   size_t Receive(std::string_view bytes) {
+    moved_ += bytes.size();
     if (request_.into.empty() || StatusCode() / 100 != 2) {
       if (response_.body.size() + bytes.size() > kMaxBodyBytes) return 0;
       return Attempt([&] { response_.body += bytes; }) ? bytes.size() : 0;
@@ -168,55 +199,127 @@ class Transfer {
     return copied;
   }
 
-  CURL* const handle_;
   const HttpRequest& request_;
   HttpResponse response_;
   HeaderList headers_{nullptr, &curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_{};
-  CURLcode setup_ = CURLE_OK;
+  const Handle handle_{curl_easy_init(), &curl_easy_cleanup};  // Ends before what it points to.
+  CURLcode setup_ = handle_ ? CURLE_OK : CURLE_OUT_OF_MEMORY;
+  std::optional<CURLcode> outcome_;
+  std::chrono::steady_clock::time_point quiet_since_ = std::chrono::steady_clock::now();
+  size_t moved_ = 0;  // Since then.
   size_t sent_ = 0;
   bool body_began_ = false;
   bool overflowed_ = false;
 };
 // NOLINTEND(google-runtime-int)
 
-// Each handle holds one connection. There are as many as there have been calls at once.
+// All transfers share one multi handle, and with it the connections and the parsed certificates.
+// It has no thread: one of the callers drives all transfers until its own has ended.
 class CurlClient final : public HttpClient {
  public:
-  explicit CurlClient(std::chrono::seconds patience) : patience_(patience) {}
-
   HttpResponse Send(const HttpRequest& request) override {
     const StandardDescriptorsGuard guard;  // Libcurl opens sockets at any time in a transfer.
-    Handle handle = Take();
-    if (!handle) return {.failure = HttpFailure::kNotSent, .failure_text = "libcurl did not start"};
-    HttpResponse response = Transfer(handle.get(), request).Run(patience_);
-    const MutexLock lock(mutex_);
-    Attempt([&] {
-      mutex_.AssumeHeld();
-      idle_.push_back(std::move(handle));
-    });
-    return response;
+    CURLM* const multi = Multi();
+    if (multi == nullptr)
+      return {.failure = HttpFailure::kNotSent, .failure_text = "libcurl did not start"};
+    Transfer transfer(request);
+    Call call = {.transfer = transfer};
+    if (transfer.is_ready()) Await(multi, call);
+    return std::move(transfer).Response(call.code);
   }
 
  private:
-  Handle Take() {
+  // Lives in its caller's frame. Nothing allocates, and so nothing throws, while it is listed.
+  struct Call {
+    Transfer& transfer;
+    CURLcode code = CURLE_OUT_OF_MEMORY;
+    bool is_done = false;
+    Call* next = nullptr;
+    std::condition_variable wake = {};
+  };
+
+  CURLM* Multi() {
     static const bool kStarted = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
     const MutexLock lock(mutex_);
-    if (idle_.empty()) return {kStarted ? curl_easy_init() : nullptr, &curl_easy_cleanup};
-    Handle handle = std::move(idle_.back());  // The one least likely to have been closed.
-    idle_.pop_back();
-    return handle;
+    if (!multi_ && kStarted) {
+      multi_.reset(curl_multi_init());
+      if (multi_) curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, kKeptConnections);
+    }
+    return multi_.get();
   }
 
-  const std::chrono::seconds patience_;
+  void Await(CURLM* multi, Call& call) {
+    const MutexLock lock(mutex_);
+    call.next = std::exchange(arrived_, &call);
+    if (is_driven_) curl_multi_wakeup(multi);
+    while (!call.is_done && is_driven_) mutex_.Lend([&](auto& held) { call.wake.wait(held); });
+    if (call.is_done) return;
+    is_driven_ = true;
+    while (true) {
+      Admit(multi);
+      Advance(multi);
+      if (call.is_done) break;
+      if (arrived_ != nullptr) continue;
+      const MutexUnlock unlock(mutex_);
+      curl_multi_poll(multi, nullptr, 0, kPollMillis, nullptr);
+    }
+    is_driven_ = false;
+    if (Call* const heir = running_ != nullptr ? running_ : arrived_) heir->wake.notify_one();
+  }
+
+  void Admit(CURLM* multi) TM_REQUIRES(mutex_) {
+    while (arrived_ != nullptr) {
+      Call& call = *std::exchange(arrived_, arrived_->next);
+      if (curl_multi_add_handle(multi, call.transfer.handle()) == CURLM_OK) {
+        call.next = std::exchange(running_, &call);
+      } else {
+        End(call);
+      }
+    }
+  }
+
+  // Moves what bytes can be moved, and ends the calls that are over.
+  void Advance(CURLM* multi) TM_REQUIRES(mutex_) {
+    const auto now = std::chrono::steady_clock::now();  // All that came until then is read below.
+    bool works = false;
+    {
+      const MutexUnlock unlock(mutex_);
+      int count = 0;
+      works = curl_multi_perform(multi, &count) == CURLM_OK;
+      while (const CURLMsg* const message = curl_multi_info_read(multi, &count))
+        Transfer::Of(message->easy_handle).set_outcome(message->data.result);
+    }
+    for (Call** link = &running_; *link != nullptr;) {
+      Call& call = **link;
+      const std::optional<CURLcode> outcome = call.transfer.Outcome(now);
+      if (works && !outcome) {
+        link = &call.next;
+        continue;
+      }
+      call.code = outcome.value_or(call.code);
+      curl_multi_remove_handle(multi, call.transfer.handle());
+      *link = call.next;
+      End(call);
+    }
+  }
+
+  void End(Call& call) TM_REQUIRES(mutex_) {
+    call.is_done = true;
+    call.wake.notify_one();
+  }
+
   Mutex mutex_;
-  std::vector<Handle> idle_ TM_GUARDED_BY(mutex_);
+  // Only the driver calls it, but for curl_multi_wakeup.
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_ TM_GUARDED_BY(mutex_){
+      nullptr, &curl_multi_cleanup};
+  bool is_driven_ TM_GUARDED_BY(mutex_) = false;
+  Call* arrived_ TM_GUARDED_BY(mutex_) = nullptr;
+  Call* running_ TM_GUARDED_BY(mutex_) = nullptr;
 };
 
 }  // namespace
 
-std::shared_ptr<HttpClient> NewCurlClient(std::chrono::seconds patience) {
-  return std::make_shared<CurlClient>(patience);
-}
+std::shared_ptr<HttpClient> NewCurlClient() { return std::make_shared<CurlClient>(); }
 
 }  // namespace tidemark::internal

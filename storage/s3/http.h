@@ -22,7 +22,9 @@ struct HttpRequest {
   std::string_view body = {};
   std::span<char> into = {};  // If not empty, the body of a 2xx reply goes here, as far as it fits.
   std::string ca_bundle = {};  // A file of certificates to trust instead of the system's.
-  bool slow = false;           // The server may work for minutes before it answers.
+  // It fails once the line has all but stood still for this long.
+  std::chrono::milliseconds patience = std::chrono::seconds(10);
+  bool slow = false;  // The server may work for minutes, and sends next to nothing meanwhile.
 };
 
 enum class HttpFailure : uint8_t {
@@ -45,6 +47,7 @@ struct HttpResponse {
   std::string body = {};
   bool sent_twice = false;  // A kept connection died. The server may have acted the first time.
   size_t filled = 0;        // Of the request's `into`.
+  bool was_silent = false;  // It failed for the end of its patience.
 };
 
 // Thread-safe. Any number of calls can be in flight.
@@ -54,7 +57,7 @@ class HttpClient {
   virtual HttpResponse Send(const HttpRequest& request) = 0;
 };
 
-// Keeps its connections open. Gives up on one that all but stands still for `patience`.
-std::shared_ptr<HttpClient> NewCurlClient(std::chrono::seconds patience = std::chrono::seconds(10));
+// Keeps its connections open.
+std::shared_ptr<HttpClient> NewCurlClient();
 
 }  // namespace tidemark::internal

@@ -22,11 +22,13 @@ struct Page {
 };
 
 // The names that begin with `stem`, up to their next slash.
-absl::StatusOr<Page> ListPage(S3Client& client, std::string_view stem, const std::string& token) {
+absl::StatusOr<Page> ListPage(S3Client& client, std::string_view stem, const std::string& token,
+                              std::string_view after = {}) {
   const std::string prefix = Cat(client.address().prefix, stem);
   Query query = {{"list-type", "2"}, {"delimiter", "/"}, {"encoding-type", "url"}};
   if (!prefix.empty()) query["prefix"] = prefix;
   if (!token.empty()) query["continuation-token"] = token;
+  if (token.empty() && !after.empty()) query["start-after"] = Cat(prefix, after);
   const S3Reply reply =
       client.Send({.method = "GET", .query = std::move(query), .result = "ListBucketResult"});
   const auto failure = [&](const absl::Status& status) {
@@ -45,8 +47,8 @@ absl::StatusOr<Page> ListPage(S3Client& client, std::string_view stem, const std
   };
   Page page;
   for (const pugi::xml_node object : result.children("Contents")) {
-    page.objects.push_back(
-        {name_of(object.child_value("Key")), object.child("Size").text().as_ullong()});
+    page.objects.push_back({name_of(object.child_value("Key")),
+                            object.child("Size").text().as_ullong(), object.child_value("ETag")});
   }
   for (const pugi::xml_node folder : result.children("CommonPrefixes")) {
     page.folders.push_back(name_of(folder.child_value("Prefix")));
@@ -121,6 +123,11 @@ class S3Storage final : public ObjectStorage {
   absl::Status SyncFolder(std::string_view /*folder*/) override { return absl::OkStatus(); }
 
   absl::StatusOr<std::vector<StoredFile>> List(std::string_view folder) override {
+    return ListAfter(folder, "");
+  }
+
+  absl::StatusOr<std::vector<StoredFile>> ListAfter(std::string_view folder,
+                                                    std::string_view after) override {
     std::vector<StoredFile> files;
     std::set<std::string> tokens;
     std::string token;
@@ -128,7 +135,7 @@ class S3Storage final : public ObjectStorage {
       if (!tokens.insert(token).second) {
         return Unavailable("listing ", Describe(folder), ": the server's pages go in a circle");
       }
-      TM_ASSIGN_OR_RETURN(Page page, ListPage(*client_, Cat(folder, "/"), token));
+      TM_ASSIGN_OR_RETURN(Page page, ListPage(*client_, Cat(folder, "/"), token, after));
       for (StoredFile& object : page.objects) {
         // Consoles mark a folder with an object of the folder's own name.
         if (!object.name.empty()) files.push_back(std::move(object));
@@ -175,7 +182,8 @@ class S3Storage final : public ObjectStorage {
                                          .name = std::string(name),
                                          .headers = {{"x-amz-copy-source", path}},
                                          .result = "CopyObjectResult",
-                                         .slow = true});
+                                         .slow = true,
+                                         .creates = true});
     if (reply.status.ok()) return true;
     // A server or a policy may rule out copies alone. If it is more, reading and writing will say.
     if (!absl::IsUnavailable(reply.status) || reply.http.status / 100 == 4) return false;
@@ -215,7 +223,9 @@ class S3Storage final : public ObjectStorage {
     return client_->Send({.method = "PUT",
                           .name = std::string(name),
                           .headers = {{"if-none-match", "*"}},
-                          .body = bytes});
+                          .body = bytes,
+                          .creates = true,
+                          .has_checksum = true});
   }
 
   absl::StatusOr<PutOutcome> OutcomeOf(std::string_view name, const S3Reply& reply) const {
@@ -232,12 +242,16 @@ class S3Storage final : public ObjectStorage {
       AddElement(AddElement(batch, "Object"), "Key", client_->address().prefix + name);
     }
     const std::string body = XmlText(document);
+    // Older servers know no other checksum here. A libcrypto in FIPS mode lacks this one.
+    HttpHeaders headers;
+    if (std::string md5 = Md5Base64(body); !md5.empty()) headers["content-md5"] = std::move(md5);
     const S3Reply reply = client_->Send({.method = "POST",
                                          .query = {{"delete", ""}},
-                                         .headers = {{"content-md5", Md5Base64(body)}},
+                                         .headers = std::move(headers),
                                          .body = body,
-                                         .result = "DeleteResult"});
-    if (reply.status.ok() || reply.code == "NoSuchKey") return absl::OkStatus();
+                                         .result = "DeleteResult",
+                                         .has_checksum = true});
+    if (reply.status.ok()) return absl::OkStatus();
     return WithContext(reply.status,
                        Cat("deleting ", Describe(names[0]), names.size() > 1 ? " and others" : ""));
   }
@@ -250,6 +264,13 @@ class S3Storage final : public ObjectStorage {
 absl::StatusOr<std::shared_ptr<ObjectStorage>> NewS3Storage(std::string_view location,
                                                             const S3Options& options,
                                                             S3Context context) {
+  constexpr std::chrono::hours kLongestWait(24);
+  if (options.timeout.count() <= 0 || options.timeout > kLongestWait)
+    return InvalidArgument("the S3 timeout is from a millisecond to a day");
+  if (options.retry_for.count() < 0 || options.retry_for > kLongestWait)
+    return InvalidArgument("S3 requests are retried for between no time and a day");
+  if (!std::ranges::all_of(options.kms_key_id, [](char c) { return c > ' ' && c <= '~'; }))
+    return InvalidArgument("the KMS key id holds a space, a line break or other than ASCII");
   TM_ASSIGN_OR_RETURN(S3Address address, FindAddress(location, options, context.surroundings));
   return std::make_shared<S3Storage>(
       std::make_shared<S3Client>(std::move(address), options, std::move(context)));

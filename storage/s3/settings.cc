@@ -1,10 +1,7 @@
 #include "storage/s3/settings.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <fstream>
-#include <map>
-#include <sstream>
+#include <array>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -21,67 +18,11 @@ constexpr std::string_view kScheme = "s3://";
 constexpr size_t kMaxBucketBytes = 255;
 constexpr size_t kMaxPrefixBytes = 900;  // A key has up to 1,024, and our names need the rest.
 
-using Profile = std::map<std::string, std::string>;
-
 bool IsMadeOf(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
     return absl::ascii_isalnum(static_cast<unsigned char>(c)) ||
            punctuation.find(c) != std::string_view::npos;
   });
-}
-
-std::string Trim(absl::string_view text) { return std::string(absl::StripAsciiWhitespace(text)); }
-
-// The "name = value" lines under [section]. Those nested under a name without a value are left out.
-Profile ParseSection(const std::string& text, std::string_view section) {
-  Profile profile;
-  bool inside = false;
-  bool nested = false;
-  for (const absl::string_view raw : absl::StrSplit(text, '\n')) {
-    const std::string line = Trim(raw);
-    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
-    if (line[0] == '[') {
-      inside = Trim(line.substr(1, line.find(']') - 1)) == section;
-      nested = false;
-    } else if (const size_t equals = line.find('='); inside && equals != std::string::npos) {
-      if (nested && raw[0] != line[0]) continue;
-      std::string value = Trim(line.substr(equals + 1));
-      nested = value.empty();
-      profile[absl::AsciiStrToLower(Trim(line.substr(0, equals)))] = std::move(value);
-    }
-  }
-  return profile;
-}
-
-std::string ProfileName(const Surroundings& surroundings) {
-  const std::string name = surroundings.variable("AWS_PROFILE");
-  return name.empty() ? "default" : name;
-}
-
-// What the credentials file says of the profile, and then the config file.
-Profile LoadProfile(const Surroundings& surroundings) {
-  const auto load = [&](const std::string& variable, const char* file, std::string_view section) {
-    std::string path = surroundings.variable(variable);
-    if (path.empty()) {
-      const std::string home = surroundings.variable("HOME");
-      if (home.empty()) return Profile();
-      path = Cat(home, "/.aws/", file);
-    }
-    return ParseSection(surroundings.read_file(path).value_or(""), section);
-  };
-  const std::string name = ProfileName(surroundings);
-  Profile profile = load("AWS_SHARED_CREDENTIALS_FILE", "credentials", name);
-  profile.merge(load("AWS_CONFIG_FILE", "config", name == "default" ? name : "profile " + name));
-  return profile;
-}
-
-std::string FindSetting(const Surroundings& surroundings, const std::string& option,
-                        std::initializer_list<const char*> variables, const char* profile_key) {
-  if (!option.empty()) return option;
-  for (const char* name : variables) {
-    if (std::string value = surroundings.variable(name); !value.empty()) return value;
-  }
-  return LoadProfile(surroundings)[profile_key];
 }
 
 absl::Status ParseLocation(std::string_view location, S3Address& address) {
@@ -130,93 +71,117 @@ bool IsHostAndPort(std::string_view text) {
   return IsMadeOf(text.substr(1, text.size() - 2), ":.");
 }
 
-absl::Status UseEndpoint(std::string_view endpoint, S3Address& address) {
-  if (endpoint.find('@') != std::string_view::npos) {
-    return InvalidArgument("the S3 endpoint holds a user or a password; give only host and port");
+// Their listings are unordered or stale, or they want another signature.
+absl::Status CheckKindOfBucket(std::string_view bucket) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kKinds = {
+      {{"--x-s3", "a directory bucket"},
+       {"--table-s3", "a table bucket"},
+       {"--ol-s3", "an Object Lambda access point"},
+       {"--op-s3", "an access point on Outposts"},
+       {".mrap", "a Multi-Region Access Point"}}};
+  for (const auto& [suffix, kind] : kKinds) {
+    if (!bucket.ends_with(suffix)) continue;
+    return InvalidArgument(Quote(bucket), " is ", kind,
+                           ", which cannot hold a store; use a general purpose bucket");
   }
-  std::string_view rest = endpoint;
-  while (rest.ends_with('/')) rest.remove_suffix(1);
-  const size_t end = rest.find("://");
-  if (end != std::string_view::npos) {
-    address.scheme = absl::AsciiStrToLower(std::string(rest.substr(0, end)));
-    address.host = rest.substr(end + 3);
-  }
-  if ((address.scheme != "http" && address.scheme != "https") || !IsHostAndPort(address.host)) {
-    return InvalidArgument("the S3 endpoint ", Quote(endpoint), " is not like https://host:9000");
-  }
-  address.bucket_path = "/" + address.bucket;
-  address.service = Cat(address.scheme, "://", address.host);
   return absl::OkStatus();
 }
 
-void UseAws(S3Address& address) {
-  address.scheme = "https";
-  address.host =
-      Cat("s3.", address.region, ".amazonaws.com", address.region.starts_with("cn-") ? ".cn" : "");
-  address.service = Cat("https://", address.host);
-  // The certificate covers one more label, and a host's name has no case.
-  if (IsMadeOf(address.bucket, "-") && address.bucket == absl::AsciiStrToLower(address.bucket)) {
-    address.host = Cat(address.bucket, ".", address.host);
-  } else {
-    address.bucket_path = "/" + address.bucket;
+absl::StatusOr<std::string> DomainOf(std::string_view region) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kPartitions = {
+      {{"cn-", "amazonaws.com.cn"},
+       {"us-gov-", "amazonaws.com"},
+       {"eusc-", "amazonaws.eu"},
+       {"us-iso-", "c2s.ic.gov"},
+       {"us-isob-", "sc2s.sgov.gov"},
+       {"us-isof-", "csp.hci.ic.gov"},
+       {"eu-isoe-", "cloud.adc-e.uk"}}};
+  for (const auto& [start, domain] : kPartitions) {
+    if (region.starts_with(start)) return std::string(domain);
   }
+  if (region.find('-') == 2 && std::ranges::count(region, '-') == 2) return "amazonaws.com";
+  return InvalidArgument("the region ", Quote(region),
+                         " is in no partition of AWS that Tidemark knows; set the endpoint");
+}
+
+absl::StatusOr<std::string> AwsHost(const std::string& service, std::string_view region,
+                                    const Settings& settings) {
+  TM_ASSIGN_OR_RETURN(const std::string domain, DomainOf(region));
+  const bool is_s3 = service == "s3";
+  // The usual token service of GovCloud is its FIPS one.
+  const bool is_fips = settings.IsTrue("AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint") &&
+                       (is_s3 || !region.starts_with("us-gov-"));
+  const bool is_dual =
+      is_s3 && settings.IsTrue("AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint");
+  return Cat(service, is_fips ? "-fips" : "", is_dual ? ".dualstack." : ".", region, ".", domain);
 }
 
 }  // namespace
 
-Surroundings Surroundings::OfProcess() {
-  const auto variable = [](const std::string& name) -> std::string {
-    const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): we set none.
-    return value != nullptr ? value : "";
-  };
-  const auto read_file = [](const std::string& path) -> std::optional<std::string> {
-    const std::ifstream file(path);
-    if (!file) return std::nullopt;
-    std::ostringstream text;
-    text << file.rdbuf();
-    return std::move(text).str();
-  };
-  return {variable, read_file};
+absl::StatusOr<Origin> ParseOrigin(std::string_view url, std::string_view what) {
+  if (url.find('@') != std::string_view::npos)
+    return InvalidArgument(what, " holds a user or a password; give only host and port");
+  std::string_view rest = url;
+  while (rest.ends_with('/')) rest.remove_suffix(1);
+  Origin origin;
+  if (const size_t end = rest.find("://"); end != std::string_view::npos) {
+    origin.scheme = absl::AsciiStrToLower(std::string(rest.substr(0, end)));
+    origin.host = rest.substr(end + 3);
+  }
+  if ((origin.scheme != "http" && origin.scheme != "https") || !IsHostAndPort(origin.host))
+    return InvalidArgument(what, " ", Quote(url), " is not like https://host:9000");
+  return origin;
+}
+
+absl::StatusOr<Service> FindService(const std::string& name, const S3Options& options,
+                                    const Settings& settings) {
+  Service service;
+  service.region = options.region;
+  if (service.region.empty()) {
+    service.region = settings.Find({"AWS_REGION", "AWS_DEFAULT_REGION"}, "region");
+    if (service.region.empty()) TM_RETURN_IF_ERROR(settings.CheckProfile());
+  }
+  if (service.region.empty()) service.region = "us-east-1";
+  if (!IsMadeOf(service.region, "-_"))
+    return InvalidArgument("the S3 region ", Quote(service.region), " is not like us-east-1");
+
+  std::string endpoint = options.endpoint;
+  if (endpoint.empty()) {
+    TM_ASSIGN_OR_RETURN(endpoint, settings.EndpointOf(name));
+  }
+  service.is_aws = endpoint.empty();
+  if (service.is_aws) {
+    service.origin.scheme = "https";
+    TM_ASSIGN_OR_RETURN(service.origin.host, AwsHost(name, service.region, settings));
+  } else {
+    TM_ASSIGN_OR_RETURN(
+        service.origin,
+        ParseOrigin(endpoint, Cat("the ", absl::AsciiStrToUpper(name), " endpoint")));
+  }
+  if (service.origin.scheme == "https")
+    service.ca_bundle = settings.Find({"AWS_CA_BUNDLE"}, "ca_bundle");
+  return service;
 }
 
 absl::StatusOr<S3Address> FindAddress(std::string_view location, const S3Options& options,
                                       const Surroundings& surroundings) {
   S3Address address;
   TM_RETURN_IF_ERROR(ParseLocation(location, address));
-  address.region =
-      FindSetting(surroundings, options.region, {"AWS_REGION", "AWS_DEFAULT_REGION"}, "region");
-  if (address.region.empty()) address.region = "us-east-1";
-  if (!IsMadeOf(address.region, "-_")) {
-    return InvalidArgument("the S3 region ", Quote(address.region), " is not like us-east-1");
-  }
-  const std::string endpoint = FindSetting(
-      surroundings, options.endpoint, {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "endpoint_url");
-  if (endpoint.empty()) {
-    UseAws(address);
+  TM_RETURN_IF_ERROR(CheckKindOfBucket(address.bucket));
+  TM_ASSIGN_OR_RETURN(const Service service, FindService("s3", options, Settings(surroundings)));
+  address.region = service.region;
+  address.scheme = service.origin.scheme;
+  address.host = service.origin.host;
+  address.service = service.origin.Url();
+  address.ca_bundle = service.ca_bundle;
+  // Amazon's certificate covers one more label, and a host's name has no case.
+  if (service.is_aws && IsMadeOf(address.bucket, "-") &&
+      address.bucket == absl::AsciiStrToLower(address.bucket)) {
+    address.host = Cat(address.bucket, ".", address.host);
   } else {
-    TM_RETURN_IF_ERROR(UseEndpoint(endpoint, address));
-  }
-  if (address.scheme == "https") {
-    address.ca_bundle = FindSetting(surroundings, "", {"AWS_CA_BUNDLE"}, "ca_bundle");
+    address.bucket_path = "/" + address.bucket;
   }
   return address;
-}
-
-absl::StatusOr<S3Credentials> FindCredentials(const Surroundings& surroundings) {
-  S3Credentials found = {surroundings.variable("AWS_ACCESS_KEY_ID"),
-                         surroundings.variable("AWS_SECRET_ACCESS_KEY"),
-                         surroundings.variable("AWS_SESSION_TOKEN")};
-  if (found.access_key_id.empty() != found.secret_access_key.empty()) {
-    return PermissionDenied("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set");
-  }
-  if (!found.access_key_id.empty()) return found;
-  Profile profile = LoadProfile(surroundings);
-  found = {profile["aws_access_key_id"], profile["aws_secret_access_key"],
-           profile["aws_session_token"]};
-  if (!found.access_key_id.empty() && !found.secret_access_key.empty()) return found;
-  return PermissionDenied(
-      "there are no S3 credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give the ",
-      "profile ", Quote(ProfileName(surroundings)), " keys in the shared credentials file");
 }
 
 }  // namespace tidemark::internal

@@ -1,24 +1,36 @@
-// Where a bucket is and who is asking: from the options, then the AWS_* variables, then the shared
-// files. Nothing here touches the network.
+// Where a bucket is: from the options, then the AWS_* variables, then the shared files. Nothing
+// here touches the network.
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "storage/s3/profiles.h"
 #include "tidemark/options.h"
 
 namespace tidemark::internal {
 
-// What the process knows of its user. Thread-safe.
-struct Surroundings {
-  static Surroundings OfProcess();
+struct Origin {
+  std::string Url() const { return scheme + "://" + host; }
 
-  std::function<std::string(const std::string& name)> variable;  // Empty if it is not set.
-  std::function<std::optional<std::string>(const std::string& path)> read_file;
+  std::string scheme;  // "http" or "https".
+  std::string host;    // With the port, if one was given.
 };
+
+// `url` has no path. The error calls it `what`.
+absl::StatusOr<Origin> ParseOrigin(std::string_view url, std::string_view what);
+
+struct Service {
+  Origin origin;
+  bool is_aws = false;  // No endpoint is set.
+  std::string region;
+  std::string ca_bundle;
+};
+
+// `name` is "s3" or "sts".
+absl::StatusOr<Service> FindService(const std::string& name, const S3Options& options,
+                                    const Settings& settings);
 
 struct S3Address {
   std::string bucket;
@@ -34,8 +46,5 @@ struct S3Address {
 // `location` is s3://bucket/prefix. INVALID_ARGUMENT says which setting is wrong.
 absl::StatusOr<S3Address> FindAddress(std::string_view location, const S3Options& options,
                                       const Surroundings& surroundings);
-
-// From the variables, or else the files. PERMISSION_DENIED if there are none.
-absl::StatusOr<S3Credentials> FindCredentials(const Surroundings& surroundings);
 
 }  // namespace tidemark::internal

@@ -1,5 +1,6 @@
 #include "storage/s3/signature.h"
 
+#include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
@@ -21,7 +22,9 @@ using DigestBuffer = std::array<unsigned char, EVP_MAX_MD_SIZE>;
 std::string Digest(const EVP_MD* kind, std::string_view bytes) {
   DigestBuffer digest{};
   unsigned size = 0;
-  EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, kind, nullptr);
+  // An error left in the thread's queue would be taken for that of the next TLS call.
+  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, kind, nullptr) != 1)
+    ERR_clear_error();
   return {digest.begin(), digest.begin() + size};
 }
 
@@ -49,11 +52,7 @@ std::string Encode(std::string_view text, std::string_view unreserved) {
   return encoded;
 }
 
-std::string Sha256Hex(std::string_view bytes) {
-  const std::string digest = Digest(EVP_sha256(), bytes);
-  if (digest.empty()) throw std::bad_alloc();  // Every libcrypto has SHA-256.
-  return absl::BytesToHexString(digest);
-}
+std::string Sha256Hex(std::string_view bytes) { return absl::BytesToHexString(Sha256(bytes)); }
 
 }  // namespace
 
@@ -83,18 +82,24 @@ std::string DecodeUrl(std::string_view text) {
   return decoded;
 }
 
+std::string Sha256(std::string_view bytes) {
+  std::string digest = Digest(EVP_sha256(), bytes);
+  if (digest.empty()) throw std::bad_alloc();  // Every libcrypto has SHA-256.
+  return digest;
+}
+
 std::string Md5Base64(std::string_view bytes) {
   return absl::Base64Escape(Digest(EVP_md5(), bytes));
 }
 
 void Sign(HttpRequest& request, const S3Credentials& credentials, std::string_view region,
-          WallTime time) {
+          WallTime time, std::string_view service) {
   const std::string stamp =
       absl::FormatTime("%Y%m%dT%H%M%SZ", absl::FromChrono(time), absl::UTCTimeZone());
   const std::string day = stamp.substr(0, stamp.find('T'));
-  const std::string body_hash = Sha256Hex(request.body);
+  std::string& body_hash = request.headers["x-amz-content-sha256"];
+  if (body_hash.empty()) body_hash = Sha256Hex(request.body);
   request.headers["x-amz-date"] = stamp;
-  request.headers["x-amz-content-sha256"] = body_hash;
   if (!credentials.session_token.empty()) {
     request.headers["x-amz-security-token"] = credentials.session_token;
   }
@@ -111,9 +116,9 @@ void Sign(HttpRequest& request, const S3Credentials& credentials, std::string_vi
   const std::string canonical = Cat(request.method, "\n", path, "\n", query, "\n", header_lines,
                                     "\n", header_names, "\n", body_hash);
 
-  const std::string scope = Cat(day, "/", region, "/s3/aws4_request");
+  const std::string scope = Cat(day, "/", region, "/", service, "/aws4_request");
   std::string key = "AWS4" + credentials.secret_access_key;
-  for (const std::string_view part : {std::string_view(day), region, {"s3"}, {"aws4_request"}}) {
+  for (const std::string_view part : {std::string_view(day), region, service, {"aws4_request"}}) {
     key = Hmac(key, part);
   }
   const std::string signature =

@@ -19,11 +19,13 @@ std::string EncodeQuery(const Query& query);
 // Undoes the encoding of keys in a listing, where a plus is a space.
 std::string DecodeUrl(std::string_view text);
 
-std::string Md5Base64(std::string_view bytes);
+std::string Sha256(std::string_view bytes);
+std::string Md5Base64(std::string_view bytes);  // Empty where libcrypto has no MD5.
 
-// Adds the date, the body's hash, the session token and the authorization, which covers every
-// header. The request has a "host" header, and its target comes from EncodePath and EncodeQuery.
+// Adds the date, the body's hash unless it is there, the session token and the authorization, which
+// covers every header. The request has a "host" header, and its target comes from EncodePath and
+// EncodeQuery.
 void Sign(HttpRequest& request, const S3Credentials& credentials, std::string_view region,
-          WallTime time);
+          WallTime time, std::string_view service = "s3");
 
 }  // namespace tidemark::internal

@@ -11,6 +11,11 @@
 namespace tidemark::internal {
 namespace {
 
+struct SentPart {
+  std::string etag;
+  std::string checksum;
+};
+
 class Upload final : public WritableFile {
  public:
   Upload(std::shared_ptr<S3Client> client, std::string name)
@@ -37,7 +42,13 @@ class Upload final : public WritableFile {
 
   absl::Status Finish() override {
     if (status_.ok() && upload_id_.empty()) {
-      status_ = client_->Send({.method = "PUT", .name = name_, .body = part_}).status;
+      status_ = client_
+                    ->Send({.method = "PUT",
+                            .name = name_,
+                            .body = part_,
+                            .creates = true,
+                            .has_checksum = true})
+                    .status;
     } else {
       if (status_.ok()) status_ = SendPart();
       if (status_.ok()) status_ = Complete();
@@ -59,7 +70,9 @@ class Upload final : public WritableFile {
     const S3Reply reply = client_->Send({.method = "POST",
                                          .name = name_,
                                          .query = {{"uploads", ""}},
-                                         .result = "InitiateMultipartUploadResult"});
+                                         .headers = {{"x-amz-checksum-algorithm", "SHA256"}},
+                                         .result = "InitiateMultipartUploadResult",
+                                         .creates = true});
     TM_RETURN_IF_ERROR(reply.status);
     pugi::xml_document document;
     upload_id_ = ParseXml(reply.http.body, document).child_value("UploadId");
@@ -71,10 +84,11 @@ class Upload final : public WritableFile {
     const S3Reply reply =
         client_->Send({.method = "PUT",
                        .name = name_,
-                       .query = {{"partNumber", Cat(etags_.size() + 1)}, {"uploadId", upload_id_}},
-                       .body = part_});
+                       .query = {{"partNumber", Cat(sent_.size() + 1)}, {"uploadId", upload_id_}},
+                       .body = part_,
+                       .has_checksum = true});
     TM_RETURN_IF_ERROR(reply.status);
-    etags_.emplace_back(reply.http.Header("etag"));
+    sent_.push_back({std::string(reply.http.Header("etag")), reply.checksum});
     sent_bytes_ += part_.size();
     part_.clear();
     return absl::OkStatus();
@@ -83,10 +97,11 @@ class Upload final : public WritableFile {
   absl::Status Complete() {
     pugi::xml_document document;
     const pugi::xml_node parts = AddS3Root(document, "CompleteMultipartUpload");
-    for (size_t i = 0; i < etags_.size(); ++i) {
+    for (size_t i = 0; i < sent_.size(); ++i) {
       const pugi::xml_node part = AddElement(parts, "Part");
       AddElement(part, "PartNumber", Cat(i + 1));
-      AddElement(part, "ETag", etags_[i]);
+      AddElement(part, "ETag", sent_[i].etag);
+      AddElement(part, "ChecksumSHA256", sent_[i].checksum);
     }
     const S3Reply reply = client_->Send({.method = "POST",
                                          .name = name_,
@@ -114,7 +129,7 @@ class Upload final : public WritableFile {
   absl::Status status_;    // The first failure.
   std::string part_;       // Not yet sent.
   std::string upload_id_;  // While a multipart upload is open.
-  std::vector<std::string> etags_;
+  std::vector<SentPart> sent_;
   uint64_t sent_bytes_ = 0;
 };
 

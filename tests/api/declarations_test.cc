@@ -192,7 +192,7 @@ TEST(DeclarationsTest, TableAndStoreDefaultsStay) {
                                           .prefix_length = 0,
                                           .compression = Compression::kAuto}));
   EXPECT_EQ(Retention{}, (Retention{.commits = 2, .age = std::chrono::seconds(0)}));
-  const auto [memory_bytes, background_threads] = RuntimeOptions{};
+  const auto [memory_bytes, background_threads, cache_directory, cache_bytes] = RuntimeOptions{};
   EXPECT_EQ(memory_bytes, size_t{256} << 20);
   EXPECT_EQ(background_threads, 0);
   const Options options;

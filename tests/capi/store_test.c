@@ -272,7 +272,39 @@ static void UpkeepShowsInTheStatistics(Fixture* f) {
   tidemark_stats_free(stats);
 }
 
+static void AConsumerWaitsForACommitAndGetsItsChanges(Fixture* f) {
+  OK(tidemark_store_set_retention(f->store, OPTIONS(retention, .commits = 5)));
+  CommitRow(f, 1, "a", "1");
+  tidemark_store* follower = NULL;
+  tidemark_snapshot* snapshot = NULL;
+  tidemark_commit_mark seen;
+  tidemark_commit_mark last;
+  OK(tidemark_store_open(Text("store"), OPTIONS(options, .read_only = true), &follower));
+  OK(tidemark_store_new_snapshot(follower, NULL, &snapshot));
+  OK(tidemark_snapshot_commit(snapshot, &seen));
+  tidemark_snapshot_free(snapshot);
+  FAILS(tidemark_store_wait_for_commit(follower, &seen, 1, &last), DEADLINE_EXCEEDED, "epoch 1");
+  CommitRow(f, 2, "b", "2");
+  OK(tidemark_store_wait_for_commit(follower, &seen, UINT64_MAX, &last));
+  CHECK(last.epoch == 2);
+
+  tidemark_changes* changes = NULL;
+  tidemark_change batch[2];
+  size_t count = 0;
+  OK(tidemark_store_new_snapshot(follower, NULL, &snapshot));
+  OK(tidemark_snapshot_changes_since(snapshot, Text("t"), &seen, NULL, &changes));
+  OK(tidemark_changes_next_batch(changes, f->buffer, 1000, batch, 2, &count));
+  CHECK(count == 1 && !batch[0].before.found && Equals(batch[0].after.value, "2"));
+  tidemark_changes_free(changes);
+  ++seen.id;
+  FAILS(tidemark_snapshot_changes_since(snapshot, Text("t"), &seen, NULL, &changes), OUT_OF_RANGE,
+        "rolled back");
+  tidemark_snapshot_free(snapshot);
+  tidemark_store_free(follower);
+}
+
 void RunStoreTests(void) {
+  RUN(AConsumerWaitsForACommitAndGetsItsChanges);
   RUN(TablesKeepTheirOptions);
   RUN(AReadOnlyStoreFollowsTheWriterOnItsOwnRuntime);
   RUN(WritersOwnTheirVnodesFromTheirFirstEpoch);

@@ -7,9 +7,9 @@
 #define ENDS_WITH(type, field) \
   _Static_assert(offsetof(type, field) + sizeof(((type*)0)->field) == sizeof(type), #type)
 // NOLINTBEGIN(bugprone-sizeof-expression): some of the fields are pointers.
-ENDS_WITH(tidemark_runtime_options, background_threads);
+ENDS_WITH(tidemark_runtime_options, cache_bytes);
 ENDS_WITH(tidemark_s3_credentials, expires_unix_nanos);
-ENDS_WITH(tidemark_s3_options, refresh_context);
+ENDS_WITH(tidemark_s3_options, retry_for_millis);
 ENDS_WITH(tidemark_options, without_durability);
 ENDS_WITH(tidemark_assemble_options, cancel_context);
 ENDS_WITH(tidemark_table_options, prefix_fields);

@@ -213,7 +213,8 @@ TEST(PickerTest, MergesJustTheTiersThatHoldTheDeadBytes) {
 }
 
 TEST(PickerTest, WhatARetainedEpochNeedsIsNotDead) {
-  EXPECT_EQ(Pick("1x a-z 100\n 1x a-z 100 hides=1:100 epoch=2"), "");
+  EXPECT_EQ(Pick("1x a-z 100\n 1x a-z 90 hides=1:100"), "merge 1-2 for space");
+  EXPECT_EQ(Pick("1x a-z 100\n 1x a-z 90 hides=1:100 epoch=2"), "");
 }
 
 TEST(PickerTest, WritersWaitOnlyFarPastTheBound) {

@@ -266,7 +266,7 @@ TEST(Processes, AReaderBesideAWriterThatCollectsFilesIsRightOrToldToRefresh) {
     const auto epoch = Audit(*store);
     ++(epoch.ok() ? answers : refusals);
     if (!epoch.ok()) {
-      ASSERT_TRUE(HasCode(epoch.status(), absl::StatusCode::kOutOfRange, "refresh"));
+      ASSERT_TRUE(HasCode(epoch.status(), absl::StatusCode::kOutOfRange, "retains only"));
     }
   }
   EXPECT_TRUE(job.Kill());

@@ -227,7 +227,8 @@ TEST(GrowthTest, DroppedTablesLeaveNothingInTheManifest) {
     ASSERT_OK(rig.store->DropTable(name));
   }
   rig.Reopen();
-  EXPECT_LE(rig.BytesIn("manifest"), first_size + 8 + 11);  // Four longer numbers, and an opening.
+  // Four longer numbers, an opening, the ids of two commits, and the epoch of the last drop.
+  EXPECT_LE(rig.BytesIn("manifest"), first_size + 8 + 11 + 2 * 9 + 3);
 }
 
 TEST(GrowthTest, PoppingCostsTheSameAfterAMillionPops) {

@@ -102,7 +102,7 @@ TEST(HistoryTest, ReadOnlyStoreFollowsTheWriterAndSaysWhenToRefresh) {
   rig.Commit();
   rig.Settle();
   EXPECT_EQ(follower->LastCommit().epoch, 1);
-  EXPECT_CODE(stale.Get(0, "a", nullptr), kOutOfRange, "refresh");
+  EXPECT_CODE(stale.Get(0, "a", nullptr), kOutOfRange, "retains only");
   ASSERT_OK(follower->Refresh());
   EXPECT_EQ(Show(Drain(table().Scan(0))), "0:a=2 0:b=3");
   ASSERT_OK(follower->Close());

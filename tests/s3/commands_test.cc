@@ -45,6 +45,16 @@ TEST_F(MinioCommandsTest, EveryCommandWorks) {
               HasSubstr("\"key\": \"b\""));
 }
 
+TEST_F(MinioCommandsTest, TakeCredentialsFromAProcessAndKeepCopies) {
+  const TempDir dir;
+  Sh(Cat("cd '", dir.path(), R"('; printf '[default]\ncredential_process = cat keys\n' > config
+      printf '{"Version": 1, "AccessKeyId": "%s", "SecretAccessKey": "%s"}' \
+        "$AWS_ACCESS_KEY_ID" "$AWS_SECRET_ACCESS_KEY" > keys
+      unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY; export AWS_CONFIG_FILE=config
+      printf 'create t\nput t 0 a 1\ncommit 1\nflush\n' | "$T" shell "$A" --cache-dir cache --cache-size 1MiB &&
+      ls cache/*.copy)"));
+}
+
 }  // namespace
 }  // namespace tidemark::test
 

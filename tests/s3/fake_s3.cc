@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/hash.h"
@@ -78,6 +79,9 @@ HttpResponse FakeS3::Send(const HttpRequest& request) {
 
 HttpResponse FakeS3::Route(const Call& call) {
   if (call.Header("authorization").empty()) return S3Error(403, "AccessDenied");
+  const std::string checksum = call.Header("x-amz-checksum-sha256");
+  if (!checksum.empty() && checksum != absl::Base64Escape(internal::Sha256(call.request.body)))
+    return S3Error(400, "BadDigest");
   if (call.query.contains("list-type")) return List(call);
   if (call.query.contains("delete")) return DeleteBatch(call);
   if (call.query.contains("uploadId")) return ContinueUpload(call);
@@ -134,6 +138,9 @@ HttpResponse FakeS3::List(const Call& call) const {
     if (entries.empty() || entries.back().first != key)
       entries.emplace_back(key, it->second.size());
   }
+  const std::string start = Cat(call.path, "/", call.Parameter("start-after"));
+  if (call.query.contains("start-after"))
+    std::erase_if(entries, [&](const auto& entry) { return entry.first <= start; });
   if (quirks_.lists_backwards) std::ranges::reverse(entries);
   if (const std::string after = call.Parameter("continuation-token"); !after.empty()) {
     std::erase_if(entries, [&](const auto& entry) {
@@ -152,7 +159,8 @@ HttpResponse FakeS3::List(const Call& call) const {
     if (encode) key = absl::StrReplaceAll(internal::EncodePath(key), {{"%20", "+"}});
     inside += path.ends_with('/') && path != stem
                   ? Element("CommonPrefixes", TextElement("Prefix", key))
-                  : Element("Contents", TextElement("Key", key) + Element("Size", Cat(size)));
+                  : Element("Contents", TextElement("Key", key) + Element("Size", Cat(size)) +
+                                            Element("ETag", EtagOf(objects_.at(path))));
   }
   return Document("ListBucketResult", inside);
 }

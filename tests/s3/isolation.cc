@@ -30,6 +30,7 @@ class Isolation final : public testing::Environment {
     setenv("AWS_ENDPOINT_URL", ("http://" + refusing_.address).c_str(), 1);
     setenv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null", 1);
     setenv("AWS_CONFIG_FILE", "/dev/null", 1);
+    setenv("AWS_EC2_METADATA_DISABLED", "true", 1);
   }
 
  private:

@@ -50,6 +50,7 @@ class JournalSimulation {
   JournalSimulation(uint64_t seed, Tally& tally)
       : random_(seed), tally_(tally), network_(seed, server_, [this] { Audit(); }) {
     tuning_.journal_objects = 1 + random_.Below(5);
+    if (seed % 4 != 0) tuning_.manifest_life = {};
   }
 
   void Run() {
@@ -83,7 +84,7 @@ class JournalSimulation {
         "s3://bucket/store", OptionsFor(kUnusedEndpoint),
         {std::move(http), std::make_shared<FakeClock>(),
          std::make_shared<SeededRandom>(random_.Next()), MadeUpSurroundings()}));
-    return {storage, NewObjectJournal(storage, executor_, random_, tuning_)};
+    return {storage, NewObjectJournal(storage, executor_, clock_, random_, tuning_)};
   }
 
   void Audit() {
@@ -173,6 +174,7 @@ class JournalSimulation {
   const std::shared_ptr<FakeS3> server_ = std::make_shared<FakeS3>();
   SimulatedNetwork network_;
   CallerExecutor executor_;
+  FakeClock clock_;
   internal::Tuning tuning_;
   std::string truth_;
   std::vector<std::string> refused_;

@@ -20,8 +20,9 @@ std::string Summary(const absl::StatusOr<JournalContents>& contents) {
 
 class ObjectJournalTest : public testing::Test {
  protected:
+  ObjectJournalTest() { tuning.manifest_life = {}; }
   std::unique_ptr<Journal> Through(std::shared_ptr<HttpClient> http) {
-    return NewObjectJournal(StorageThrough(std::move(http)), executor, random, tuning);
+    return NewObjectJournal(StorageThrough(std::move(http)), executor, clock, random, tuning);
   }
   std::unique_ptr<Journal> Open(std::shared_ptr<HttpClient> http) {
     auto journal = Through(std::move(http));
@@ -38,6 +39,7 @@ class ObjectJournalTest : public testing::Test {
     EXPECT_OK(successor->Checkpoint("cut", last + 1, last + 2));
   }
 
+  FakeClock clock;
   std::shared_ptr<FakeS3> server = std::make_shared<FakeS3>();
   std::shared_ptr<Interceptor> wire = std::make_shared<Interceptor>(server);
   CallerExecutor executor;

@@ -229,7 +229,7 @@ TEST_F(Neighbours, CloseTakesAboutOneDeadlineHoweverMuchIsQueued) {
     queued.push_back(remote.store->CommitAsync(remote.Seal()));
     const Duration start = clock->Steady();
     remote.store->Close().IgnoreError();
-    EXPECT_LE(clock->Steady() - start, internal::kS3RetryDeadline * 5 / 4) << bytes;
+    EXPECT_LE(clock->Steady() - start, S3Options().retry_for * 5 / 4) << bytes;
     for (auto& commit : queued) EXPECT_CODE(commit.get(), kUnavailable);
   }
 }

@@ -2,6 +2,7 @@
 
 #include "storage/s3/settings.h"
 
+#include "storage/s3/credential_chain.h"
 #include "storage/s3/credentials.h"
 #include "storage/s3/signature.h"
 #include "tests/s3/rig.h"
@@ -88,6 +89,39 @@ TEST(AddressTest, OptionsComeBeforeVariablesAndVariablesBeforeFiles) {
   EXPECT_EQ(find({.endpoint = "http://option", .region = "option"}), "http://option/b/option");
 }
 
+TEST(AddressTest, ProfilesAreReadAsAwsToolsReadThem) {
+  const auto with = [](const std::string& config,
+                       std::map<std::string, std::string> variables = {}) {
+    variables["AWS_CONFIG_FILE"] = "/config";
+    return MadeUpSurroundings(variables, {{"/config", config}});
+  };
+  EXPECT_EQ(
+      UrlOf("s3://b", {}, with("\xEF\xBB\xBF[profile default]\r\nendpoint_url = http://own\r\n")),
+      "http://own/b/");
+  EXPECT_EQ(UrlOf("s3://b", {},
+                  with("[default]\nendpoint_url = http://all\nservices = lab\n[services lab]\n"
+                       "sts =\n  endpoint_url = http://sts\ns3 =\n  endpoint_url = http://s3\n")),
+            "http://s3/b/");
+  EXPECT_CODE(FindAddress("s3://b", {}, with("[default]\nservices = lab")), kInvalidArgument,
+              "services lab");
+  EXPECT_CODE(FindAddress("s3://b", {.region = "eu-west-1"},
+                          with("[profile job]", {{"AWS_PROFILE", "jbo"}})),
+              kInvalidArgument, "profile jbo");
+  EXPECT_EQ(
+      UrlOf("s3://b", {.region = "us-gov-west-1"}, with("[default]\nuse_fips_endpoint = true")),
+      "https://b.s3-fips.us-gov-west-1.amazonaws.com/");
+}
+
+TEST(AddressTest, EachPartitionHasItsDomainAndAnUnknownOneIsRefused) {
+  EXPECT_EQ(UrlOf("s3://b", {.region = "eusc-de-east-1"}),
+            "https://b.s3.eusc-de-east-1.amazonaws.eu/");
+  EXPECT_EQ(UrlOf("s3://b", {.region = "us-isob-east-1"}),
+            "https://b.s3.us-isob-east-1.sc2s.sgov.gov/");
+  for (const char* region : {"auto", "us-isoz-east-1"})
+    EXPECT_CODE(FindAddress("s3://b", {.region = region}, MadeUpSurroundings()), kInvalidArgument,
+                "partition");
+}
+
 TEST(AddressTest, WrongSettingsAreRefusedByName) {
   const auto none = MadeUpSurroundings();
   for (const std::string& location : std::vector<std::string>{
@@ -122,7 +156,7 @@ TEST(CredentialsTest, ComeFromVariablesAndThenFromTheSharedFile) {
        "  aws_secret_access_key = a=b\n  aws_session_token = t\n"}};
   const auto find = [&](std::map<std::string, std::string> variables) {
     variables["HOME"] = "/h";
-    return FindCredentials(MadeUpSurroundings(variables, files));
+    return FindCredentials({}, {.surroundings = MadeUpSurroundings(variables, files)});
   };
   EXPECT_EQ(Must(find({})).access_key_id, "home");
   EXPECT_EQ(Must(find({{"AWS_ACCESS_KEY_ID", "v"}, {"AWS_SECRET_ACCESS_KEY", "s"}})).access_key_id,
@@ -142,7 +176,7 @@ TEST(CredentialsTest, AreRenewedBeforeTheyExpireAndOutlastAFailedRenewal) {
     if (!works) return absl::NotFoundError("no role");
     return S3Credentials{Cat("id", ++calls), "secret", "", clock->Now() + minutes(60)};
   };
-  internal::CredentialCache cache({.refresh_credentials = refresh}, MadeUpSurroundings(), clock);
+  internal::CredentialCache cache({.refresh_credentials = refresh}, {.clock = clock});
   EXPECT_EQ(Must(cache.Get())->access_key_id, "id1");
   clock->Sleep(minutes(54));
   EXPECT_EQ(Must(cache.Get())->access_key_id, "id1");
@@ -158,7 +192,7 @@ TEST(CredentialsTest, AreRenewedBeforeTheyExpireAndOutlastAFailedRenewal) {
 
 TEST(CredentialsTest, ThatWouldBreakAHeaderAreRefusedUnseen) {
   internal::CredentialCache cache({.credentials = S3Credentials{"id", "secret", "hush\r\nx: y"}},
-                                  MadeUpSurroundings(), std::make_shared<SkippingClock>());
+                                  {.clock = std::make_shared<SkippingClock>()});
   const absl::Status status = cache.Get().status();
   EXPECT_CODE(status, kPermissionDenied, "line break");
   EXPECT_THAT(status.ToString(), Not(HasSubstr("hush")));

@@ -133,7 +133,7 @@ TEST_F(MockedS3Test, BacksOffWithJitterAndGivesUpAtTheDeadline) {
     return S3Error(503, "SlowDown");
   });
   EXPECT_CODE(storage->Get("a"), kUnavailable, "503 SlowDown");
-  EXPECT_EQ(clock->Steady(), internal::kS3RetryDeadline);
+  EXPECT_EQ(clock->Steady(), S3Options().retry_for);
   std::set<Duration> pauses;
   for (size_t i = 1; i < times.size(); ++i) pauses.insert(times[i] - times[i - 1]);
   EXPECT_EQ(pauses.size(), times.size() - 1);
@@ -201,8 +201,9 @@ TEST_F(MockedS3Test, ServerThatStandsStillIsGivenUpOn) {
     return response;
   });
   LoopbackServer slow(wire);
-  const auto impatient =
-      StorageThrough(NewCurlClient(std::chrono::seconds(1)), "s3://b", OptionsFor(slow.endpoint()));
+  S3Options options = OptionsFor(slow.endpoint());
+  options.timeout = std::chrono::seconds(1);
+  const auto impatient = StorageThrough(NewCurlClient(), "s3://b", options);
   EXPECT_EQ(Must(impatient->PutIfAbsent("a", "x")), PutOutcome::kTaken);
 }
 

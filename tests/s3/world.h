@@ -12,18 +12,21 @@ inline constexpr std::string_view kStoreOnS3 = "s3://bucket/store";
 
 // A machine: a runtime, a disk, and a way to the server.
 struct SimulatedHost {
-  SimulatedHost(std::shared_ptr<HttpClient> server, uint64_t seed,
-                const internal::Tuning& tuning = SmallSizes())
+  SimulatedHost(
+      std::shared_ptr<HttpClient> server, uint64_t seed,
+      const internal::Tuning& tuning = SmallSizes(), const RuntimeOptions& runtime = {},
+      std::shared_ptr<SimulatedFileSystem> own_disk = std::make_shared<SimulatedFileSystem>())
       : executor(std::make_shared<SteppingExecutor>(seed, clock, /*width=*/64)),
-        wire(std::make_shared<Interceptor>(std::move(server))) {
+        wire(std::make_shared<Interceptor>(std::move(server))),
+        disk(std::move(own_disk)) {
     options.s3 = OptionsFor(kUnusedEndpoint);
     options.runtime =
-        Must(internal::NewRuntime({}, {.file_system = std::make_shared<SimulatedFileSystem>(),
-                                       .clock = clock,
-                                       .random = std::make_shared<SeededRandom>(seed),
-                                       .executor = executor,
-                                       .tuning = tuning,
-                                       .http = wire}));
+        Must(internal::NewRuntime(runtime, {.file_system = disk,
+                                            .clock = clock,
+                                            .random = std::make_shared<SeededRandom>(seed),
+                                            .executor = executor,
+                                            .tuning = tuning,
+                                            .http = wire}));
   }
 
   std::unique_ptr<Store> Open(std::string_view location = kStoreOnS3) const {
@@ -53,6 +56,7 @@ struct SimulatedHost {
   std::shared_ptr<FakeClock> clock = std::make_shared<FakeClock>();
   std::shared_ptr<SteppingExecutor> executor;
   std::shared_ptr<Interceptor> wire;
+  std::shared_ptr<SimulatedFileSystem> disk;
   Options options;
 };
 

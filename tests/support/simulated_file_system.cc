@@ -179,7 +179,7 @@ class SimulatedFileSystem::OpenFile final : public File {
 
   SystemResult<size_t> Read(uint64_t offset, std::span<char> out, Blocking blocking) override {
     const AllocationScope scope(/*may_fail=*/false);
-    TM_CHECK(mode_ == OpenMode::kRead);
+    TM_CHECK(mode_ == OpenMode::kRead || mode_ == OpenMode::kPrivate);
     const Outcome outcome = system_.Intercept({Call::kRead, path_, out.size()});
     if (outcome.error != kNoError) return {.error = outcome.error};
     const std::lock_guard lock(system_.mutex_);
@@ -194,7 +194,7 @@ class SimulatedFileSystem::OpenFile final : public File {
 
   SystemResult<size_t> Write(uint64_t offset, std::string_view bytes) override {
     const AllocationScope scope(/*may_fail=*/false);
-    TM_CHECK(mode_ == OpenMode::kWrite || mode_ == OpenMode::kCreate);
+    TM_CHECK(mode_ != OpenMode::kRead && mode_ != OpenMode::kFolder);
     const Outcome outcome = system_.Intercept({Call::kWrite, path_, bytes.size()});
     if (outcome.error != kNoError) return {.error = outcome.error};
     bytes = bytes.substr(0, outcome.max_bytes);
@@ -304,13 +304,13 @@ SimulatedFileSystem::Place SimulatedFileSystem::Find(const FilePath& where) cons
 
 SystemResult<std::unique_ptr<File>> SimulatedFileSystem::Open(const FilePath& path, OpenMode mode) {
   const AllocationScope scope(/*may_fail=*/false);
-  const Errno error =
-      Intercept({mode == OpenMode::kCreate ? Call::kCreate : Call::kOpen, FullPath(path)}).error;
+  const bool creates = mode == OpenMode::kCreate || mode == OpenMode::kPrivate;
+  const Errno error = Intercept({creates ? Call::kCreate : Call::kOpen, FullPath(path)}).error;
   if (error != kNoError) return {.error = error};
   const std::lock_guard lock(mutex_);
   if (open_.size() >= descriptor_limit_) return {.error = Errno::too_many_files_open};
   Place place = Find(path);
-  if (mode == OpenMode::kCreate && place.folder != nullptr) {
+  if (creates && place.folder != nullptr) {
     if (place.node != nullptr) return {.error = Errno::file_exists};
     place.node = std::make_shared<Node>();
     place.folder->Rename({{place.name, place.node}});

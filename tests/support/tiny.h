@@ -26,6 +26,7 @@ inline internal::Tuning TinyTuning() {
   tuning.journal_bytes = 64 << 10;
   tuning.journal_reserve_bytes = 4 << 10;
   tuning.journal_objects = 12;
+  tuning.manifest_life = std::chrono::milliseconds(50);
   tuning.replayed_files = 24;
   tuning.max_depth = 3;
   tuning.max_patient_depth = 4;

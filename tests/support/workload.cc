@@ -45,6 +45,8 @@ void RandomWorkload::Run(int steps) {
     if (!store_) Reopen();
     for (; step < steps; ++step) {
       Step();
+      if (internal::Mix(seed_ + step) % 16 == 0)
+        consumer_.CatchUp(location_, options_, *store_, model_);
       if (pause_) pause_();
     }
     CheckEverything();
@@ -95,7 +97,10 @@ void RandomWorkload::ChangeTables() {
   SealAll();
   writers_.clear();
   const std::string name = Cat("t", random_.Below(3));
-  if (model_.tables.erase(name) > 0) ThrowIfError(store_->DropTable(name));
+  if (model_.tables.erase(name) > 0) {
+    ThrowIfError(store_->DropTable(name));
+    consumer_.NoteDrop(model_.committed());
+  }
   TableOptions options{
       .vnode_count = random_.OneIn(4) ? 1 : 1 + static_cast<uint32_t>(random_.Below(6)),
       .watermark = static_cast<WatermarkKind>(std::min<uint64_t>(random_.Below(4), 2)),

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "tests/support/consumer.h"
 #include "tests/support/model.h"
 #include "tests/support/stepping_executor.h"
 
@@ -23,6 +24,7 @@ class RandomWorkload {
   void Run(int steps);
   const Model& model() const { return model_; }
   Store& store() { return *store_; }
+  const Consumer& consumer() const { return consumer_; }
 
  private:
   struct OpenWriter {
@@ -88,6 +90,7 @@ class RandomWorkload {
   std::list<OpenWriter> writers_;
   std::list<HeldSnapshot> snapshots_;
   std::list<HeldScan> scans_;
+  Consumer consumer_;
 };
 
 }  // namespace tidemark::test

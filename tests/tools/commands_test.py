@@ -11,9 +11,38 @@ import unittest
 from programs import TIDEMARK, TIMEOUT, ProgramTest
 
 COMMANDS = ["version-dump", "sst-dump", "get", "scan", "explain", "verify", "load", "compact",
-            "rollback", "export", "merge", "shell"]
+            "rollback", "export", "merge", "shell", "follow"]
 TWO_COMMITS = ("create t vnodes=4; put t 0 b old; put t 3 a x; commit 1 clock=1000 meta=m1; flush;"
                "put t 0 b new; put t 1 c y; commit 2 clock=2000 meta=m2")
+
+
+class FollowTest(ProgramTest):
+    def batch(self, follower, end="epoch: "):
+        lines = [follower.stdout.readline()]
+        while lines[-1] and not lines[-1].startswith(end):
+            lines.append(follower.stdout.readline())
+        return "".join(lines)
+
+    def test_prints_rows_then_changes_and_expiry_until_it_loses_its_place(self):
+        self.shell("retain 10; create t vnodes=1; put t 0 a 1; put t 0 b 2; commit 1")
+        follower = self.start(TIDEMARK, "follow", "s", "t")
+        self.assertEqual(self.batch(follower), "+ 0 a 1\n+ 0 b 2\nepoch: 1\n")
+        self.shell("put t 0 b 3; watermark t all b; commit 2")
+        self.assertEqual(self.batch(follower), "- 0 a 1\n- 0 b 2\n+ 0 b 3\nepoch: 2\n")
+        self.shell("rollback 1; put t 0 c 1; commit 2")
+        self.assertEqual(follower.wait(TIMEOUT), 1)
+        self.assertRegex(follower.stderr.read(), "OUT_OF_RANGE: lost its place.*rolled back")
+
+    def test_begins_at_an_epoch_and_ends_on_ctrl_c(self):
+        self.shell("retain 10;" + TWO_COMMITS)
+        follower = self.start(TIDEMARK, "follow", "s", "t", "--since", "1", "--json")
+        lines = [json.loads(line) for line in self.batch(follower, '{"epoch"').splitlines()]
+        self.assertEqual([(line.get("change"), line.get("value")) for line in lines[:-1]],
+                         [("-", "old"), ("+", "new"), ("+", "y")])
+        self.assertEqual(lines[-1], {"epoch": 2})
+        follower.send_signal(signal.SIGINT)
+        self.assertEqual(follower.wait(TIMEOUT), -signal.SIGINT)
+        self.refused("NOT_FOUND", "follow", "s", "other")
 
 
 class UsageTest(ProgramTest):

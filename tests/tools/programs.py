@@ -9,6 +9,7 @@ import unittest
 
 BIN = pathlib.Path(os.environ["TIDEMARK_BIN"]).resolve()
 TIDEMARK = BIN / "tidemark"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # Only ends a test that hangs.
 TIMEOUT = 120
 

@@ -45,6 +45,13 @@ struct ScanFlags {
   bool count = false;
 };
 
+struct FollowFlags {
+  std::string store;
+  std::string table;
+  std::optional<Epoch> since;
+  bool json = false;
+};
+
 struct LoadFlags {
   std::string store;
   std::string table;
@@ -121,6 +128,7 @@ struct ShellFlags {
 
 absl::Status Run(const GetFlags& flags, const Options& options);
 absl::Status Run(const ScanFlags& flags, const Options& options);
+absl::Status Run(const FollowFlags& flags, const Options& options);
 absl::Status Run(const LoadFlags& flags, const Options& options);
 absl::Status Run(const CompactFlags& flags, const Options& options);
 absl::Status Run(const RollbackFlags& flags, const Options& options);

@@ -28,7 +28,7 @@ class CommandLine {
     app_.footer(kOverview);
     app_.set_version_flag("--version", Cat("tidemark ", LibraryVersion()));
     app_.require_subcommand(0, 1);
-    AddMemoryFlag(app_, runtime_);
+    AddSharedFlags(app_);
   }
 
   // The command's flags last as long as this does.
@@ -47,7 +47,7 @@ class CommandLine {
   }
 
   int Main(int argc, char** argv) {
-    for (CLI::App* command : app_.get_subcommands({})) AddMemoryFlag(*command, runtime_);
+    for (CLI::App* command : app_.get_subcommands({})) AddSharedFlags(*command);
     // `help COMMAND` is `COMMAND --help`.
     std::string help = "--help";
     if (argc > 1 && argv[1] == std::string_view("help")) {
@@ -57,15 +57,39 @@ class CommandLine {
     if (const std::optional<int> status = ParseCommandLine(app_, argc, argv)) return *status;
     if (!chosen_) return ReportUsageError("a command is required", "tidemark");
     return RunProgram([&] {
-      Options options{.create_if_missing = false};
+      Options options{.create_if_missing = false, .s3 = s3_};
       TM_ASSIGN_OR_RETURN(options.runtime, Runtime::Create(runtime_));
       return chosen_(options);
     });
   }
 
  private:
+  void AddSharedFlags(CLI::App& command) {
+    const auto parse_seconds =
+        [](std::string_view text) -> absl::StatusOr<std::chrono::milliseconds> {
+      TM_ASSIGN_OR_RETURN(const uint32_t seconds, ParseInteger<uint32_t>(text, "it"));
+      return std::chrono::seconds(seconds);
+    };
+    AddMemoryFlag(command, runtime_);
+    for (CLI::Option* flag : {
+             AddFlag(command, "--cache-dir", "DIR", runtime_.cache_directory, ParseText,
+                     "Keeps copies of the store's files here"),
+             AddFlag(command, "--cache-size", "SIZE", runtime_.cache_bytes, ParseSize,
+                     Cat("Of those copies (default: ", runtime_.cache_bytes >> 30, "GiB)")),
+             AddFlag(command, "--kms-key", "ID", s3_.kms_key_id, ParseText,
+                     "Encrypts what is written"),
+             AddFlag(command, "--timeout", "SECONDS", s3_.timeout, parse_seconds,
+                     "Of silence that fails a request (default: 10)"),
+             AddFlag(command, "--retry-for", "SECONDS", s3_.retry_for, parse_seconds,
+                     "After a request's first failure (default: 20)"),
+         }) {
+      flag->group("On S3");
+    }
+  }
+
   CLI::App app_;
   RuntimeOptions runtime_;
+  S3Options s3_ = {.discover_credentials = true};
   std::function<absl::Status(const Options&)> chosen_;
 };
 
@@ -183,6 +207,17 @@ void DefineScan(CommandLine& line) {
   AddView(command, flags.view);
   command.add_flag("--json", flags.json, "As JSON Lines, which `load` takes back");
   command.add_flag("--count", flags.count, "Just the number of rows");
+}
+
+void DefineFollow(CommandLine& line) {
+  auto [command, flags] =
+      line.Add<FollowFlags>("follow", "Prints a table's rows, and then each commit's changes",
+                            {"state users", "s3://bucket/job users --since 41 --json"});
+  AddStore(command, flags.store);
+  AddTable(command, flags.table);
+  AddFlag(command, "--since", "EPOCH", flags.since, ParseCount,
+          "Begins with the changes since this retained commit");
+  command.add_flag("--json", flags.json, "As JSON Lines");
 }
 
 void DefineExplain(CommandLine& line) {
@@ -312,9 +347,9 @@ int main(int argc, char** argv) {
   tools::CommandLine line;
   for (const auto define :
        {tools::DefineVersionDump, tools::DefineSstDump, tools::DefineGet, tools::DefineScan,
-        tools::DefineExplain, tools::DefineVerify, tools::DefineLoad, tools::DefineCompact,
-        tools::DefineRollback, tools::DefineExport, tools::DefineMerge, tools::DefineRescale,
-        tools::DefineSalvage, tools::DefineShell}) {
+        tools::DefineFollow, tools::DefineExplain, tools::DefineVerify, tools::DefineLoad,
+        tools::DefineCompact, tools::DefineRollback, tools::DefineExport, tools::DefineMerge,
+        tools::DefineRescale, tools::DefineSalvage, tools::DefineShell}) {
     define(line);
   }
   return line.Main(argc, argv);

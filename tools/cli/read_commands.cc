@@ -1,4 +1,4 @@
-// `tidemark get` and `tidemark scan`.
+// `tidemark get`, `tidemark scan` and `tidemark follow`.
 
 #include <unistd.h>
 
@@ -14,9 +14,12 @@ namespace tidemark::tools {
 namespace {
 
 void PrintRowJson(Vnode vnode, std::string_view key, const KeyFormat& format,
-                  std::string_view value, std::optional<EventTime> time) {
+                  std::string_view value, std::optional<EventTime> time,
+                  std::string_view change = {}) {
   JsonWriter json(std::cout);
-  json.BeginObject().Name("vnode").Number(vnode).Name("key").Bytes(key);
+  json.BeginObject();
+  if (!change.empty()) json.Name("change").Text(change);
+  json.Name("vnode").Number(vnode).Name("key").Bytes(key);
   WriteFields(json, "fields", key, format);
   json.Name("value").Bytes(value);
   if (time) json.Name("time").Number(*time);
@@ -84,14 +87,76 @@ absl::Status ScanRows(const ScanFlags& flags, const Store& store, const Snapshot
   if (flags.count && row.status().ok()) std::cout << count << '\n';
   if (absl::IsOutOfRange(row.status()) && count > 0 && !flags.count) {
     // Starting over would print them twice.
-    return ReportErrors({internal::OutOfRange("the writer collected a file under this scan, after ",
-                                              Plural(count, "row"),
-                                              "; `tidemark export` makes a copy that stays")});
+    return ReportErrors({WithContext(row.status(), Cat("after ", Plural(count, "row")))});
   }
   return row.status();
 }
 
+// Prints what turns a copy of the table at `seen`, or an empty one, into the snapshot's.
+absl::Status PrintBatch(const FollowFlags& flags, const Store& store, const Snapshot& snapshot,
+                        const std::optional<CommitInfo>& seen) {
+  const TableOptions table = FindTable(store, flags.table).value_or(TableOptions());
+  const auto print = [&](std::string_view sign, const auto& at, std::string_view value,
+                         EventTime time) {
+    const auto shown = table.watermark == WatermarkKind::kTime ? std::optional(time) : std::nullopt;
+    if (flags.json) return PrintRowJson(at.vnode(), at.key(), table.key_format, value, shown, sign);
+    std::cout << sign << ' ' << RowText(at.vnode(), at.key(), table.key_format, value, shown)
+              << '\n';
+  };
+  if (seen) {
+    TM_ASSIGN_OR_RETURN(ChangeIterator change, snapshot.ChangesSince(flags.table, *seen));
+    for (; change.Valid(); change.Next()) {
+      TM_RETURN_IF_ERROR(CheckOutput(std::cout));
+      if (const auto& row = change.before()) print("-", change, row->value, row->time);
+      if (const auto& row = change.after()) print("+", change, row->value, row->time);
+    }
+    TM_RETURN_IF_ERROR(change.status());
+  } else {
+    TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
+    Iterator row = reader.Scan(VnodeSet::All());
+    for (; row.Valid(); row.Next()) {
+      TM_RETURN_IF_ERROR(CheckOutput(std::cout));
+      print("+", row, row.value(), row.time());
+    }
+    TM_RETURN_IF_ERROR(row.status());
+  }
+  std::cout << (flags.json ? Cat(R"({"epoch": )", snapshot.epoch(), "}\n")
+                           : Cat("epoch: ", snapshot.epoch(), "\n"))
+            << std::flush;
+  return CheckOutput(std::cout);
+}
+
+absl::Status Follow(const FollowFlags& flags, Store& store) {
+  constexpr std::chrono::milliseconds kBetweenLooksForCtrlC(500);
+  std::optional<CommitInfo> seen;
+  if (flags.since) {
+    TM_ASSIGN_OR_RETURN(const Snapshot start, store.NewSnapshot(*flags.since));
+    TM_ASSIGN_OR_RETURN(seen, start.Commit());
+  }
+  while (true) {
+    {
+      TM_ASSIGN_OR_RETURN(const Snapshot snapshot, store.NewSnapshot());
+      TM_RETURN_IF_ERROR(PrintBatch(flags, store, snapshot, seen));
+      TM_ASSIGN_OR_RETURN(seen, snapshot.Commit());
+    }
+    absl::Status waited;
+    do {
+      TM_RETURN_IF_ERROR(CheckInterrupt());
+      waited = store.WaitForCommit(*seen, kBetweenLooksForCtrlC).status();
+    } while (absl::IsDeadlineExceeded(waited));
+    TM_RETURN_IF_ERROR(waited);
+  }
+}
+
 }  // namespace
+
+absl::Status Run(const FollowFlags& flags, const Options& options) {
+  Options read_only = options;
+  read_only.read_only = true;
+  TM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, Store::Open(flags.store, read_only));
+  const absl::Status end = Follow(flags, *store);
+  return absl::IsOutOfRange(end) ? WithContext(end, "lost its place") : end;
+}
 
 absl::Status Run(const GetFlags& flags, const Options& options) {
   return ReadPast(flags.store, flags.view, options, std::bind_front(GetRow, std::cref(flags)));

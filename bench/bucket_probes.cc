@@ -1,6 +1,7 @@
 // A job whose store is in a bucket, against the same job on the local disk.
 #include <thread>
 
+#include "base/status.h"
 #include "bench/probes.h"
 #include "bench/process.h"
 #include "bench/tidemark_subject.h"

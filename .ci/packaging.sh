@@ -47,6 +47,10 @@ installed() {
     c++ -std=c++20 "$root/examples/quickstart.cc" -o by-pc $(pkg-config --cflags --libs tidemark)
     cc "$root/examples/quickstart.c" -o by-pc-c $(pkg-config --cflags --libs tidemark_c)
   }
+  TIDEMARK_MANUAL=prefix/share/doc/tidemark python3 -B "$root/tests/project/manual_test.py"
+  cp prefix/share/doc/tidemark/examples/recipes/timers.h .
+  # shellcheck disable=SC2046
+  echo '#include "timers.h"' | c++ -std=c++20 -fsyntax-only -xc++ - $(pkg-config --cflags tidemark)
   run_quickstart ./by-pc
   run_quickstart env LD_LIBRARY_PATH=prefix/lib ./by-pc-c
 

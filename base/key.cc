@@ -70,22 +70,22 @@ void Key::Append(std::string_view bytes) {
   long_ += bytes;
 }
 
-Key& Key::Uint64(uint64_t field) {
+Key& Key::Uint64(uint64_t field) & {
   char bytes[sizeof field];
   internal::StoreFixed(bytes, __builtin_bswap64(field));
   Append({bytes, sizeof bytes});
   return *this;
 }
 
-Key& Key::Int64(int64_t field) { return Uint64(static_cast<uint64_t>(field) ^ kSignBit); }
+Key& Key::Int64(int64_t field) & { return Uint64(static_cast<uint64_t>(field) ^ kSignBit); }
 
-Key& Key::Double(double field) {
+Key& Key::Double(double field) & {
   if (field == 0) field = 0;  // -0.0 equals 0.0, so it must be the same key.
   const uint64_t bits = std::isnan(field) ? kCanonicalNan : std::bit_cast<uint64_t>(field);
   return Uint64((bits & kSignBit) != 0 ? ~bits : bits ^ kSignBit);
 }
 
-Key& Key::String(std::string_view field) {
+Key& Key::String(std::string_view field) & {
   // `field` may be a view of this key, and long ones move as they grow.
   const std::string copy(long_.empty() ? "" : field);
   if (!long_.empty()) field = copy;
@@ -100,7 +100,7 @@ Key& Key::String(std::string_view field) {
   return *this;
 }
 
-Key& Key::Sized(std::string_view field) {
+Key& Key::Sized(std::string_view field) & {
   const std::string copy(long_.empty() ? "" : field);
   if (!long_.empty()) field = copy;
   for (size_t length = field.size();; length >>= 7) {
@@ -110,7 +110,7 @@ Key& Key::Sized(std::string_view field) {
   }
 }
 
-Key& Key::Rest(std::string_view field) {
+Key& Key::Rest(std::string_view field) & {
   Append(field);
   return *this;
 }

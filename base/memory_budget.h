@@ -24,7 +24,7 @@ enum class MemoryUse : uint8_t {
   kPrefetch,
   kCompaction,
   kEmptyRanges,
-  kVersions,  // Retained commits, and the states that snapshots pin.
+  kVersions,  // Retained commits, the states that snapshots pin, and writers themselves.
   kAllocator  // What it is taken to have kept of files' entries that are gone.
 };
 

@@ -69,6 +69,15 @@ std::string Escape(std::string_view bytes) {
   return out;
 }
 
+bool IsPrintable(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const size_t length = PrintableLength(bytes);
+    if (length == 0) return false;
+    bytes.remove_prefix(length);
+  }
+  return true;
+}
+
 std::string TimeText(WallTime time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromChrono(time), absl::UTCTimeZone());
 }

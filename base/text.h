@@ -15,6 +15,9 @@ std::string Quote(std::string_view bytes);
 // Valid UTF-8 without control characters, using \\ and \xNN. For formats that do their own quoting.
 std::string Escape(std::string_view bytes);
 
+// Whether they are valid UTF-8 without control characters.
+bool IsPrintable(std::string_view bytes);
+
 // Like 2026-01-02T03:04:05.678Z.
 std::string TimeText(WallTime time);
 

@@ -19,8 +19,8 @@
 #include <sstream>
 
 #include "examples/event_source.h"
-#include "examples/recipes/event_times.h"
 #include "examples/window_count_flags.h"
+#include "tidemark/recipes/event_times.h"
 #include "tools/common/errors.h"
 #include "tools/common/format.h"
 #include "tools/common/json_writer.h"
@@ -127,7 +127,7 @@ class Job {
       const std::string start = absl::FormatTime(
           "%E4Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(window), absl::UTCTimeZone());
       tools::JsonWriter json(out);
-      json.BeginObject().Name("window").Text(start).Name("key").Bytes(key);
+      json.BeginObject().Name("window").Text(start).Name("key").Text(key);
       json.Name("count").Literal(row.value()).EndObject();
       TM_RETURN_IF_ERROR(tools::CheckOutput(out << '\n'));
     }

@@ -41,9 +41,9 @@ work() {
     run "$1" TIDEMARK_SEED=$seed "$build/release/bin/allocation_test"
     run "$1" TIDEMARK_SEED=$seed TIDEMARK_QUICK=1 "$build/asan/bin/allocation_test"
     run "$1" TIDEMARK_SEED=$seed "$build/release/bin/admin_test" '--gtest_filter=Random*'
-    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/engine_test" '--gtest_filter=*Model*'
+    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/engine_test" '--gtest_filter=*Model*:FollowTest.ACopy*'
     run "$1" TIDEMARK_SEED=$seed "$build/release/bin/costs_test"
-    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/s3_test" '--gtest_filter=*Simulation*:*Random*:Takeover*:-Minio*'
+    run "$1" TIDEMARK_SEED=$seed "$build/release/bin/s3_test" '--gtest_filter=*Simulation*:*Random*:DiskCache*:Takeover*:-Minio*'
     for target in journal manifest sst shell; do
       run "$1" "$build/asan/bin/${target}_fuzzer" -seed=$seed -max_total_time=15 -len_control=0 -timeout=60 \
         -malloc_limit_mb=70 -artifact_prefix="$out/" "$out/$target"

@@ -9,7 +9,7 @@ foreach(folder common records shell dump)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(tidemark_${folder} STATIC ${sources})
 endforeach()
-target_link_libraries(tidemark_common PUBLIC tidemark_internal)
+target_link_libraries(tidemark_common PUBLIC tidemark_internal PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(tidemark_shell PUBLIC tidemark_common)
 target_link_libraries(tidemark_dump PUBLIC tidemark_common)
 target_link_libraries(tidemark_records

@@ -8,10 +8,11 @@ namespace tidemark::internal {
 namespace {
 
 template <typename Field>
-tidemark_error* AppendField(tidemark_buffer* key, Key& (Key::*append)(Field), Field field) {
+tidemark_error* AppendField(tidemark_buffer* key, Key& (Key::*append)(Field) &, Field field) {
   return Guard([&] {
     TM_REQUIRE(key);
-    key->bytes += (Key().*append)(field).view();
+    Key one;
+    key->bytes += (one.*append)(field).view();
     return absl::OkStatus();
   });
 }
@@ -30,12 +31,13 @@ tidemark_error* ReadField(tidemark_slice* key, absl::StatusOr<Field> (KeyReader:
   });
 }
 
-tidemark_error* AppendBytesField(tidemark_buffer* key, Key& (Key::*append)(std::string_view),
+tidemark_error* AppendBytesField(tidemark_buffer* key, Key& (Key::*append)(std::string_view) &,
                                  tidemark_slice field) {
   return Guard([&] {
     TM_REQUIRE(key);
     TM_REQUIRE(field);
-    key->bytes += (Key().*append)(View(field)).view();
+    Key one;
+    key->bytes += (one.*append)(View(field)).view();
     return absl::OkStatus();
   });
 }

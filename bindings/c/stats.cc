@@ -21,7 +21,7 @@ tidemark_error* tidemark_store_get_stats(const tidemark_store* store, tidemark_s
     TM_REQUIRE(store);
     auto made = std::make_unique<tidemark_stats>();
     made->stats = store->store->GetStats();
-    made->named = made->stats.ToMetrics();
+    made->named = made->stats.ToMetrics({.vnodes = true});
     for (const Metric& metric : made->named) {
       made->metrics.push_back({metric.name.c_str(), metric.value});
     }
@@ -65,6 +65,27 @@ tidemark_error* tidemark_stats_to_prometheus(const tidemark_stats* stats, tidema
     TM_REQUIRE(stats);
     TM_REQUIRE(result);
     result->bytes = stats->stats.ToPrometheus();
+    return absl::OkStatus();
+  });
+}
+
+tidemark_error* tidemark_to_prometheus(const tidemark_labelled_stats* stores, size_t count,
+                                       tidemark_buffer* result) {
+  return Guard([&] {
+    TM_REQUIRE_ARRAY(stores, count);
+    TM_REQUIRE(result);
+    std::vector<LabelledStats> all;
+    for (const tidemark_labelled_stats& store : std::span(stores, count)) {
+      TM_REQUIRE(store.stats);
+      TM_REQUIRE_ARRAY(store.labels, store.label_count);
+      all.push_back({store.stats->stats, {.vnodes = store.vnodes}});
+      for (const tidemark_label& label : std::span(store.labels, store.label_count)) {
+        TM_REQUIRE(label.name);
+        TM_REQUIRE(label.value);
+        all.back().options.labels.emplace(View(label.name), View(label.value));
+      }
+    }
+    result->bytes = ToPrometheus(all);
     return absl::OkStatus();
   });
 }

@@ -49,6 +49,8 @@ TableWriter::TableWriter(const std::shared_ptr<StoreContext>& context, WriterSer
       services_(services),
       table_(services.pending.Find(table.id)),
       empty_ranges_(std::make_shared<EmptyRanges>(context->resources.budget())),
+      own_charge_(context->resources.budget(), MemoryUse::kVersions,
+                  sizeof(TableWriter) + sizeof(EmptyRanges) + kKiB),
       sealed_through_(seat.floor()),
       seat_(std::move(seat)),
       buffer_(context->resources.budget(), context->tuning(), sealed_through_, prefix_) {

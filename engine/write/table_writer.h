@@ -76,6 +76,8 @@ class TableWriter final : public RowSource, public std::enable_shared_from_this<
   const std::shared_ptr<PendingRows> table_;
   const PrefixRule prefix_{options_};
   const std::shared_ptr<EmptyRanges> empty_ranges_;
+  // With a thousand writers, they and their seats and small containers are megabytes.
+  const MemoryCharge own_charge_;
 
   // The user's thread alone has these.
   Epoch sealed_through_;

@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "examples/recipes/status_macros.h"
+#include "tidemark/recipes/status_macros.h"
 
 namespace tidemark::recipes {
 

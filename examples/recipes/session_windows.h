@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "examples/recipes/event_times.h"
-#include "examples/recipes/status_macros.h"
-#include "examples/recipes/timers.h"
+#include "tidemark/recipes/event_times.h"
+#include "tidemark/recipes/status_macros.h"
+#include "timers.h"
 
 namespace tidemark::recipes {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "examples/recipes/status_macros.h"
+#include "tidemark/recipes/status_macros.h"
 
 namespace tidemark::recipes {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "examples/recipes/event_times.h"
-#include "examples/recipes/status_macros.h"
+#include "tidemark/recipes/event_times.h"
+#include "tidemark/recipes/status_macros.h"
 
 namespace tidemark::recipes {
 

@@ -32,6 +32,11 @@ typedef struct tidemark_slice {
   size_t size;
 } tidemark_slice;
 
+// The release of this header.
+#define TIDEMARK_VERSION_MAJOR 0
+#define TIDEMARK_VERSION_MINOR 2
+#define TIDEMARK_VERSION_PATCH 0
+
 // The release of the library, as "major.minor.patch".
 const char* tidemark_version(void);
 
@@ -587,6 +592,21 @@ tidemark_error* tidemark_stats_vnodes(const tidemark_stats* stats, tidemark_slic
                                       const tidemark_vnode_stats** vnodes, size_t* count);
 double tidemark_stats_write_amplification(const tidemark_stats* stats);
 tidemark_error* tidemark_stats_to_prometheus(const tidemark_stats* stats, tidemark_buffer* result);
+typedef struct tidemark_label {
+  tidemark_slice name;
+  tidemark_slice value;
+} tidemark_label;
+
+typedef struct tidemark_labelled_stats {
+  const tidemark_stats* stats;
+  const tidemark_label* labels;
+  size_t label_count;
+  bool vnodes;  // Adds two series for each vnode of each table.
+} tidemark_labelled_stats;
+
+// One text for `count` stores, whose labels must differ.
+tidemark_error* tidemark_to_prometheus(const tidemark_labelled_stats* stores, size_t count,
+                                       tidemark_buffer* result);
 void tidemark_stats_free(tidemark_stats* stats);
 
 #ifdef __cplusplus

@@ -18,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/statusor.h"
 
@@ -65,12 +66,19 @@ class Key {
   operator std::string_view() const { return view(); }
   // NOLINTEND(google-explicit-constructor)
 
-  Key& Int64(int64_t field);
-  Key& Uint64(uint64_t field);
-  Key& Double(double field);
-  Key& String(std::string_view field);
-  Key& Sized(std::string_view field);
-  Key& Rest(std::string_view field);
+  Key& Int64(int64_t field) &;
+  Key& Uint64(uint64_t field) &;
+  Key& Double(double field) &;
+  Key& String(std::string_view field) &;
+  Key& Sized(std::string_view field) &;
+  Key& Rest(std::string_view field) &;
+  // A temporary is passed on by value, so that a reference to the result does not dangle.
+  Key Int64(int64_t field) && { return std::move(Int64(field)); }
+  Key Uint64(uint64_t field) && { return std::move(Uint64(field)); }
+  Key Double(double field) && { return std::move(Double(field)); }
+  Key String(std::string_view field) && { return std::move(String(field)); }
+  Key Sized(std::string_view field) && { return std::move(Sized(field)); }
+  Key Rest(std::string_view field) && { return std::move(Rest(field)); }
 
   std::string_view view() const {
     return long_.empty() ? std::string_view(short_.data(), short_size_) : long_;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -145,6 +146,13 @@ struct Metric {
   double value = 0;
 };
 
+struct MetricOptions {
+  // For every series. In a name, all but ASCII letters and digits becomes "_". The names table,
+  // vnode and le are taken.
+  std::map<std::string, std::string> labels = {};
+  bool vnodes = false;  // Adds two series for each vnode of each table.
+};
+
 struct Stats {
   WriteStats write;
   ReadStats read;
@@ -157,8 +165,16 @@ struct Stats {
 
   // Bytes written to SSTs and the journal for each byte of keys and values.
   double WriteAmplification() const;
-  std::vector<Metric> ToMetrics() const;
-  std::string ToPrometheus() const;
+  std::vector<Metric> ToMetrics(const MetricOptions& options = {}) const;
+  std::string ToPrometheus(const MetricOptions& options = {}) const;
 };
+
+struct LabelledStats {
+  Stats stats;
+  MetricOptions options;
+};
+
+// One text for several stores, whose labels must differ.
+std::string ToPrometheus(const std::vector<LabelledStats>& stores);
 
 }  // namespace tidemark

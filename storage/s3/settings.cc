@@ -6,7 +6,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -47,7 +46,7 @@ absl::Status ParseLocation(std::string_view location, S3Address& address) {
   if (prefix.size() > kMaxPrefixBytes) {
     return wrong(Cat("a prefix has at most ", kMaxPrefixBytes, " bytes"));
   }
-  if (Escape(prefix) != absl::StrReplaceAll(prefix, {{"\\", "\\\\"}})) {
+  if (!IsPrintable(prefix)) {
     return wrong("a prefix is UTF-8 without control characters");
   }
   for (const absl::string_view part : absl::StrSplit(prefix, '/')) {

@@ -52,10 +52,10 @@ static_assert(std::ranges::forward_range<VnodeSet> && std::equality_comparable<V
 static_assert(std::default_initializable<Key> && std::convertible_to<const Key&, string_view>);
 static_assert(std::convertible_to<string_view, Key> && std::convertible_to<const string&, Key> &&
               std::convertible_to<const char*, Key>);
-static_assert(Method<Key, Key&(int64_t)>(&Key::Int64));
-static_assert(Method<Key, Key&(uint64_t)>(&Key::Uint64));
-static_assert(Method<Key, Key&(double)>(&Key::Double));
-static_assert(Method<Key, Key&(string_view)>(&Key::String));
+static_assert(Method<Key, Key&(int64_t)&>(&Key::Int64));
+static_assert(Method<Key, Key&(uint64_t)&>(&Key::Uint64));
+static_assert(Method<Key, Key&(double)&>(&Key::Double));
+static_assert(Method<Key, Key&(string_view) &>(&Key::String));
 static_assert(std::constructible_from<KeyReader, string_view>);
 
 static_assert(WatermarkKind::kAscending < WatermarkKind::kDescending &&
@@ -136,7 +136,8 @@ static_assert(Method<Snapshot, Status(string_view, const VnodeSet&) const>(&Snap
 
 static_assert(
     Function<StatusOr<std::shared_ptr<Runtime>>(const RuntimeOptions&)>(&Runtime::Create));
-static_assert(Method<Stats, string() const>(&Stats::ToPrometheus));
+static_assert(same_as<decltype(Stats().ToPrometheus()), string>);
+static_assert(same_as<decltype(Key().String("a").Int64(1)), Key>);  // So a reference keeps it.
 
 static_assert(
     Function<StatusOr<std::unique_ptr<Store>>(string_view, const Options&)>(&Store::Open));

@@ -145,7 +145,21 @@ TEST(StatsTest, PrometheusTextHasTypesBucketsAndSafeLabels) {
           "# TYPE tidemark_write_late_writes_total counter\ntidemark_write_late_writes_total 3\n"));
   EXPECT_THAT(text, HasSubstr("commit_seconds_bucket{le=\"0.000002\"} "
                               "0\ntidemark_write_commit_seconds_bucket{le=\"0.000004\"} 1\n"));
-  EXPECT_THAT(text, HasSubstr(R"(tidemark_vnode_rows{table="a\"\\x0a\\xff",vnode="2"} 7)"));
+  EXPECT_THAT(text, testing::Not(HasSubstr("tidemark_vnode_")));
+  EXPECT_THAT(stats.ToPrometheus({.vnodes = true}),
+              HasSubstr(R"(vnode_rows{table="a\"\\x0a\\xff",table_escaped="true",vnode="2"} 7)"));
+}
+
+TEST(StatsTest, StoresAreJoinedUnderTheirLabelsAndABackslashStaysOne) {
+  Stats stats;
+  stats.tables.push_back({.name = R"(CORP\ada)", .rows = 7, .vnodes = {}});
+  const std::string text = ToPrometheus(
+      {{stats, {.labels = {{"job-id", "a"}}}}, {stats, {.labels = {{"job-id", "b"}}}}});
+  EXPECT_THAT(text, HasSubstr(R"(# HELP tidemark_table_rows Stored versions, dead ones included.
+# TYPE tidemark_table_rows gauge
+tidemark_table_rows{job_id="a",table="CORP\\ada"} 7
+tidemark_table_rows{job_id="b",table="CORP\\ada"} 7
+)"));
 }
 
 TEST(BlockHeapTest, PiecesNeverOverlapAndAreJoinedWhenFreed) {

@@ -101,7 +101,8 @@ class ExportsTest(unittest.TestCase):
 
     def test_the_library_exports_the_header_and_nothing_else(self):
         symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", LIBRARY], text=True)
-        self.assertEqual({line.split()[-1] for line in symbols.splitlines()}, self.declared)
+        self.assertEqual({line.split()[-1] for line in symbols.splitlines()},
+                         {"TIDEMARK_0.2", *(f"{name}@@TIDEMARK_0.2" for name in self.declared)})
 
     def test_every_function_is_called_by_a_test(self):
         tests = "".join(path.read_text() for path in [*HERE.glob("*.c"), *HERE.glob("*.py")])

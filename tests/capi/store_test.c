@@ -269,6 +269,10 @@ static void UpkeepShowsInTheStatistics(Fixture* f) {
   CHECK(tidemark_stats_write_amplification(stats) > 1);
   OK(tidemark_stats_to_prometheus(stats, f->buffer));
   CHECK(strstr(tidemark_buffer_bytes(f->buffer).data, files) != NULL);
+  const tidemark_label label = {Text("job"), Text("a")};
+  const tidemark_labelled_stats labelled = {stats, &label, 1, true};
+  OK(tidemark_to_prometheus(&labelled, 1, f->buffer));
+  CHECK(strstr(tidemark_buffer_bytes(f->buffer).data, "vnode_rows{job=\"a\",table=\"t\",") != NULL);
   tidemark_stats_free(stats);
 }
 

@@ -1,4 +1,5 @@
 // Errors, keys, vnode sets and the growth of options.
+#include <stdio.h>
 #include <string.h>
 
 #include "tests/capi/harness.h"
@@ -135,7 +136,16 @@ static void MalformedArgumentsAreNamed(Fixture* f) {
   CHECK(iterator == NULL && Scans(reader, NULL, ""));
 }
 
+static void TheHeaderAndTheLibraryAreOfOneRelease(Fixture* f) {
+  (void)f;
+  char text[32];
+  snprintf(text, sizeof text, "%d.%d.%d", TIDEMARK_VERSION_MAJOR, TIDEMARK_VERSION_MINOR,
+           TIDEMARK_VERSION_PATCH);
+  CHECK(strcmp(text, tidemark_version()) == 0);
+}
+
 void RunValueTests(void) {
+  RUN(TheHeaderAndTheLibraryAreOfOneRelease);
   RUN(KeyFieldsComeBackInOrder);
   RUN(VnodeSetsCombineAndNullIsAll);
   RUN(OptionsOfNewerProgramsWork);

@@ -1,10 +1,12 @@
 """The manual quotes code that is compiled, and its links lead somewhere."""
 
+import os
 import pathlib
 import re
 import unittest
 
-ROOT = pathlib.Path(__file__).resolve().parents[2]
+# TIDEMARK_MANUAL names an installed copy.
+ROOT = pathlib.Path(os.environ.get("TIDEMARK_MANUAL") or pathlib.Path(__file__).resolve().parents[2])
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # A code block, and the file that a comment before it says it is from.
 BLOCK = re.compile(r"^(?:<!-- from (\S+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

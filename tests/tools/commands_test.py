@@ -265,6 +265,19 @@ class LoadTest(ProgramTest):
                             '{"id": 2, "v": 0, "at": "1970-01-01T00:00:00.007Z"}')
         self.assertEqual(self.tidemark("scan", "s", "u"), '0 1 "[1]" time=86400000\n0 2 0 time=7\n')
 
+    def test_says_how_many_rows_its_records_left(self):
+        self.assertEqual(self.tidemark("load", "s", "t", "-", "--key", "k", stdin="k,v\na,1\na,2\nb,3\n"),
+                         "loaded 3 records into t at epoch 1; it now has 2 rows\n")
+
+    def test_a_row_has_a_limit_of_cells(self):
+        def wide(cells):
+            return "k," + ",".join(f"c{i}" for i in range(cells - 1)) + "\n" + "1," * (cells - 1) + "1\n"
+
+        load = ["load", "s", "t", "-", "--key", "k"]
+        self.tidemark(*load, stdin=wide(16384))
+        for text in [wide(16385), wide(80000), "k,v\n" + "," * 10**6, "," * 10**6]:
+            self.refused("INVALID_ARGUMENT.*at most 16,384 cells", *load, stdin=text)
+
     def test_is_one_commit_or_none(self):
         self.shell("create t; put t 0 k v; commit 1")
         before = self.rows()

@@ -10,6 +10,7 @@ import unittest
 from programs import BIN, TIMEOUT, ProgramTest
 
 JOB = [BIN / "tidemark-window-count", "--store", "s", "--time", "at", "--key", "who"]
+KEYS = ["a", "ab", "é", "", "CORP\\ada", "two\nlines"]
 WINDOW, LATENESS = 60, 20
 FLAGS = ["--window", "1m", "--lateness", "20s"]
 
@@ -22,7 +23,7 @@ def iso(seconds):
 def generate(count):
     """Out of order, some too late, and from before 1970 to after it."""
     choose = random.Random(1)
-    return [(i - count // 2 - int(choose.expovariate(1 / 15)), choose.choice(["a", "ab", "é", ""]))
+    return [(i - count // 2 - int(choose.expovariate(1 / 15)), choose.choice(KEYS))
             for i in range(count)]
 
 

@@ -61,6 +61,16 @@ absl::StatusOr<uint64_t> LoadAndCommit(const LoadFlags& flags, RecordReader& rec
   return count;
 }
 
+absl::StatusOr<uint64_t> CountRows(const Store& store, std::string_view table) {
+  TM_ASSIGN_OR_RETURN(const Snapshot snapshot, store.NewSnapshot());
+  TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(table));
+  uint64_t count = 0;
+  Iterator row = reader.Scan(VnodeSet::All());
+  for (; row.Valid(); row.Next(), ++count) TM_RETURN_IF_ERROR(CheckInterrupt());
+  TM_RETURN_IF_ERROR(row.status());
+  return count;
+}
+
 }  // namespace
 
 absl::Status Run(const LoadFlags& flags, const Options& options) {
@@ -80,7 +90,11 @@ absl::Status Run(const LoadFlags& flags, const Options& options) {
     return count.status();
   }
   std::cout << "loaded " << Plural(*count, "record") << " into " << Quote(flags.table)
-            << " at epoch " << store->LastCommit().epoch << '\n';
+            << " at epoch " << store->LastCommit().epoch << std::flush;
+  // The commit stands, whatever becomes of the count.
+  if (const absl::StatusOr<uint64_t> rows = CountRows(*store, flags.table); rows.ok())
+    std::cout << "; it now has " << Plural(*rows, "row");
+  std::cout << '\n';
   if (const uint64_t late = store->GetStats().write.late_writes; late > 0) {
     std::cerr << "warning: the table's watermark hides " << CountText(late) << " of them\n";
   }

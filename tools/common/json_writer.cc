@@ -1,8 +1,10 @@
 #include "tools/common/json_writer.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "tools/common/errors.h"
 
 namespace tidemark::tools {
@@ -26,6 +28,12 @@ std::string JsonString(std::string_view text) {
       absl::StrAppendFormat(&json, "\\u%04x", c);
     }
   }
+}
+
+JsonWriter& JsonWriter::Text(std::string_view text) {
+  // Only as ASCII are all control characters kept from a terminal.
+  return Literal(nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/!internal::IsPrintable(text),
+                                           nlohmann::json::error_handler_t::replace));
 }
 
 JsonWriter& JsonWriter::Bytes(std::string_view bytes) { return Text(Escape(bytes)); }

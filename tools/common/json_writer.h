@@ -30,7 +30,7 @@ class JsonWriter {
 
   // A string in which \\ and \xNN stand for a backslash and a byte.
   JsonWriter& Bytes(std::string_view bytes);
-  JsonWriter& Text(std::string_view text) { return Literal(JsonString(text)); }
+  JsonWriter& Text(std::string_view text);  // UTF-8, which a reader gets back as it is.
   JsonWriter& Number(std::integral auto number) { return Literal(std::to_string(number)); }
   JsonWriter& Bool(bool value) { return Literal(value ? "true" : "false"); }
   JsonWriter& KeyOrTime(const Bound& bound);

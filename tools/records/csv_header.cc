@@ -33,7 +33,7 @@ absl::StatusOr<CsvHeader> PeekRow(Lookahead& lines, size_t skipped, char delimit
   CsvSplitter splitter(delimiter, line->end);
   for (size_t i = 1; line != nullptr && i <= kHeaderLines; ++i) {
     const CsvSplitter::Outcome outcome = splitter.Feed(*line);
-    if (outcome == CsvSplitter::Outcome::kRow) {
+    if (outcome == CsvSplitter::Outcome::kRow || outcome == CsvSplitter::Outcome::kTooWide) {
       row.last_line = line->number;
       row.names = std::move(splitter.cells());
     }
@@ -62,6 +62,7 @@ absl::StatusOr<CsvHeader> PeekLikeliestRow(Lookahead& lines, size_t skipped,
 absl::Status NoSuchColumn(const std::string& file, const CsvHeader& row,
                           const std::vector<WantedColumn>& columns) {
   constexpr size_t kListed = 20;
+  if (row.names.size() > CsvSplitter::kMaxCells) return TooManyCells(file, row.first_line);
   if (row.names.empty()) {
     return ErrorAt(file, row.first_line, 1, "the double quotes of the header do not pair up");
   }

@@ -55,6 +55,7 @@ class CsvParser final : public RecordParser {
     for (size_t bytes = 0; more && bytes <= kMaxValueBytes; bytes += line_.text.size() + 1) {
       const CsvSplitter::Outcome outcome = splitter_.Feed(line_);
       if (outcome == CsvSplitter::Outcome::kRow) return true;
+      if (outcome == CsvSplitter::Outcome::kTooWide) return TooManyCells(record.file, record.line);
       if (outcome == CsvSplitter::Outcome::kBroken) {
         return Broken(record, Cat("text follows the cell's closing quote",
                                   line_.number > record.line ? Cat(" in line ", line_.number) : "",
@@ -80,6 +81,8 @@ absl::StatusOr<std::unique_ptr<RecordParser>> NewCsvParser(Lookahead& lines,
                                                            const std::vector<WantedColumn>& columns,
                                                            const InputOptions& options) {
   TM_ASSIGN_OR_RETURN(CsvHeader header, FindCsvHeader(lines, columns, options));
+  if (header.names.size() > CsvSplitter::kMaxCells)
+    return TooManyCells(lines.reader().name(), header.first_line);
   for (Line line; line.number < header.last_line;) TM_RETURN_IF_ERROR(lines.Take(line).status());
   return std::make_unique<CsvParser>(std::move(header));
 }

@@ -1,6 +1,9 @@
 #include "tools/records/csv_splitter.h"
 
 #include "base/status.h"
+#include "tools/common/errors.h"
+#include "tools/common/format.h"
+#include "tools/records/record.h"
 
 namespace tidemark::tools {
 namespace {
@@ -8,6 +11,11 @@ namespace {
 constexpr unsigned char kStrict = CSV_STRICT | CSV_REPALL_NL;
 
 }  // namespace
+
+absl::Status TooManyCells(std::string_view file, uint64_t line) {
+  return ErrorAt(file, line, CsvSplitter::kMaxCells + 1,
+                 Cat("a row has at most ", CountText(CsvSplitter::kMaxCells), " cells"));
+}
 
 CsvSplitter::CsvSplitter(char delimiter, std::string_view line_end) : line_end_(line_end) {
   TM_CHECK(csv_init(&parser_, kStrict) == 0);
@@ -18,16 +26,22 @@ CsvSplitter::CsvSplitter(char delimiter, std::string_view line_end) : line_end_(
 CsvSplitter::Outcome CsvSplitter::Feed(const Line& line) {
   if (row_ended_) cells_.clear();
   row_ended_ = false;
-  if (!Parse(line.text)) return Outcome::kBroken;
+  for (size_t at = 0; at < line.text.size(); at += kMaxCells) {
+    const bool is_sound = Parse(std::string_view(line.text).substr(at, kMaxCells));
+    if (cells_.size() > kMaxCells) return Outcome::kTooWide;
+    if (!is_sound) return Outcome::kBroken;
+  }
   // A line's end is one character to libcsv, which would take "\r\n" for two rows.
   const std::string_view end = line.end.empty() || line.end == line_end_ ? "\n" : line.end;
   for (size_t i = 0; i < end.size() && !row_ended_; ++i) Parse(end.substr(i, 1));
+  if (cells_.size() > kMaxCells) return Outcome::kTooWide;
   return row_ended_ ? Outcome::kRow : Outcome::kInQuotes;
 }
 
 bool CsvSplitter::Parse(std::string_view text) {
   const auto on_cell = [](void* bytes, size_t size, void* self) {
-    static_cast<CsvSplitter*>(self)->cells_.emplace_back(static_cast<const char*>(bytes), size);
+    std::vector<std::string>& cells = static_cast<CsvSplitter*>(self)->cells_;
+    if (cells.size() <= kMaxCells) cells.emplace_back(static_cast<const char*>(bytes), size);
   };
   const auto on_row = [](int /*end*/, void* self) {
     static_cast<CsvSplitter*>(self)->row_ended_ = true;

@@ -16,7 +16,10 @@ namespace tidemark::tools {
 // cell that has none around it, as in `5" disk`, stands for itself.
 class CsvSplitter {
  public:
+  static constexpr size_t kMaxCells = 16'384;  // As many as a spreadsheet has columns.
+
   enum class Outcome : uint8_t {
+    kTooWide,   // cells() has one more than the limit, and the rest was not read.
     kRow,       // cells() is whole.
     kInQuotes,  // The row goes on in the next line.
     kBroken,    // Text follows the closing quote of the cell after cells().
@@ -28,7 +31,7 @@ class CsvSplitter {
   CsvSplitter& operator=(const CsvSplitter&) = delete;
   ~CsvSplitter() { csv_free(&parser_); }
 
-  // Not after kBroken.
+  // Not after kBroken or kTooWide.
   Outcome Feed(const Line& line);
   std::vector<std::string>& cells() { return cells_; }
 
@@ -40,5 +43,7 @@ class CsvSplitter {
   std::vector<std::string> cells_;
   bool row_ended_ = false;
 };
+
+absl::Status TooManyCells(std::string_view file, uint64_t line);
 
 }  // namespace tidemark::tools

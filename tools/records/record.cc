@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <unordered_set>
 
 #include "absl/strings/ascii.h"
 #include "base/hash.h"
@@ -101,16 +102,16 @@ absl::StatusOr<std::string_view> Record::Text(std::string_view name) const {
 absl::StatusOr<std::string> Record::ToJson() const {
   if (is_json()) return json;
   std::string object;
-  std::vector<std::string> names;
+  std::unordered_set<std::string> names;
   for (size_t i = 0; i < fields.size(); ++i) {
     const RecordField& field = fields[i];
     if (field.name.empty() && field.text.empty()) continue;
     TM_RETURN_IF_ERROR(Locate(CheckUtf8(field.name), &field));
     TM_RETURN_IF_ERROR(Locate(CheckUtf8(field.text), &field));
     std::string name = field.name.empty() ? Cat("column_", i + 1) : NormalName(field.name);
-    while (std::ranges::find(names, name) != names.end()) name += Cat("_", i + 1);
+    while (names.contains(name)) name += Cat("_", i + 1);
     object += Cat(names.empty() ? "" : ",", JsonString(name), ":", JsonString(field.text));
-    names.push_back(std::move(name));
+    names.insert(std::move(name));
   }
   return Cat("{", object, "}");
 }

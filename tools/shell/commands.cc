@@ -257,7 +257,7 @@ absl::Status Tables(const Session& session, const Arguments& /*none*/, std::ostr
 }
 
 absl::Status ShowStats(const Session& session, const Arguments& /*none*/, std::ostream& out) {
-  const std::vector<Metric> metrics = session.store().GetStats().ToMetrics();
+  const std::vector<Metric> metrics = session.store().GetStats().ToMetrics({.vnodes = true});
   for (const Metric& metric : metrics) {
     // A space in a table's name would make a third word.
     out << absl::StrReplaceAll(metric.name, {{" ", "\\x20"}})

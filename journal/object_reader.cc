@@ -50,10 +50,20 @@ absl::StatusOr<bool> ObjectReader::CatchUp(uint64_t most_bytes) {
     }
     if (Has(*newest) && reached == last()) return true;
   }
+  TM_ASSIGN_OR_RETURN(const bool found, FetchUncut(newest, *listed_records, most_bytes));
+  for (const StoredFile& file : *listed_records) {
+    const std::optional<RecordName> record = RecordName::Parse(file.name);
+    if (found && record && record->number == last()) anchor_ = file;
+  }
+  return found;
+}
 
+absl::StatusOr<bool> ObjectReader::FetchUncut(std::optional<ManifestName> newest,
+                                              const std::vector<StoredFile>& listed,
+                                              uint64_t most_bytes) {
   for (int pass = 0; pass < kMaxReadPasses; ++pass) {
     const ManifestName name = *newest;
-    absl::Status fetched = Fetch(name, LastWanted(*listed_records, name, most_bytes));
+    absl::Status fetched = Fetch(name, LastWanted(listed, name, most_bytes));
     if (!fetched.ok() && !absl::IsDataLoss(fetched)) return fetched;
     TM_ASSIGN_OR_RETURN(const auto names, ListNames<ManifestName>(storage_, kManifestFolder));
     newest = names.empty() ? std::nullopt : std::optional(names.back());
@@ -61,10 +71,6 @@ absl::StatusOr<bool> ObjectReader::CatchUp(uint64_t most_bytes) {
     if (newest == name ||
         (fetched.ok() && manifest_->format > 1 && std::ranges::binary_search(names, name))) {
       TM_RETURN_IF_ERROR(fetched);
-      for (const StoredFile& file : *listed_records) {
-        if (const auto record = RecordName::Parse(file.name); record && record->number == last())
-          anchor_ = file;
-      }
       return true;
     }
     if (!newest) {

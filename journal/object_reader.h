@@ -68,6 +68,10 @@ class ObjectReader {
   RecordNumber LastWanted(const std::vector<StoredFile>& listed, const ManifestName& name,
                           uint64_t most_bytes);
   bool Has(const ManifestName& name) const;
+  // Fetches until a manifest has outlasted the fetching of its records. False if the store has
+  // gone.
+  absl::StatusOr<bool> FetchUncut(std::optional<ManifestName> newest,
+                                  const std::vector<StoredFile>& listed, uint64_t most_bytes);
   absl::Status Fetch(const ManifestName& name, RecordNumber last_record);
   absl::Status FetchManifest(const ManifestName& name);
   absl::StatusOr<RecordObject> FetchRecord(RecordNumber number);

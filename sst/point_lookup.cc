@@ -3,6 +3,13 @@
 #include "base/status.h"
 
 namespace tidemark::internal {
+namespace {
+
+bool BeginsPast(const BlockHandle& block, Vnode vnode, std::string_view key) {
+  return block.first_vnode != vnode || KeyLess(key, block.first_key);
+}
+
+}  // namespace
 
 absl::Status PointLookup::Prepare(SstReader& reader, Vnode vnode, std::string_view key,
                                   KeyHash hash, Blocking blocking, bool is_likely) {
@@ -35,14 +42,14 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
     for (size_t i = partition_.guide().CountEndingBefore(index, vnode_, key_); i < index.size();
          ++i) {
       const BlockHandle handle = index[i];
-      if (handle.first_vnode != vnode_ || KeyLess(key_, handle.first_key)) return std::nullopt;
+      if (BeginsPast(handle, vnode_, key_)) return std::nullopt;
       if (handle.min_epoch > max_epoch) continue;
       const WantedBytes wanted =
           DataBlock::WantedFor(ShareBefore(key_, handle.first_key, handle.last_key),
                                handle.rows * key_.size(), reader_->io().tuning.block_bytes);
       BlockRef bytes = reader_->FindBlock(handle.extent, CacheUse::kFill, wanted);
-      const bool was_cached = static_cast<bool>(bytes);
-      if (!was_cached) {
+      const bool is_hot = static_cast<bool>(bytes) || reader_->io().storage->habits().keeps_cached;
+      if (!bytes) {
         TM_ASSIGN_OR_RETURN(bytes, LoadBlock(handle.extent, blocking));
       }
       pin = DataBlock(std::move(bytes));
@@ -50,7 +57,7 @@ absl::StatusOr<std::optional<RowView>> PointLookup::Find(Epoch max_epoch, Blocki
       for (size_t row = first; row < pin.size(); ++row) {
         if (!pin.HasKeyAt(row, key_)) return std::nullopt;
         if (pin.epoch(row) > max_epoch) continue;
-        if (was_cached || reader_->io().storage->habits().keeps_cached) pin.MarkHot(row);
+        if (is_hot) pin.MarkHot(row);
         return pin.row(row);
       }
     }

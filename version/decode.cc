@@ -285,6 +285,13 @@ TableDelta DecodeTableDelta(In in, AddedFiles files) {
   return delta;
 }
 
+void DecodeLaterField(In& in, Version& version) {
+  if (in.tag() == 12) version.sessions.PushBack(in.Number());
+  if (in.tag() == 13) version.clock_doubt.commits = in.Number(INT64_MAX);
+  if (in.tag() == 14) version.clock_doubt.last_reading = DecodeTime(in);
+  if (in.tag() == 15) version.last_drop = in.Number();
+}
+
 Version DecodeWholeVersion(In in) {
   Version version;
   std::vector<std::shared_ptr<TableVersion>> tables;
@@ -301,10 +308,7 @@ Version DecodeWholeVersion(In in) {
     if (in.tag() == 9) version.exported_from = ExportOrigin{in.Number()};
     if (in.tag() == 10) version.copied_from = DecodeCopyOrigin(in.Message());
     if (in.tag() == 11) parts.push_back(DecodePart(in.Message()));
-    if (in.tag() == 12) version.sessions.PushBack(in.Number());
-    if (in.tag() == 13) version.clock_doubt.commits = in.Number(INT64_MAX);
-    if (in.tag() == 14) version.clock_doubt.last_reading = DecodeTime(in);
-    if (in.tag() == 15) version.last_drop = in.Number();
+    DecodeLaterField(in, version);
   }
   if (!parts.empty()) version.holding = Holding(std::move(parts));
   std::ranges::for_each(tables,

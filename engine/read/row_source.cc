@@ -128,7 +128,7 @@ std::shared_ptr<const TableView> SnapshotTable::view() const {
 
 template <typename Read>
 auto SnapshotTable::GoingOnAfterLoss(Read read) {
-  const auto status_of = [](const auto& result) -> const absl::Status& {
+  const auto status_of = [](const auto& result) -> absl::Status {
     if constexpr (std::is_same_v<decltype(result), const absl::Status&>) {
       return result;
     } else {

@@ -120,8 +120,10 @@ TEST(GrowthTest, ALocalGetReadsJustItsBlockAndAMultiGetNeedsNoOtherThread) {
   for (const int i : {0, 3999}) ValueOf(reader, 0, NumberKey(i));
   rig.watch->Take();
   std::vector<std::string> texts;
+  texts.reserve(20);
   for (int i = 1; i < 20; ++i) texts.push_back(NumberKey(200 * i));
   std::vector<RowKey> keys;
+  keys.reserve(texts.size());
   for (const std::string& text : texts) keys.push_back({0, text});
   std::vector<std::optional<Row>> rows(keys.size());
   rig.watch->set_is_cold(true);

@@ -130,7 +130,7 @@ absl::Status Follow(const FollowFlags& flags, Store& store) {
   constexpr std::chrono::milliseconds kBetweenLooksForCtrlC(500);
   std::optional<CommitInfo> seen;
   if (flags.since) {
-    TM_ASSIGN_OR_RETURN(const Snapshot start, store.NewSnapshot(*flags.since));
+    TM_ASSIGN_OR_RETURN(const Snapshot start, store.NewSnapshot(flags.since));
     TM_ASSIGN_OR_RETURN(seen, start.Commit());
   }
   while (true) {

@@ -37,8 +37,10 @@ std::string ElementOf(JNIEnv* env, jobjectArray arrays, jsize index) {
 
 TIDEMARK_NATIVE(jlong, newRuntime, jlong memory_bytes, jint threads) {
   return AtBorder(env, [&] {
-    const tidemark_runtime_options options{sizeof options, static_cast<uint64_t>(memory_bytes),
-                                           static_cast<uint64_t>(threads)};
+    tidemark_runtime_options options{};
+    options.struct_size = sizeof options;
+    options.memory_bytes = static_cast<uint64_t>(memory_bytes);
+    options.background_threads = static_cast<uint64_t>(threads);
     auto handle = std::make_unique<RuntimeHandle>();
     tidemark_runtime* runtime = nullptr;
     Check(env, tidemark_runtime_new(&options, &runtime));

@@ -2,9 +2,11 @@ cmake_minimum_required(VERSION 3.25)
 project(tidemark VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "An embedded state store for stream processors")
 
+option(TIDEMARK_WITH_S3 "Support stores on S3-compatible storage" ON)
 option(TIDEMARK_BUILD_TOOLS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_C_API "Build the shared library of the C API" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_JNI "Build the native half of the Java API" OFF)
+option(TIDEMARK_BUILD_PYTHON "Build the native half of the Python package" OFF)
 option(TIDEMARK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEMARK_BUILD_BENCH "Build the benchmarks" OFF)
 option(TIDEMARK_BUILD_FUZZERS "Build the fuzz targets, which need clang" OFF)
@@ -16,7 +18,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_compile_options(-Wall -Wextra)
-  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)  # -Werror
+  option(CMAKE_COMPILE_WARNING_AS_ERROR "-Werror" ON)
   # Clang 19 blames the caller of std::stable_sort for what libstdc++ 12 uses within it.
   add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
@@ -26,12 +28,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-find_package(absl REQUIRED)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(TIDEMARK_CODECS REQUIRED IMPORTED_TARGET liblz4 libzstd)
-find_path(TIDEMARK_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_path(TIDEMARK_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+include(cmake/needs.cmake)
 
 # From the top layer down. A layer includes only those after it.
 set(TIDEMARK_LAYERS
@@ -63,7 +60,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set_source_files_properties(base/hash_avx2.cc PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
 
-include(cmake/s3.cmake)
+if(TIDEMARK_WITH_S3)
+  file(GLOB s3_sources CONFIGURE_DEPENDS storage/s3/*.cc)
+  target_sources(tidemark PRIVATE ${s3_sources})
+  target_include_directories(tidemark SYSTEM PRIVATE ${TIDEMARK_SIMPLEINI_INCLUDE_DIR})
+  target_link_libraries(tidemark PRIVATE CURL::libcurl OpenSSL::Crypto pugixml::pugixml
+    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  set_source_files_properties(engine/runtime/backend.cc PROPERTIES COMPILE_DEFINITIONS TIDEMARK_WITH_S3)
+endif()
 
 # The library together with its private headers, for the project's own programs.
 add_library(tidemark_internal INTERFACE)
@@ -82,6 +86,10 @@ endif()
 
 if(TIDEMARK_BUILD_JNI)
   add_subdirectory(bindings/flink/native)
+endif()
+
+if(TIDEMARK_BUILD_PYTHON)
+  add_subdirectory(bindings/python/native)
 endif()
 
 if(TIDEMARK_BUILD_TESTS)

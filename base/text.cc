@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <locale>
 
 #include "absl/strings/ascii.h"
 #include "absl/time/time.h"
@@ -15,22 +16,29 @@ bool IsControl(uint32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+struct Character {
+  char32_t code = 0;
+  size_t length = 0;  // 0 if it is malformed.
+};
+
+Character FirstCharacter(std::string_view bytes) {
+  if (const auto ascii = static_cast<uint8_t>(bytes[0]); ascii < 0x80) return {ascii, 1};
+  using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  static const Utf8& utf8 = std::use_facet<Utf8>(std::locale::classic());
+  const auto* begin = reinterpret_cast<const char8_t*>(bytes.data());
+  const char8_t* end = begin;
+  std::mbstate_t state{};
+  char32_t code = 0;
+  char32_t* written = nullptr;
+  utf8.in(state, begin, begin + bytes.size(), end, &code, &code + 1, written);
+  const bool is_surrogate = code >= 0xd800 && code < 0xe000;  // libstdc++ 12 lets them through.
+  return {code, is_surrogate ? 0 : static_cast<size_t>(end - begin)};
+}
+
 // The length of the character that `bytes` starts with, or 0 if it is malformed or a control.
 size_t PrintableLength(std::string_view bytes) {
-  const auto lead = static_cast<uint8_t>(bytes[0]);
-  if (lead < 0x80) return IsControl(lead) ? 0 : 1;
-  if (lead < 0xc0 || lead > 0xf4) return 0;
-  const size_t length = 2U + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (bytes.size() < length) return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<uint8_t>(bytes[i]);
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3fU);
-  }
-  constexpr uint32_t kShortest[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return code < kShortest[length] || code > 0x10ffff || surrogate || IsControl(code) ? 0 : length;
+  const Character first = FirstCharacter(bytes);
+  return IsControl(first.code) ? 0 : first.length;
 }
 
 void AppendEscaped(std::string_view bytes, std::string_view after_backslash, std::string& out) {
@@ -67,6 +75,15 @@ std::string Escape(std::string_view bytes) {
   std::string out;
   AppendEscaped(bytes, "\\", out);
   return out;
+}
+
+bool IsUtf8(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const size_t length = FirstCharacter(bytes).length;
+    if (length == 0) return false;
+    bytes.remove_prefix(length);
+  }
+  return true;
 }
 
 bool IsPrintable(std::string_view bytes) {

@@ -15,6 +15,8 @@ std::string Quote(std::string_view bytes);
 // Valid UTF-8 without control characters, using \\ and \xNN. For formats that do their own quoting.
 std::string Escape(std::string_view bytes);
 
+bool IsUtf8(std::string_view bytes);
+
 // Whether they are valid UTF-8 without control characters.
 bool IsPrintable(std::string_view bytes);
 

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 add_executable(tidemark-window-count window_count.cc window_count_flags.cc event_source.cc)
 target_link_libraries(tidemark-window-count PRIVATE tidemark_records CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.

@@ -2,12 +2,14 @@
 # Sourced by ./dev.
 
 LIBRARY_PACKAGES=(g++ cmake ninja-build ccache pkg-config libabsl-dev libxxhash-dev libzstd-dev
-  liblz4-dev libprotozero-dev libcurl4-openssl-dev libssl-dev libpugixml-dev nlohmann-json3-dev)
-TOOL_PACKAGES=("${LIBRARY_PACKAGES[@]}" libcli11-dev libedit-dev libcsv-dev)
+  liblz4-dev libprotozero-dev libcurl4-openssl-dev libssl-dev libpugixml-dev nlohmann-json3-dev
+  libsimpleini-dev)
+TOOL_PACKAGES=("${LIBRARY_PACKAGES[@]}" libcli11-dev libedit-dev libcsv-dev libicu-dev)
 TEST_PACKAGES=("${TOOL_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev python3)
 BENCH_PACKAGES=("${TOOL_PACKAGES[@]}" libbenchmark-dev python3)
 SANITIZER_PACKAGES=("${TEST_PACKAGES[@]}" clang-19 libclang-rt-19-dev llvm-19)
 JAVA_PACKAGES=("${LIBRARY_PACKAGES[@]}" default-jdk-headless maven patchelf)
+PYTHON_PACKAGES=("${LIBRARY_PACKAGES[@]}" python3-dev python3-venv)
 FORMAT_PACKAGES=(clang-format-19 git python3)
 LINT_PACKAGES=("${TEST_PACKAGES[@]}" "${BENCH_PACKAGES[@]}" "${FORMAT_PACKAGES[@]}" clang-19
   libclang-rt-19-dev clang-tidy-19 libclang-19-dev llvm-19-dev default-jdk-headless)

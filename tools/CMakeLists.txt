@@ -1,15 +1,10 @@
-# The programs' own packages.
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_library(TIDEMARK_CSV_LIBRARY csv REQUIRED)
-pkg_check_modules(TIDEMARK_EDIT REQUIRED IMPORTED_TARGET libedit)
-
 # One library for each folder.
 foreach(folder common records shell dump)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(tidemark_${folder} STATIC ${sources})
 endforeach()
-target_link_libraries(tidemark_common PUBLIC tidemark_internal PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(tidemark_common PUBLIC tidemark_internal
+                      PRIVATE nlohmann_json::nlohmann_json ICU::uc)
 target_link_libraries(tidemark_shell PUBLIC tidemark_common)
 target_link_libraries(tidemark_dump PUBLIC tidemark_common)
 target_link_libraries(tidemark_records

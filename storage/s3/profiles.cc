@@ -1,17 +1,21 @@
 #include "storage/s3/profiles.h"
 
+#define SI_IMPLEMENTATION  // Debian's header then needs no library, like the original.
+#define SI_NO_CONVERSION
+#include <SimpleIni.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <new>
 #include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "base/process.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -21,7 +25,38 @@ namespace {
 
 constexpr size_t kMaxOutputBytes = size_t{64} << 10;
 
-std::string Trim(absl::string_view text) { return std::string(absl::StripAsciiWhitespace(text)); }
+constexpr char kIndent = '>';
+
+// AWS nests settings by their indentation, which an INI parser drops. So it is made part of each
+// name.
+std::string MarkIndents(const std::string& text) {
+  std::string marked;
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    const absl::string_view rest = absl::StripLeadingAsciiWhitespace(line);
+    const bool is_setting = !rest.empty() && absl::ascii_isalnum(rest[0]);
+    marked += Cat(std::string(is_setting ? line.size() - rest.size() : 0, kIndent), rest, "\n");
+  }
+  return marked;
+}
+
+// Adds the settings of a section. One that is indented under an empty one is named "outer.inner".
+void AddSettings(const CSimpleIniCaseA::TKeyVal& section,
+                 std::map<std::string, std::string>& values) {
+  std::map<int, std::pair<std::string, std::string>> in_order;
+  for (const auto& [name, value] : section) in_order[name.nOrder] = {name.pItem, value};
+  std::string outer;
+  size_t outer_indent = 0;
+  for (const auto& [order, setting] : in_order) {
+    const auto& [marked, value] = setting;
+    const size_t indent = std::min(marked.find_first_not_of(kIndent), marked.size());
+    const std::string name = absl::AsciiStrToLower(marked.substr(indent));
+    const bool is_nested = !outer.empty() && indent > outer_indent;
+    values[is_nested ? Cat(outer, ".", name) : name] = value;
+    if (is_nested) continue;
+    outer = value.empty() ? name : "";
+    outer_indent = indent;
+  }
+}
 
 std::string Variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): we set none.
@@ -70,31 +105,18 @@ Settings::Sections Settings::Load(const char* variable, const char* file) const 
     if (home.empty()) return {};
     path.replace(0, 1, home);
   }
-  const std::string text = surroundings_.read_file(path).value_or("");
+  CSimpleIniCaseA ini(/*a_bIsUtf8=*/true, /*a_bMultiKey=*/true);
+  // It skips what it cannot parse, and so fails only for lack of memory.
+  if (ini.LoadData(MarkIndents(surroundings_.read_file(path).value_or(""))) < 0)
+    throw std::bad_alloc();
+  CSimpleIniCaseA::TNamesDepend headings;
+  ini.GetAllSections(headings);
   Sections sections;
-  std::string section;
-  std::string outer;  // The last name without a value, under which deeper lines are nested.
-  size_t outer_indent = 0;
-  for (const absl::string_view raw :
-       absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n')) {
-    const std::string line = Trim(raw);
-    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
-    if (line[0] == '[') {
-      section = line.substr(1, line.find(']') - 1);
-      std::erase_if(section, [](char c) { return c == '"' || c == '\''; });
-      absl::RemoveExtraAsciiWhitespace(&section);
-      sections[section];
-      outer.clear();
-    } else if (const size_t equals = line.find('='); equals != std::string::npos) {
-      const std::string name = absl::AsciiStrToLower(Trim(line.substr(0, equals)));
-      const std::string value = Trim(line.substr(equals + 1));
-      const size_t indent = raw.find(line[0]);
-      const bool is_nested = !outer.empty() && indent > outer_indent;
-      sections[section][is_nested ? Cat(outer, ".", name) : name] = value;
-      if (is_nested) continue;
-      outer = value.empty() ? name : "";
-      outer_indent = indent;
-    }
+  for (const auto& heading : headings) {
+    std::string name = heading.pItem;
+    std::erase_if(name, [](char c) { return c == '"' || c == '\''; });
+    absl::RemoveExtraAsciiWhitespace(&name);
+    AddSettings(*ini.GetSection(heading.pItem), sections[name]);
   }
   return sections;
 }

@@ -23,15 +23,22 @@ class ProgramTest(unittest.TestCase):
         self.dir = pathlib.Path(folder.name)
 
     def call(self, *command, status=0, stdin=""):
-        done = subprocess.run([str(word) for word in command], cwd=self.dir, input=stdin,
-                              capture_output=True, encoding="utf-8", timeout=TIMEOUT)
+        done = subprocess.run(
+            [str(word) for word in command],
+            cwd=self.dir,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=TIMEOUT,
+        )
         self.assertEqual(done.returncode, status, f"{command}\n{done.stdout[-2000:]}{done.stderr}")
         return done
 
     def start(self, *command, **options):
         pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        process = subprocess.Popen([str(word) for word in command], cwd=self.dir,
-                                   encoding="utf-8", **{**pipes, **options})
+        process = subprocess.Popen(
+            [str(word) for word in command], cwd=self.dir, encoding="utf-8", **{**pipes, **options}
+        )
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process

@@ -53,7 +53,6 @@ TEST(RecordReaderTest, EveryWayOfSavingGivesTheCleanFile) {
            "\"two\nlines\",name,id\nx,Zoë,1\ny,\"a,b\nc\",2\n"s,
            AsUtf16(u"\ufeffid\tname\r\n1\tZoë\r\n2\t\"a,b\r\nc\"\r\n", false),
            AsUtf16(u"\ufeffid,name\n1,Zoë\n2,\"a,b\nc\"\n", true),
-           AsUtf16(u"id,name\n1,Zoë\n2,\"a,b\nc\"\n", false),
            "{\"id\":1,\"name\":\"Zo\\u00eb\"}\r\n\r\n {\"Name\":\"a,b\\nc\",\"ID\":\"2\"}"s,
        }) {
     EXPECT_EQ(ReadPairs(contents).value_or("refused"), "1=Zoë;2=a,b\nc;") << contents;
@@ -99,6 +98,8 @@ TEST(RecordReaderTest, WhatIsBrokenIsRefusedWithItsPlace) {
       {"[\n{\"id\":1}]", "JSON array"},
       {"# note\n{\"id\":1}", "line 1, column 1: this is not JSON"},
       {"PK\x03\x04", "save it as CSV"},
+      {AsUtf16(u"id,name\n1,a\n", false), "no byte order mark; name its encoding"},
+      {AsUtf16(u"id,name\n1,a\n", true), "no byte order mark; name its encoding"},
   };
   for (const auto& [contents, message] : cases) {
     EXPECT_CODE(ReadPairs(contents), kInvalidArgument, message);

@@ -43,6 +43,10 @@ TEST(TimeFormatTest, CommonSpellingsGiveOneTime) {
 
 TEST(TimeFormatTest, EdgesOfTheClockAndTheCalendar) {
   EXPECT_EQ(test::Must(InUtc("2000-02-29")), "2000-02-29 00:00:00");
+  EXPECT_EQ(test::Must(InUtc("Tues, 4 Sept. 2001 5:06")), "2001-09-04 05:06:00");
+  EXPECT_EQ(test::Must(InUtc("August 1st 2001T05Z")), "2001-08-01 05:00:00");
+  EXPECT_EQ(test::Must(InUtc("2001-03-04+01:00")), "2001-03-03 23:00:00");
+  EXPECT_EQ(test::Must(InUtc("9999999999000000001")), "2286-11-20 17:46:39.000000001");
   EXPECT_EQ(test::Must(InUtc("04/04/2001 12:30 AM")), "2001-04-04 00:30:00");
   EXPECT_EQ(test::Must(InUtc("03.04.2001 12 pm")), "2001-04-03 12:00:00");
   EXPECT_EQ(test::Must(InUtc("2016-12-31T23:59:60Z")), "2016-12-31 23:59:59");
@@ -68,10 +72,27 @@ TEST(TimeFormatTest, WhatHasTwoReadingsNeedsAFormat) {
 }
 
 TEST(TimeFormatTest, WhatIsNoTimeIsRefused) {
-  for (const char* text : {"", "n/a", "2001-02-29", "2001-13-01", "13/13/2001", "2001-01", "17:06",
-                           "2001-01-01T", "2001-01-01 24:01", "2001-01-01 17:60", "2001-01-01 17:6",
-                           "2001-01-01 13:00 pm", "2001-01-01 17:06 CST", "2001-01-01 17:06+25:00",
-                           "2001-01-01 17:06 Z x", "0000-01-01", "May June 2001", "1e9"}) {
+  for (const char* text : {"",
+                           "n/a",
+                           "2001-02-29",
+                           "2001-13-01",
+                           "13/13/2001",
+                           "2001-01",
+                           "17:06",
+                           "2001-01-01T",
+                           "2001-01-01 24:01",
+                           "2001-01-01 17:60",
+                           "2001-01-01 17:6",
+                           "2001-01-01 13:00 pm",
+                           "2001-01-01 17:06 CST",
+                           "2001-01-01 17:06+25:00",
+                           "2001-01-01 17:06 Z x",
+                           "0000-01-01",
+                           "May June 2001",
+                           "1e9",
+                           "2001-01-01 176",
+                           "2001-01-01 17",
+                           "2001-01-01 infinite-future"}) {
     EXPECT_CODE(InUtc(text), kInvalidArgument) << text;
   }
   EXPECT_CODE(InUtc("3/14/2001", "dmy"), kInvalidArgument, "does not exist");

@@ -23,8 +23,10 @@ def iso(seconds):
 def generate(count):
     """Out of order, some too late, and from before 1970 to after it."""
     choose = random.Random(1)
-    return [(i - count // 2 - int(choose.expovariate(1 / 15)), choose.choice(KEYS))
-            for i in range(count)]
+    return [
+        (i - count // 2 - int(choose.expovariate(1 / 15)), choose.choice(KEYS))
+        for i in range(count)
+    ]
 
 
 def as_lines(events):
@@ -40,8 +42,10 @@ def expected(events):
             late += 1
         else:
             counts[start, key] += 1
-    rows = [{"window": iso(start), "key": key, "count": count}
-            for (start, key), count in sorted(counts.items())]
+    rows = [
+        {"window": iso(start), "key": key, "count": count}
+        for (start, key), count in sorted(counts.items())
+    ]
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), late
 
 
@@ -91,8 +95,12 @@ class WindowCountTest(ProgramTest):
     def test_refuses_to_resume_with_another_input_or_other_flags(self):
         lines = as_lines(generate(100))
         self.assertEqual(self.job(lines, *FLAGS, "--pause-after", 50).stdout, "")
-        others = [(lines, ["--window", "2m", "--lateness", "20s"]), (lines, ["--window", "1m"]),
-                  (lines[1:], FLAGS), (lines[:49], FLAGS)]
+        others = [
+            (lines, ["--window", "2m", "--lateness", "20s"]),
+            (lines, ["--window", "1m"]),
+            (lines[1:], FLAGS),
+            (lines[:49], FLAGS),
+        ]
         for other_lines, flags in others:
             self.assertIn("FAILED_PRECONDITION", self.job(other_lines, *flags, status=1).stderr)
         self.assertEqual(self.job(lines).stdout, expected(generate(100))[0])
@@ -106,11 +114,15 @@ class WindowCountTest(ProgramTest):
     def test_goes_on_once_a_doubtful_date_is_settled(self):
         lines = ["At;Who\n", "31/01/2001;a\n", "01/02/2001;a\n"]
         flags = ["--window", "1d", "--commit-every", 1]
-        self.assertRegex(self.job(lines, *flags, status=1).stderr,
-                         r"^error: INVALID_ARGUMENT: .*line 3, column 1 .*--time-format dmy")
+        self.assertRegex(
+            self.job(lines, *flags, status=1).stderr,
+            r"^error: INVALID_ARGUMENT: .*line 3, column 1 .*--time-format dmy",
+        )
         output = self.job(lines, *flags, "--time-format", "dmy").stdout
-        self.assertEqual([json.loads(line)["window"][:10] for line in output.splitlines()],
-                         ["2001-01-31", "2001-02-01"])
+        self.assertEqual(
+            [json.loads(line)["window"][:10] for line in output.splitlines()],
+            ["2001-01-31", "2001-02-01"],
+        )
 
     def test_wrong_usage_is_status_2(self):
         for flags in ["--window 0s", "--window 5", "--window 1h --commit-every 0", "--lateness 1s"]:
@@ -118,8 +130,9 @@ class WindowCountTest(ProgramTest):
 
     def test_counts_generated_events(self):
         events = self.call(BIN / "tidemark-generate-events", 3000).stdout
-        done = self.call(JOB[0], *"--store s --input - --time time --key page --window 1d".split(),
-                         stdin=events)
+        done = self.call(
+            JOB[0], *"--store s --input - --time time --key page --window 1d".split(), stdin=events
+        )
         self.assertEqual(sum(json.loads(line)["count"] for line in done.stdout.splitlines()), 3000)
 
 

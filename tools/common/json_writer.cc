@@ -1,33 +1,15 @@
 #include "tools/common/json_writer.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/str_format.h"
 #include "base/text.h"
 #include "tools/common/errors.h"
 
 namespace tidemark::tools {
 
 std::string JsonString(std::string_view text) {
-  const auto is_plain = [](char c) {
-    return c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' ';
-  };
-  std::string json = "\"";
-  while (true) {
-    const std::string_view plain(text.begin(), std::ranges::find_if_not(text, is_plain));
-    json += plain;
-    if (plain.size() == text.size()) return std::move(json) + '"';
-    const char c = text[plain.size()];
-    text.remove_prefix(plain.size() + 1);
-    if (c == '"' || c == '\\') {
-      json += {'\\', c};
-    } else if (c == '\n') {
-      json += "\\n";
-    } else {
-      absl::StrAppendFormat(&json, "\\u%04x", c);
-    }
-  }
+  return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/false,
+                                   nlohmann::json::error_handler_t::replace);
 }
 
 JsonWriter& JsonWriter::Text(std::string_view text) {

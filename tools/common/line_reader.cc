@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unicode/ucnv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,16 +20,6 @@ using std::string_view_literals::operator""sv;
 constexpr size_t kReadBytes = size_t{64} << 10;
 constexpr std::string_view kUtf8 = "UTF-8";
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
-// By the byte order mark, or else by the zeros that pad the first character.
-std::string_view DetectEncoding(std::string_view start) {
-  if (start.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (start.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (start.starts_with("\xff\xfe")) return "UTF-16LE";
-  if (start.starts_with("\xfe\xff")) return "UTF-16BE";
-  if (start.size() < 2 || (start[0] == '\0') == (start[1] == '\0')) return kUtf8;
-  return start[1] == '\0' ? "UTF-16LE" : "UTF-16BE";
-}
 
 absl::StatusOr<iconv_t> OpenConverter(const std::string& encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
@@ -121,7 +112,15 @@ absl::Status LineReader::ReadMore() {
 
   if (encoding_.empty()) {
     if (raw_.size() < 4 && !ended_) return absl::OkStatus();
-    TM_RETURN_IF_ERROR(SetEncoding(std::string(DetectEncoding(raw_))));
+    UErrorCode error = U_ZERO_ERROR;
+    const char* marked = ucnv_detectUnicodeSignature(raw_.data(), static_cast<int32_t>(raw_.size()),
+                                                     nullptr, &error);
+    if (marked == nullptr && raw_.find('\0') < 2) {
+      return InvalidArgument(name_,
+                             ": line 1, column 1: the text is not UTF-8, and has no byte order "
+                             "mark; name its encoding, like --encoding utf-16le");
+    }
+    TM_RETURN_IF_ERROR(SetEncoding(std::string(marked != nullptr ? marked : kUtf8)));
   }
   Convert();
   return absl::OkStatus();

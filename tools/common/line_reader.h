@@ -25,8 +25,8 @@ class LineReader {
   // The largest key and value fit, with every byte escaped in JSON.
   static constexpr size_t kMaxLineBytes = size_t{384} << 20;
 
-  // "-" is standard input. `encoding` is a name that iconv knows. Without one, the start of the
-  // input tells UTF-16 and UTF-32, and anything else is passed on unchanged.
+  // "-" is standard input. `encoding` is a name that iconv knows. Without one, a byte order
+  // mark gives it, and input that has none is passed on unchanged.
   static absl::StatusOr<std::unique_ptr<LineReader>> Open(const std::string& path,
                                                           const std::string& encoding = {});
   // Gives `name` back, if it is that of an encoding.

@@ -1,7 +1,6 @@
 #include "tools/records/record.h"
 
 #include <algorithm>
-#include <bit>
 #include <unordered_set>
 
 #include "absl/strings/ascii.h"
@@ -12,26 +11,8 @@
 namespace tidemark::tools {
 namespace {
 
-bool IsUtf8(std::string_view text) {
-  constexpr uint32_t kSmallest[] = {0, 0x80, 0x800, 0x10000};
-  for (size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<uint8_t>(text[at++]);
-    if (lead < 0x80) continue;
-    const int more = std::countl_one(lead) - 1;
-    if (more < 1 || more > 3) return false;
-    uint32_t code = lead & (0x3fU >> more);
-    for (int i = 0; i < more; ++i, ++at) {
-      if (at == text.size() || (static_cast<uint8_t>(text[at]) & 0xc0) != 0x80) return false;
-      code = code << 6 | (static_cast<uint8_t>(text[at]) & 0x3fU);
-    }
-    if (code < kSmallest[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-      return false;
-  }
-  return true;
-}
-
 absl::Status CheckUtf8(std::string_view text) {
-  if (IsUtf8(text)) return absl::OkStatus();
+  if (internal::IsUtf8(text)) return absl::OkStatus();
   return InvalidArgument(Excerpt(text),
                          " is not UTF-8; name the encoding, like --encoding windows-1252");
 }

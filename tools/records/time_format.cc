@@ -1,10 +1,7 @@
 #include "tools/records/time_format.h"
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
 #include <span>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -14,209 +11,178 @@ namespace tidemark::tools {
 namespace {
 
 using Order = TimeFormat::Order;
+using Unit = TimeFormat::Unit;
+using Patterns = std::span<const char* const>;
 
-constexpr std::string_view kMonths[] = {"january",   "february", "march",    "april",
-                                        "may",       "june",     "july",     "august",
-                                        "september", "october",  "november", "december"};
-constexpr std::string_view kWeekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                          "friday", "saturday", "sunday"};
+// The patterns of a day have "-" for whatever stands between its three parts.
+constexpr const char* kCertainDays[] = {"%E4Y-%m-%d", "%E4Y-%b-%d", "%d-%b-%E4Y", "%b-%d-%E4Y"};
+constexpr const char* kDayFirstDays[] = {"%d-%m-%E4Y", "%d-%m-%y", "%d-%b-%y", "%b-%d-%y"};
+constexpr const char* kMonthFirstDays[] = {"%m-%d-%E4Y", "%m-%d-%y", "%b-%d-%y", "%d-%b-%y"};
+constexpr const char* kYearFirstDays[] = {"%y-%m-%d", "%y-%b-%d"};
+constexpr const char* kClocks[] = {"%H:%M:%E*S", "%H:%M", "%I:%M:%E*S %p", "%I:%M %p",
+                                   "%I %p",      "t %H",  "%H%M%E*S",      "%H%M"};
+constexpr const char* kZones[] = {"", "%Ez"};
+constexpr const char* kWeekdays[] = {"%a"};
+
 constexpr std::string_view kDecimalDigits = "0123456789";
+constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
 
 absl::Status NoTime() {
   return InvalidArgument(
       "is no date or time; write it like 2001-03-04 05:06:07, or give a --time-format");
 }
 
-// Of at most 18 digits.
-int64_t ToNumber(std::string_view digits) {
-  int64_t number = 0;
-  std::from_chars(digits.begin(), digits.end(), number);
-  return number;
+// By the first pattern that fits, counted from 1970.
+std::optional<absl::Duration> Match(Patterns patterns, std::string_view text) {
+  absl::Time time;
+  for (const char* pattern : patterns) {
+    if (absl::ParseTime(pattern, {text.data(), text.size()}, &time, nullptr))
+      return time - absl::UnixEpoch();
+  }
+  return std::nullopt;
 }
 
-// `unit` times 0.digits.
-absl::Duration Fraction(std::string_view digits, absl::Duration unit) {
-  absl::Duration sum;
-  for (size_t i = digits.size(); i-- > 0;) sum = (sum + unit * (digits[i] - '0')) / 10;
-  return sum;
+std::string_view TakeAnyOf(std::string_view characters, std::string_view& text) {
+  const std::string_view taken = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(taken.size());
+  return taken;
 }
 
-// Takes text in lower case apart, from the front.
-struct Scanner {
-  std::string_view Span(std::string_view characters) {
-    const std::string_view span = rest.substr(0, rest.find_first_not_of(characters));
-    rest.remove_prefix(span.size());
-    return span;
-  }
-  std::string_view Digits() { return Span(kDecimalDigits); }
-  std::string_view Letters() { return Span("abcdefghijklmnopqrstuvwxyz"); }
-  bool Take(std::string_view word) {
-    if (!rest.starts_with(word)) return false;
-    rest.remove_prefix(word.size());
-    return true;
-  }
-  // One of `names`, or its first three or more letters. Gives its number from 1, or else 0.
-  int Name(std::span<const std::string_view> names) {
-    Scanner after = *this;
-    const std::string_view word = after.Letters();
-    for (size_t i = 0; i < names.size() && word.size() >= 3; ++i) {
-      if (!names[i].starts_with(word)) continue;
-      *this = after;
-      return static_cast<int>(i) + 1;
-    }
-    return 0;
-  }
-
-  std::string_view rest;
+struct WrittenDay {
+  std::string text;  // As the patterns have it.
+  bool is_dotted = false;
 };
 
-absl::StatusOr<absl::CivilDay> MakeDay(std::string_view year, int64_t month, std::string_view day) {
-  if (year.size() != 2 && year.size() != 4) return NoTime();
-  if (day.empty() || day.size() > 2) return NoTime();
-  int64_t full_year = ToNumber(year);
-  if (year.size() == 2) full_year += full_year < 69 ? 2000 : 1900;  // As strptime does.
-  const absl::CivilDay date(full_year, month, ToNumber(day));
-  if (date.month() == month && date.day() == ToNumber(day)) return date;
-  return InvalidArgument("has day ", day, " of month ", month, ", which does not exist");
+WrittenDay TakeDay(std::string_view& text) {
+  if (std::string_view rest = text; TakeAnyOf(kDecimalDigits, rest).size() == 8) {
+    const std::string_view digits = std::exchange(text, rest);
+    return {Cat(digits.substr(0, 4), "-", digits.substr(4, 2), "-", digits.substr(6, 2))};
+  }
+  WrittenDay day;
+  for (const char* separator : {"", "-", "-"}) {
+    if (*separator != '\0') day.is_dotted = TakeAnyOf(" ,./-", text).starts_with('.');
+    const std::string_view digits = TakeAnyOf(kDecimalDigits, text);
+    day.text += Cat(separator, digits.empty() ? TakeAnyOf(kLetters, text) : digits);
+    for (const char* ordinal : {"st", "nd", "rd", "th"}) {
+      if (text.starts_with(ordinal)) text.remove_prefix(2);
+    }
+  }
+  absl::StrReplaceAll({{"sept-", "sep-"}}, &day.text);
+  return day;
 }
 
-// Three numbers, or two and a month's name, with any of " ,./-" between them.
-absl::StatusOr<absl::CivilDay> TakeDate(Scanner& in, Order order) {
-  if (Scanner after = in; after.Digits().size() == 8) {
-    const std::string_view digits = in.Digits();
-    return MakeDay(digits.substr(0, 4), ToNumber(digits.substr(4, 2)), digits.substr(6));
+absl::StatusOr<absl::Duration> ParseDay(const WrittenDay& day, Order order) {
+  constexpr Patterns kByOrder[] = {{}, kDayFirstDays, kMonthFirstDays, kYearFirstDays};
+  for (const Patterns patterns : {Patterns(kCertainDays), kByOrder[static_cast<size_t>(order)]}) {
+    if (const auto found = Match(patterns, day.text)) return *found;
   }
-  std::vector<std::string_view> numbers;
-  int named_month = 0;
-  bool dotted = false;
-  for (int part = 0; part < 3; ++part) {
-    if (part > 0) dotted = in.Span(" ,./-").starts_with('.');
-    if (named_month == 0) {
-      named_month = in.Name(kMonths);
-      if (named_month != 0) continue;
-    }
-    numbers.push_back(in.Digits());
-    if (numbers.back().empty() || numbers.back().size() > 4) return NoTime();
-    for (const char* ordinal : {"st", "nd", "rd", "th"}) in.Take(ordinal);
-  }
-
-  if (numbers.front().size() == 4) order = Order::kYearFirst;
-  if (order == Order::kUnknown && numbers.back().size() != 4) {
-    return InvalidArgument("has a short year; give the order with --time-format dmy, mdy or ymd");
-  }
-  if (named_month != 0) {
-    if (order != Order::kYearFirst) std::swap(numbers[0], numbers[1]);
-    return MakeDay(numbers[0], named_month, numbers[1]);
-  }
-  const int64_t first = ToNumber(numbers[0]);
-  const int64_t second = ToNumber(numbers[1]);
   if (order == Order::kUnknown) {
+    const auto day_first = Match(Patterns(kDayFirstDays, 1), day.text);
     // Dates with dots have the day first, wherever they are in use.
-    if (!dotted && first <= 12 && second <= 12 && first != second) {
+    const auto month_first = Match(Patterns(kMonthFirstDays, day.is_dotted ? 0 : 1), day.text);
+    if (day_first && month_first && day_first != month_first) {
       return InvalidArgument(
           "may have the day or the month first; say which with --time-format dmy or mdy");
     }
-    order = dotted || first > 12 ? Order::kDayFirst : Order::kMonthFirst;
+    if (day_first || month_first) return day_first ? *day_first : *month_first;
+    if (std::ranges::any_of(kByOrder,
+                            [&](Patterns some) { return Match(some, day.text).has_value(); })) {
+      return InvalidArgument("has a short year; give the order with --time-format dmy, mdy or ymd");
+    }
   }
-  if (order == Order::kYearFirst) return MakeDay(numbers[0], second, numbers[2]);
-  if (order == Order::kDayFirst) return MakeDay(numbers[2], second, numbers[0]);
-  return MakeDay(numbers[2], first, numbers[1]);
-}
-
-// Like 5:06, 05:06:07.5, 050607 or 5 pm. Midnight if there is none.
-absl::StatusOr<absl::Duration> TakeClock(Scanner& in) {
-  in.Span(" ,_:");
-  const bool marked = in.Take("t") || in.Take("at ");
-  const std::string_view digits = in.Digits();
-  if (digits.empty()) return marked ? absl::StatusOr<absl::Duration>(NoTime()) : absl::Duration();
-  std::vector<std::string_view> parts = {digits.substr(0, 2)};
-  for (size_t at = 2; at < digits.size(); at += 2) parts.push_back(digits.substr(at, 2));
-  while (digits.size() <= 2 && in.Take(":")) parts.push_back(in.Digits());
-  const auto is_malformed = [](std::string_view part) { return part.size() != 2; };
-  if (parts.size() > 3 || std::any_of(parts.begin() + 1, parts.end(), is_malformed))
+  if (day.text.starts_with('-') || day.text.ends_with('-') ||
+      std::ranges::none_of(day.text, absl::ascii_isdigit)) {
     return NoTime();
-  absl::Duration clock;
-  if (parts.size() == 3 && (in.Take(".") || in.Take(","))) {
-    clock = Fraction(in.Digits(), absl::Seconds(1));
   }
+  return InvalidArgument("has a day that does not exist, or needs another --time-format");
+}
 
-  in.Span(" ");
-  int64_t hour = ToNumber(parts[0]);
-  const bool am = in.Take("am") || in.Take("a.m.");
-  const bool pm = !am && (in.Take("pm") || in.Take("p.m."));
-  if (am || pm ? hour < 1 || hour > 12 : parts.size() == 1 && !marked) return NoTime();
-  if (am || pm) hour = hour % 12 + (pm ? 12 : 0);
-  parts.resize(3);
-  const int64_t minute = ToNumber(parts[1]);
-  const int64_t second = ToNumber(parts[2]);
+// Midnight if there is none.
+absl::StatusOr<absl::Duration> ParseClock(std::string_view text) {
+  TakeAnyOf(" ,_:", text);
+  if (text.empty()) return absl::ZeroDuration();
+  if (text.starts_with('t') && text.size() > 3) text.remove_prefix(1);
+  std::string clock = absl::StrReplaceAll(std::string(text), {{",", "."}});
+  // Abseil would read the cut-off 17:6 as 17:06, and 176 too.
+  for (std::string_view rest = clock; !rest.empty() && absl::ascii_isdigit(rest[0]);
+       TakeAnyOf(":", rest)) {
+    const size_t digits = TakeAnyOf(kDecimalDigits, rest).size();
+    if (digits % 2 != 0 && clock.size() - rest.size() > 1) return NoTime();
+  }
   // A leap second counts as the one before it, so that it stays in its day.
-  clock += absl::Hours(hour) + absl::Minutes(minute) + absl::Seconds(std::min<int64_t>(second, 59));
-  if (minute > 59 || second > 60 || clock > absl::Hours(24)) {
-    return InvalidArgument("has a time of day that does not exist");
+  if (clock.find(":60") == 5) clock.replace(5, 3, ":59");
+  const bool ends_day = clock.starts_with("24");
+  if (ends_day) clock.replace(0, 2, "00");
+  const auto found = Match(kClocks, clock);
+  if (!found || (ends_day && *found != absl::ZeroDuration())) {
+    return InvalidArgument("has a time of day that does not exist, or needs a --time-format");
   }
-  return clock;
+  return ends_day ? absl::Hours(24) : *found;
 }
 
-// Like Z, UTC, +01, -0530 or GMT+05:30. Gives how far it is ahead of UTC.
-absl::StatusOr<absl::Duration> TakeZone(Scanner& in) {
-  in.Span(" ");
-  const std::string_view name = in.Letters();
-  if (!name.empty() && name != "z" && name != "utc" && name != "gmt") {
-    return InvalidArgument("ends in ", Excerpt(name),
-                           "; a zone is Z, UTC or an offset like +01:00");
-  }
-  in.Span(" ");
-  const bool behind = in.Take("-");
-  if (!behind && !in.Take("+")) return absl::Duration();
-  std::string_view hours = in.Digits();
-  std::string_view minutes = in.Take(":") ? in.Digits() : "00";
-  if (hours.size() == 4) {
-    minutes = hours.substr(2);
-    hours.remove_suffix(2);
-  }
-  if (hours.empty() || hours.size() > 2 || minutes.size() != 2) return NoTime();
-  if (ToNumber(hours) > 23 || ToNumber(minutes) > 59) return NoTime();
-  return (absl::Hours(ToNumber(hours)) + absl::Minutes(ToNumber(minutes))) * (behind ? -1 : 1);
+// What turns the zone's time into UTC.
+absl::StatusOr<absl::Duration> ParseZone(std::string_view text) {
+  std::string zone = absl::StrReplaceAll(std::string(text), {{"utc", ""}, {"gmt", ""}, {" ", ""}});
+  if (zone.size() == 2 || zone.find(':') == 2) zone.insert(1, "0");
+  if (const auto found = Match(kZones, zone)) return *found;
+  return InvalidArgument("ends in ", Excerpt(text), "; a zone is Z, UTC or an offset like +01:00");
 }
 
-absl::StatusOr<absl::Time> ParseWritten(std::string_view text, Order order) {
+absl::StatusOr<absl::Time> ParseWritten(std::string_view written, Order order) {
   // Spreadsheets put no-break spaces before "PM".
-  std::string plain = absl::StrReplaceAll(std::string(text), {{"\u00a0", " "}, {"\u202f", " "}});
-  absl::AsciiStrToLower(&plain);
-  Scanner in{plain};
-  if (in.Name(kWeekdays) != 0) in.Span(" ,.");
-  TM_ASSIGN_OR_RETURN(const absl::CivilDay day, TakeDate(in, order));
-  TM_ASSIGN_OR_RETURN(const absl::Duration clock, TakeClock(in));
-  TM_ASSIGN_OR_RETURN(const absl::Duration zone, TakeZone(in));
-  if (!in.rest.empty()) return NoTime();
-  return absl::FromCivil(day, absl::UTCTimeZone()) + clock - zone;
+  const std::string plain = absl::StrReplaceAll(
+      absl::AsciiStrToLower(std::string(written)),
+      {{"\u00a0", " "}, {"\u202f", " "}, {" at ", " "}, {"a.m.", "am"}, {"p.m.", "pm"}});
+  std::string_view text = plain;
+  if (std::string_view rest = text; Match(kWeekdays, TakeAnyOf(kLetters, rest).substr(0, 3))) {
+    TakeAnyOf(" ,.", text = rest);
+  }
+  TM_ASSIGN_OR_RETURN(const absl::Duration day, ParseDay(TakeDay(text), order));
+  std::string_view zone_text = text;
+  TakeAnyOf(" ,_:", zone_text);
+  if (zone_text.starts_with('t')) zone_text.remove_prefix(1);
+  TakeAnyOf("0123456789:., ", zone_text);
+  if (zone_text.starts_with("am") || zone_text.starts_with("pm")) zone_text.remove_prefix(2);
+  text.remove_suffix(zone_text.size());
+  TM_ASSIGN_OR_RETURN(const absl::Duration clock, ParseClock(text));
+  TM_ASSIGN_OR_RETURN(const absl::Duration zone, ParseZone(zone_text));
+  return absl::UnixEpoch() + day + clock + zone;
 }
 
 // Like -12.5.
 struct PlainNumber {
   static std::optional<PlainNumber> Parse(std::string_view text) {
-    Scanner in{text};
-    PlainNumber number{in.Take("-"), in.Digits(), in.Take(".") ? in.Digits() : ""};
-    if (number.whole.empty() || !in.rest.empty()) return std::nullopt;
+    PlainNumber number{.sign = text.starts_with('-') ? "-" : ""};
+    text.remove_prefix(number.sign.size());
+    number.whole = TakeAnyOf(kDecimalDigits, text);
+    if (TakeAnyOf(".", text).size() == 1) number.fraction = TakeAnyOf(kDecimalDigits, text);
+    if (number.whole.empty() || !text.empty()) return std::nullopt;
     return number;
   }
 
-  absl::Duration Times(absl::Duration unit) const {
-    absl::Duration sum;
-    for (const char digit : whole) sum = sum * 10 + unit * (digit - '0');
-    sum += Fraction(fraction, unit);
-    return negative ? -sum : sum;
+  absl::Time In(Unit unit) const {
+    // The point moves in the text, as the nanoseconds of late years overflow 64 bits.
+    const size_t finer = unit == Unit::kSpreadsheetDays ? 0 : 3 * static_cast<size_t>(unit);
+    std::string digits = Cat(std::string(finer, '0'), whole);
+    digits.insert(digits.size() - finer, ".");
+    absl::Duration seconds;
+    if (!absl::ParseDuration(Cat(sign, digits, fraction, "s"), &seconds))
+      return absl::InfiniteFuture();
+    if (unit != Unit::kSpreadsheetDays) return absl::UnixEpoch() + seconds;
+    // A spreadsheet's fraction of a day is rounded, and 01:00 must not become 00:59:59.999.
+    return absl::FromCivil(absl::CivilDay(1899, 12, 30), absl::UTCTimeZone()) +
+           absl::Floor(seconds * 86400 + absl::Milliseconds(500), absl::Seconds(1));
   }
 
-  bool negative;
-  std::string_view whole;
-  std::string_view fraction;
+  std::string_view sign;
+  std::string_view whole = {};
+  std::string_view fraction = {};
 };
 
 // A Unix time from 1973 to 2286 has 9 or 10 digits, and 3 more in each finer unit. A date has 8,
 // and 12 or 14 with its time.
 absl::StatusOr<absl::Time> ParseByLength(const PlainNumber& number) {
-  const size_t digits = number.negative ? 0 : number.whole.size();
+  const size_t digits = number.sign.empty() ? number.whole.size() : 0;
   std::optional<absl::Time> date;
   if ((digits == 8 || digits == 10 || digits == 12 || digits == 14) && number.fraction.empty() &&
       (number.whole.starts_with("19") || number.whole.starts_with("20"))) {
@@ -224,14 +190,9 @@ absl::StatusOr<absl::Time> ParseByLength(const PlainNumber& number) {
     const auto parsed = ParseWritten(Cat(number.whole.substr(0, 8), clock), Order::kYearFirst);
     if (parsed.ok()) date = *parsed;
   }
-  std::optional<absl::Time> since_1970;
-  absl::Duration unit = absl::Seconds(1);
-  for (size_t shortest = 9; shortest <= 18; shortest += 3, unit /= 1000) {
-    if (digits == shortest || digits == shortest + 1) {
-      since_1970 = absl::UnixEpoch() + number.Times(unit);
-    }
-  }
-  if (date.has_value() != since_1970.has_value()) return date ? *date : *since_1970;
+  const bool is_unix = digits >= 9 && digits <= 19 && digits % 3 != 2;
+  if (date.has_value() != is_unix)
+    return date ? *date : number.In(static_cast<Unit>(digits / 3 - 3));
   return InvalidArgument(
       "is a number of no certain unit; give --time-format unix, unix-ms, unix-us, unix-ns, excel, "
       "or a pattern like %Y%m%d%H%M");
@@ -240,28 +201,18 @@ absl::StatusOr<absl::Time> ParseByLength(const PlainNumber& number) {
 }  // namespace
 
 absl::StatusOr<TimeFormat> TimeFormat::Named(std::string_view name) {
+  // In the order of the enumerators.
+  constexpr std::string_view kOrders[] = {"auto", "dmy", "mdy", "ymd"};
+  constexpr std::string_view kUnits[] = {"unix", "unix-ms", "unix-us", "unix-ns", "excel"};
   TimeFormat format;
-  if (name == "dmy") {
-    format.order_ = Order::kDayFirst;
-  } else if (name == "mdy") {
-    format.order_ = Order::kMonthFirst;
-  } else if (name == "ymd") {
-    format.order_ = Order::kYearFirst;
-  } else if (name == "unix") {
-    format.unit_ = absl::Seconds(1);
-  } else if (name == "unix-ms") {
-    format.unit_ = absl::Milliseconds(1);
-  } else if (name == "unix-us") {
-    format.unit_ = absl::Microseconds(1);
-  } else if (name == "unix-ns") {
-    format.unit_ = absl::Nanoseconds(1);
-  } else if (name == "excel") {
-    format.unit_ = absl::Hours(24);
-    format.origin_ = absl::FromCivil(absl::CivilDay(1899, 12, 30), absl::UTCTimeZone());
+  if (const auto* order = std::ranges::find(kOrders, name); order != std::end(kOrders)) {
+    format.order_ = static_cast<Order>(order - kOrders);
+  } else if (const auto* unit = std::ranges::find(kUnits, name); unit != std::end(kUnits)) {
+    format.unit_ = static_cast<Unit>(unit - kUnits);
   } else if (name.find('%') != std::string_view::npos) {
     // Abseil's %Y would take all the digits of 20010304.
     format.pattern_ = absl::StrReplaceAll(std::string(name), {{"%%", "%%"}, {"%Y", "%E4Y"}});
-  } else if (name != "auto") {
+  } else {
     return InvalidArgument(Excerpt(name),
                            " is none of auto, dmy, mdy, ymd, unix, unix-ms, unix-us, unix-ns, "
                            "excel, or a pattern like \"%d/%m/%Y %H:%M\"");
@@ -290,11 +241,7 @@ absl::StatusOr<absl::Time> TimeFormat::ParseAnyYear(std::string_view text) const
   }
   const std::optional<PlainNumber> number = PlainNumber::Parse(text);
   if (!number) return ParseWritten(text, order_);
-  if (unit_ == absl::ZeroDuration()) return ParseByLength(*number);
-  const absl::Time time = origin_ + number->Times(unit_);
-  if (unit_ != absl::Hours(24)) return time;
-  // A spreadsheet's fraction of a day is rounded, and 01:00 must not become 00:59:59.999.
-  return absl::FromUnixSeconds(absl::ToUnixSeconds(time + absl::Milliseconds(500)));
+  return unit_ ? number->In(*unit_) : ParseByLength(*number);
 }
 
 }  // namespace tidemark::tools

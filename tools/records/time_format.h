@@ -7,6 +7,7 @@
 // Nothing is guessed: 03/04/2001, 03/04/01 and 36954 are refused until a format is named.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,13 +20,14 @@ namespace tidemark::tools {
 class TimeFormat {
  public:
   enum class Order : uint8_t { kUnknown, kDayFirst, kMonthFirst, kYearFirst };
+  enum class Unit : uint8_t { kSeconds, kMillis, kMicros, kNanos, kSpreadsheetDays };
 
   // "auto"; the order of a date's numbers, "dmy", "mdy" or "ymd"; the unit of plain numbers,
   // "unix", "unix-ms", "unix-us", "unix-ns" or "excel"; or a pattern of strptime, like "%Y %j".
   static absl::StatusOr<TimeFormat> Named(std::string_view name);
 
   // Whether the format says what a plain number means.
-  bool covers_numbers() const { return unit_ != absl::ZeroDuration() || !pattern_.empty(); }
+  bool covers_numbers() const { return unit_.has_value() || !pattern_.empty(); }
 
   // A time in the years 1 to 9999, or INVALID_ARGUMENT.
   absl::StatusOr<absl::Time> Parse(std::string_view text) const;
@@ -34,8 +36,7 @@ class TimeFormat {
   absl::StatusOr<absl::Time> ParseAnyYear(std::string_view text) const;
 
   Order order_ = Order::kUnknown;
-  absl::Duration unit_;  // Zero if it is not known.
-  absl::Time origin_ = absl::UnixEpoch();
+  std::optional<Unit> unit_;
   std::string pattern_;
 };
 

@@ -24,6 +24,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 file(GLOB bench_sources CONFIGURE_DEPENDS *.cc)
 add_executable(tidemark-bench ${bench_sources})
+target_compile_definitions(tidemark-bench PRIVATE TIDEMARK_DEV="${PROJECT_SOURCE_DIR}/dev")
 target_include_directories(tidemark-bench SYSTEM PRIVATE ${rocksdb_include})
 target_link_libraries(tidemark-bench PRIVATE tidemark_mock_s3 CLI11::CLI11
                       nlohmann_json::nlohmann_json rocksdb PkgConfig::TIDEMARK_CODECS)

@@ -162,12 +162,14 @@ Block PeerConfigs(const Json& report) {
   return {Table({"workload", "RocksDB's fastest configuration"}, rows)};
 }
 
-Block SingleFigures(const Json& report, bool of_memory) {
+// `block` is that of memory or of Python, or else empty for all other figures.
+Block SingleFigures(const Json& report, const std::string& block) {
   std::vector<Cells> rows;
   for (const Json& entry : report.at("targets")) {
-    if ((entry.at("name") == "memory") != of_memory) continue;
+    const std::string name = TextAt(entry, "name");
+    if (block != (name == "memory" || name == "python" ? name : "")) continue;
     rows.push_back(
-        {(of_memory ? "" : NameOf(entry) + ": ") + TextAt(entry, "what"), FigureText(entry)});
+        {(block.empty() ? NameOf(entry) + ": " : "") + TextAt(entry, "what"), FigureText(entry)});
   }
   return {Table({"what", "measured"}, rows)};
 }
@@ -199,8 +201,9 @@ Blocks BlocksOf(const Json& report) {
           {"losses", Losses(report)},
           {"costs", Costs(report)},
           {"configurations", PeerConfigs(report)},
-          {"figures", SingleFigures(report, /*of_memory=*/false)},
-          {"memory", SingleFigures(report, /*of_memory=*/true)},
+          {"figures", SingleFigures(report, "")},
+          {"memory", SingleFigures(report, "memory")},
+          {"python", SingleFigures(report, "python")},
           {"variants", Grid(report, "variants", 1)},
           {"shapes", Grid(report, "shapes", 1)},
           {"commits", Grid(report, "commits", 2)},

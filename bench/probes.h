@@ -35,6 +35,9 @@ absl::StatusOr<Figures> MeasureMemory(Runner& runner, Size size);
 // In bucket_probes.cc.
 absl::StatusOr<Figures> MeasureBucket(Runner& runner, Size size);
 
+// In python_probes.cc.
+absl::StatusOr<Figures> MeasurePython(Runner& runner, Size size);
+
 // In growth_probes.cc.
 absl::StatusOr<Figures> MeasureRecovery(Runner& runner, Size size);
 

@@ -81,6 +81,7 @@ std::vector<Step> AllSteps(Size size, int pairs) {
                               ProbeStep("scan-remote", "targets", true, size, MeasureRemoteScan),
                               ProbeStep("aggregate-remote", "targets", true, size, MeasureBucket),
                               ProbeStep("recovery", "targets", true, size, MeasureRecovery),
+                              ProbeStep("python", "targets", true, size, MeasurePython),
                               ProbeStep("warmup", "targets", false, size, MeasureCachedWarmup),
                               ProbeStep("overwrites", "targets", false, size, MeasureOverwrites),
                               ProbeStep("memory", "targets", false, size, MeasureMemory)};

@@ -152,6 +152,8 @@ absl::StatusOr<std::optional<Bound>> Reader::GetWatermark(Vnode vnode) const {
   return Through(source_, [&](auto& source) { return source.GetWatermark(vnode); });
 }
 
+TableOptions Reader::table_options() const { return source_ ? source_->options() : TableOptions(); }
+
 Writer::Writer(std::shared_ptr<internal::TableWriter> writer)
     : Reader(writer), writer_(std::move(writer)) {}
 

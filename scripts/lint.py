@@ -44,15 +44,22 @@ class Unit:
 def find_code(paths):
     listing = subprocess.run(
         ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths],
-        check=True, capture_output=True, text=True).stdout
-    files = {pathlib.Path(name).resolve() for name in listing.split("\0") if name.endswith(SUFFIXES)}
+        check=True,
+        capture_output=True,
+        text=True,
+    ).stdout
+    files = {
+        pathlib.Path(name).resolve() for name in listing.split("\0") if name.endswith(SUFFIXES)
+    }
     return sorted(file for file in files if file.exists())
 
 
 @functools.cache
 def includes_of(file):
     names = (name.decode() for name in INCLUDE.findall(file.read_bytes()))
-    candidates = (folder / name for name in names for folder in (ROOT, ROOT / "include", file.parent))
+    candidates = (
+        folder / name for name in names for folder in (ROOT, ROOT / "include", file.parent)
+    )
     return [candidate for candidate in candidates if candidate.is_file()]
 
 
@@ -73,18 +80,19 @@ def plugin_flags():
 
 def build_plugin():
     if not PLUGIN.exists() or PLUGIN.stat().st_mtime < PLUGIN_SOURCE.stat().st_mtime:
-        subprocess.run([CLANG, *plugin_flags(), "-shared", "-fPIC", PLUGIN_SOURCE, "-o", PLUGIN],
-                       check=True)
+        subprocess.run(
+            [CLANG, *plugin_flags(), "-shared", "-fPIC", PLUGIN_SOURCE, "-o", PLUGIN], check=True
+        )
 
 
 def all_units():
     units = {"plugin": Unit("the lint plugin", plugin_flags(), [PLUGIN_SOURCE])}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         file = pathlib.Path(entry["file"]).resolve()
-        if BUILD in file.parents:
+        if BUILD.parent in file.parents:  # Generated, or a library's own.
             continue
         words = shlex.split(entry["command"])
-        flags, output = words[1:words.index("-o")], words[words.index("-o") + 1]
+        flags, output = words[1 : words.index("-o")], words[words.index("-o") + 1]
         target = re.search(r"CMakeFiles/(.+?)\.dir/", output).group(1)
         name = f"{file.parent.relative_to(ROOT)}/*{file.suffix} of {target}"
         unit = units.setdefault(name, Unit(name, flags, []))
@@ -96,8 +104,10 @@ def all_units():
 def units_for(files):
     """Units that read all of `files`, and those files that the build does not know."""
     everything = all_units()
-    units = [Unit(unit.name, unit.flags, [file for file in unit.files if file in files])
-             for unit in everything]
+    units = [
+        Unit(unit.name, unit.flags, [file for file in unit.files if file in files])
+        for unit in everything
+    ]
     units = [unit for unit in units if unit.files]
     missing = set(files) - with_includes(file for unit in units for file in unit.files)
     # A header is read through a source that includes it.
@@ -116,7 +126,12 @@ def tidy_version():
 
 def fingerprint(unit):
     digest = hashlib.sha256(tidy_version() + " ".join(unit.flags).replace(str(ROOT), "").encode())
-    for file in [ROOT / ".clang-tidy", PLUGIN_SOURCE, *unit.files, *sorted(with_includes(unit.files))]:
+    for file in [
+        ROOT / ".clang-tidy",
+        PLUGIN_SOURCE,
+        *unit.files,
+        *sorted(with_includes(unit.files)),
+    ]:
         digest.update(bytes(file.relative_to(ROOT)) + hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()
 
@@ -130,9 +145,21 @@ def tidy(unit):
     source.write_text("".join(f'#include "{file}"\n' for file in unit.files))
     began = time.monotonic()
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", f"--load={PLUGIN}", f"--config-file={ROOT / '.clang-tidy'}", source,
-         "--", *unit.flags],
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False)
+        [
+            CLANG_TIDY,
+            "--quiet",
+            f"--load={PLUGIN}",
+            f"--config-file={ROOT / '.clang-tidy'}",
+            source,
+            "--",
+            *unit.flags,
+        ],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
     source.unlink()
     if result.returncode != 0:
         return False, f"{unit.name}: FAILED\n{result.stdout}"

@@ -107,6 +107,17 @@ absl::StatusOr<Struct> ReadOptions(const Struct* given) {
   return known;
 }
 
+// Fills as much of the caller's struct as its `struct_size` says there is.
+template <typename Struct>
+absl::Status WriteOptions(Struct known, Struct* given) {
+  std::memcpy(&known.struct_size, given, sizeof known.struct_size);
+  if (known.struct_size != kEarlierSize<Struct>)
+    TM_RETURN_IF_ERROR(CheckStructSize(known.struct_size, sizeof known));
+  std::memset(given, 0, known.struct_size);
+  std::memcpy(given, &known, std::min(known.struct_size, sizeof known));
+  return absl::OkStatus();
+}
+
 // The C++ enumerator at a C enumerator's place in `values`.
 template <typename Enum, size_t kCount>
 absl::StatusOr<Enum> ReadEnum(uint32_t given, const std::array<Enum, kCount>& values,

@@ -30,6 +30,18 @@ absl::StatusOr<TableOptions> ToTableOptions(const tidemark_table_options* given)
   return result;
 }
 
+// It points into `key_format`.
+tidemark_table_options FromTableOptions(const TableOptions& options,
+                                        const std::string& key_format) {
+  return {.struct_size = sizeof(tidemark_table_options),
+          .vnode_count = options.vnode_count,
+          .watermark = PlaceOf(options.watermark, kWatermarkKinds),
+          .prefix_length = options.prefix_length,
+          .compression = PlaceOf(options.compression, kCompressions),
+          .key_format = Slice(key_format),
+          .prefix_fields = options.prefix_fields};
+}
+
 // `call` takes the Store, and returns a status.
 template <typename Call>
 tidemark_error* WithStore(const tidemark_store* store, const Call& call) {
@@ -91,17 +103,23 @@ tidemark_error* tidemark_store_list_tables(const tidemark_store* store,
     for (const TableInfo& table : opened.ListTables()) {
       const tidemark_slice name = Slice(table.name);
       const std::string key_format = table.options.key_format.ToString();
-      const tidemark_table_options options{
-          .struct_size = sizeof options,
-          .vnode_count = table.options.vnode_count,
-          .watermark = PlaceOf(table.options.watermark, kWatermarkKinds),
-          .prefix_length = table.options.prefix_length,
-          .compression = PlaceOf(table.options.compression, kCompressions),
-          .key_format = Slice(key_format),
-          .prefix_fields = table.options.prefix_fields};
+      const tidemark_table_options options = FromTableOptions(table.options, key_format);
       visit(context, &name, &options);
     }
     return absl::OkStatus();
+  });
+}
+
+tidemark_error* tidemark_reader_table_options(const tidemark_reader* reader,
+                                              tidemark_buffer* result,
+                                              tidemark_table_options* options) {
+  return Guard([&] {
+    TM_REQUIRE(reader);
+    TM_REQUIRE(result);
+    TM_REQUIRE(options);
+    const TableOptions table = reader->get().table_options();
+    result->bytes = table.key_format.ToString();
+    return WriteOptions(FromTableOptions(table, result->bytes), options);
   });
 }
 
@@ -181,14 +199,8 @@ tidemark_error* tidemark_store_get_retention(const tidemark_store* store,
                                              tidemark_retention* retention) {
   return WithStore(store, [&](const Store& opened) {
     TM_REQUIRE(retention);
-    size_t size = 0;
-    std::memcpy(&size, retention, sizeof size);
-    TM_RETURN_IF_ERROR(CheckStructSize(size, sizeof *retention));
     const Retention stored = opened.GetRetention();
-    const tidemark_retention known{size, stored.commits, stored.age.count()};
-    std::memset(retention, 0, size);
-    std::memcpy(retention, &known, std::min(size, sizeof known));
-    return absl::OkStatus();
+    return WriteOptions({0, stored.commits, stored.age.count()}, retention);
   });
 }
 

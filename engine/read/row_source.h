@@ -24,6 +24,7 @@ class RowSource {
                                                  const ScanOptions& options);
   absl::StatusOr<std::optional<Bound>> GetWatermark(Vnode vnode);
 
+  const TableOptions& options() const { return options_; }
   // `vnodes` with "all" spelled out, or INVALID_ARGUMENT if some are not this source's.
   absl::StatusOr<VnodeSet> Resolve(const VnodeSet& vnodes) const;
 

@@ -322,6 +322,10 @@ tidemark_error* tidemark_reader_scan(const tidemark_reader* reader, const tidema
 tidemark_error* tidemark_reader_get_watermark(const tidemark_reader* reader, uint16_t vnode,
                                               tidemark_buffer* result, tidemark_bound* bound,
                                               bool* found);
+// Fills as much of `options` as its `struct_size` says there is. The key format is put in `result`.
+tidemark_error* tidemark_reader_table_options(const tidemark_reader* reader,
+                                              tidemark_buffer* result,
+                                              tidemark_table_options* options);
 void tidemark_reader_free(tidemark_reader* reader);
 
 // Gives the next row without copying it; its slices last until the iterator's next call. At the

@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tidemark/key.h"
+#include "tidemark/table.h"
 #include "tidemark/types.h"
 #include "tidemark/vnode_set.h"
 
@@ -107,6 +108,7 @@ class Reader {
   Iterator Scan(Vnode vnode, const ScanOptions& options = {}) const;
   Iterator Scan(const VnodeSet& vnodes, const ScanOptions& options = {}) const;
   absl::StatusOr<std::optional<Bound>> GetWatermark(Vnode vnode) const;
+  TableOptions table_options() const;  // As they were when the snapshot or the writer was made.
 
  private:
   friend struct internal::Access;

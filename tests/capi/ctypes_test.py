@@ -11,8 +11,20 @@ import subprocess
 import tempfile
 import threading
 import unittest
-from ctypes import CFUNCTYPE, POINTER, Structure, byref
-from ctypes import c_bool, c_char_p, c_int64, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    byref,
+    c_bool,
+    c_char_p,
+    c_int64,
+    c_size_t,
+    c_uint16,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
 
 HERE = pathlib.Path(__file__).resolve().parent
 LIBRARY = os.environ["TIDEMARK_C_LIBRARY"]
@@ -46,28 +58,53 @@ Refresh = CFUNCTYPE(c_void_p, c_void_p, c_void_p)
 
 
 class S3Credentials(Growable):
-    _fields_ = [("access_key_id", Slice), ("secret_access_key", Slice), ("session_token", Slice),
-                ("expires_unix_nanos", c_int64)]
+    _fields_ = [
+        ("access_key_id", Slice),
+        ("secret_access_key", Slice),
+        ("session_token", Slice),
+        ("expires_unix_nanos", c_int64),
+    ]
 
 
 class S3Options(Growable):
-    _fields_ = [("endpoint", Slice), ("region", Slice), ("credentials", POINTER(S3Credentials)),
-                ("refresh_credentials", Refresh), ("refresh_context", c_void_p)]
+    _fields_ = [
+        ("endpoint", Slice),
+        ("region", Slice),
+        ("credentials", POINTER(S3Credentials)),
+        ("refresh_credentials", Refresh),
+        ("refresh_context", c_void_p),
+    ]
 
 
 class Options(Growable):
-    _fields_ = [("must_exist", c_bool), ("read_only", c_bool), ("runtime", c_void_p), ("log", Log),
-                ("log_context", c_void_p), ("s3", POINTER(S3Options))]
+    _fields_ = [
+        ("must_exist", c_bool),
+        ("read_only", c_bool),
+        ("runtime", c_void_p),
+        ("log", Log),
+        ("log_context", c_void_p),
+        ("s3", POINTER(S3Options)),
+    ]
 
 
 class Write(Structure):
-    _fields_ = [("key", Slice), ("value", Slice), ("time", c_int64), ("kind", c_uint32),
-                ("vnode", c_uint16)]
+    _fields_ = [
+        ("key", Slice),
+        ("value", Slice),
+        ("time", c_int64),
+        ("kind", c_uint32),
+        ("vnode", c_uint16),
+    ]
 
 
 class Row(Structure):
-    _fields_ = [("key", Slice), ("value", Slice), ("time", c_int64), ("vnode", c_uint16),
-                ("found", c_bool)]
+    _fields_ = [
+        ("key", Slice),
+        ("value", Slice),
+        ("time", c_int64),
+        ("vnode", c_uint16),
+        ("found", c_bool),
+    ]
 
 
 class Error(Exception):
@@ -84,7 +121,6 @@ def call(name, *arguments):
 
 
 class LibraryTest(unittest.TestCase):
-
     def new(self, kind, name, *arguments):
         handle = c_void_p()
         call(name, *arguments, byref(handle))
@@ -96,13 +132,16 @@ class LibraryTest(unittest.TestCase):
 
 
 class ExportsTest(unittest.TestCase):
-    declared = set(re.findall(r"\b(tidemark_\w+)\(",
-                              (HERE.parents[1] / "include/tidemark/c.h").read_text()))
+    declared = set(
+        re.findall(r"\b(tidemark_\w+)\(", (HERE.parents[1] / "include/tidemark/c.h").read_text())
+    )
 
     def test_the_library_exports_the_header_and_nothing_else(self):
         symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", LIBRARY], text=True)
-        self.assertEqual({line.split()[-1] for line in symbols.splitlines()},
-                         {"TIDEMARK_0.2", *(f"{name}@@TIDEMARK_0.2" for name in self.declared)})
+        self.assertEqual(
+            {line.split()[-1] for line in symbols.splitlines()},
+            {"TIDEMARK_0.2", *(f"{name}@@TIDEMARK_0.2" for name in self.declared)},
+        )
 
     def test_every_function_is_called_by_a_test(self):
         tests = "".join(path.read_text() for path in [*HERE.glob("*.c"), *HERE.glob("*.py")])
@@ -113,7 +152,6 @@ class ExportsTest(unittest.TestCase):
 
 
 class StoreTest(LibraryTest):
-
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
@@ -124,7 +162,9 @@ class StoreTest(LibraryTest):
         store = self.open(self.location)
         call("store_create_table", store, Slice(b"t"), None)
         writer = self.new("writer", "store_new_writer", store, Slice(b"t"), None)
-        writes = [Write(Slice(key), Slice(value), vnode=vnode) for (vnode, key), value in rows.items()]
+        writes = [
+            Write(Slice(key), Slice(value), vnode=vnode) for (vnode, key), value in rows.items()
+        ]
         call("writer_apply", writer, (Write * len(writes))(*writes), c_size_t(len(writes)), None)
         call("writer_seal", writer, c_uint64(2**63), None)
 
@@ -141,7 +181,15 @@ class StoreTest(LibraryTest):
         buffer = self.new("buffer", "buffer_new")
         batch, count, found = (Row * 1000)(), c_size_t(), []
         for expected in (1000, 1000, 1000, 1000, 1000, 0):
-            call("iterator_next_batch", iterator, buffer, c_size_t(0), batch, c_size_t(1000), byref(count))
+            call(
+                "iterator_next_batch",
+                iterator,
+                buffer,
+                c_size_t(0),
+                batch,
+                c_size_t(1000),
+                byref(count),
+            )
             self.assertEqual(count.value, expected)
             found += [((row.vnode, bytes(row.key)), bytes(row.value)) for row in batch[:expected]]
         self.assertEqual(found, sorted(rows.items()))
@@ -175,7 +223,6 @@ class S3OptionsTest(LibraryTest):
         self.requests = requests = []
 
         class Refuser(http.server.BaseHTTPRequestHandler):
-
             def do_GET(self):
                 requests.append(self.headers)
                 self.send_error(403)
@@ -190,8 +237,11 @@ class S3OptionsTest(LibraryTest):
         self.addCleanup(server.server_close)
         self.addCleanup(server.shutdown)
         self.endpoint = b"http://127.0.0.1:%d" % server.server_port
-        self.credentials = S3Credentials(access_key_id=Slice(b"ID"), secret_access_key=Slice(b"secret"),
-                                         session_token=Slice(b"token"))
+        self.credentials = S3Credentials(
+            access_key_id=Slice(b"ID"),
+            secret_access_key=Slice(b"secret"),
+            session_token=Slice(b"token"),
+        )
 
     def refusal(self, **fields):
         s3 = S3Options(endpoint=Slice(self.endpoint), region=Slice(b"moon-1"), **fields)
@@ -210,12 +260,17 @@ class S3OptionsTest(LibraryTest):
 
     def test_refreshed_credentials_sign_requests(self):
         lib.tidemark_s3_reply_set.restype = c_void_p
-        self.refusal(refresh_credentials=Refresh(
-            lambda _, reply: lib.tidemark_s3_reply_set(c_void_p(reply), byref(self.credentials))))
+        self.refusal(
+            refresh_credentials=Refresh(
+                lambda _, reply: lib.tidemark_s3_reply_set(c_void_p(reply), byref(self.credentials))
+            )
+        )
         self.assert_signed()
 
     def test_a_failed_refresh_reaches_the_caller(self):
-        refresh = Refresh(lambda *_: lib.tidemark_error_new(PERMISSION_DENIED, b"the vault is shut"))
+        refresh = Refresh(
+            lambda *_: lib.tidemark_error_new(PERMISSION_DENIED, b"the vault is shut")
+        )
         self.assertIn("the vault is shut", self.refusal(refresh_credentials=refresh))
         self.assertEqual(self.requests, [])
 

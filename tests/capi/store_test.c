@@ -59,6 +59,9 @@ static void TablesKeepTheirOptions(Fixture* f) {
   char notes[kNotesSize] = "";
   OK(tidemark_store_list_tables(f->store, NoteTable, notes));
   CHECK(strcmp(notes, "a:256,1,4,3 t:8,0,0,0 ") == 0);
+  tidemark_table_options options = {.struct_size = sizeof options};
+  OK(tidemark_reader_table_options(tidemark_writer_reader(f->writer), f->buffer, &options));
+  CHECK(options.vnode_count == 8 && options.key_format.size == 0);
 }
 
 static void AReadOnlyStoreFollowsTheWriterOnItsOwnRuntime(Fixture* f) {

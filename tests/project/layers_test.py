@@ -23,13 +23,15 @@ def room_of(name, rooms):
 def forbidden_includes(text, allowed):
     """The includes in `text` that reach a folder of the project which is not allowed."""
     names = re.findall(r'^\s*#\s*include\s*["<]([^">]+/[^">]+)[">]', text, re.MULTILINE)
-    return [name for name in names
-            if name != posixpath.normpath("/" + name)[1:]
-            or (name.split("/")[0] in FOLDERS and room_of(name, LAYERS + allowed) not in allowed)]
+    return [
+        name
+        for name in names
+        if name != posixpath.normpath("/" + name)[1:]
+        or (name.split("/")[0] in FOLDERS and room_of(name, LAYERS + allowed) not in allowed)
+    ]
 
 
 class LayersTest(unittest.TestCase):
-
     def check(self, files, allowed):
         self.assertTrue(files, f"no code for {allowed}")
         for path in files:

@@ -6,7 +6,9 @@ import re
 import unittest
 
 # TIDEMARK_MANUAL names an installed copy.
-ROOT = pathlib.Path(os.environ.get("TIDEMARK_MANUAL") or pathlib.Path(__file__).resolve().parents[2])
+ROOT = pathlib.Path(
+    os.environ.get("TIDEMARK_MANUAL") or pathlib.Path(__file__).resolve().parents[2]
+)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # A code block, and the file that a comment before it says it is from.
 BLOCK = re.compile(r"^(?:<!-- from (\S+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -27,7 +29,6 @@ def links(page):
 
 
 class ManualTest(unittest.TestCase):
-
     def test_the_readme_holds_the_whole_quickstart(self):
         blocks = [code for _, _, code in BLOCK.findall((ROOT / "README.md").read_text())]
         self.assertIn((ROOT / "examples/quickstart.cc").read_text(), blocks)
@@ -40,8 +41,11 @@ class ManualTest(unittest.TestCase):
 
     def test_the_recipes_page_quotes_every_recipe_and_no_other_code(self):
         blocks = BLOCK.findall((ROOT / "docs/recipes.md").read_text())
-        recipes = {str(path.relative_to(ROOT)) for path in ROOT.glob("examples/recipes/*")
-                   if path.read_text().startswith("// Recipe:")}
+        recipes = {
+            str(path.relative_to(ROOT))
+            for path in ROOT.glob("examples/recipes/*")
+            if path.read_text().startswith("// Recipe:")
+        }
         self.assertEqual({source for source, language, _ in blocks if language == "cpp"}, recipes)
 
     def test_links_lead_to_files_and_headings(self):

@@ -1,0 +1,129 @@
+// How Python calls the engine, and gets its errors.
+//
+// The rules of this folder: the engine is called only without the GIL, nobody waits for the GIL
+// while holding a lock of ours, and no thread of the engine runs Python. So nothing deadlocks on
+// the GIL, and the interpreter may end at any time.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <chrono>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "base/process.h"
+#include "base/status.h"
+
+namespace tidemark::python {
+
+namespace nb = nanobind;
+
+// Throws the status as its subclass of tidemark.Error.
+[[noreturn]] void Raise(const absl::Status& status);
+
+inline void Check(const absl::Status& status) {
+  if (!status.ok()) Raise(status);
+}
+
+template <typename T>
+T Take(absl::StatusOr<T> result) {
+  Check(result.status());
+  return *std::move(result);
+}
+
+class GilReleased {
+ public:
+  GilReleased() : thread_(PyEval_SaveThread()) {}
+  GilReleased(const GilReleased&) = delete;
+  GilReleased& operator=(const GilReleased&) = delete;
+  ~GilReleased();  // Never returns in a daemon thread that has outlived the interpreter.
+
+ private:
+  PyThreadState* const thread_;
+};
+
+template <typename Call>
+auto WithoutGil(const Call& call) {
+  const GilReleased released;
+  return call();
+}
+
+bool IsMainThread();
+
+// As WithoutGil, but throws what a signal's handler raises meanwhile. The call then goes on by
+// itself, so it must own all that it uses.
+template <typename Call>
+auto Interruptibly(Call call) {
+  if (!IsMainThread()) return WithoutGil(call);  // Python runs handlers nowhere else.
+  using Result = decltype(call());
+  auto task = std::make_shared<std::packaged_task<Result()>>(
+      // What the call owns is let go before the caller goes on: it may be a store's lock.
+      [owned = std::make_unique<Call>(std::move(call))]() mutable {
+        return (*std::exchange(owned, nullptr))();
+      });
+  std::future<Result> result = task->get_future();
+  internal::StartThread("tm-python", [task = std::move(task)] { (*task)(); }).detach();
+  while (WithoutGil([&] { return result.wait_for(std::chrono::milliseconds(50)); }) !=
+         std::future_status::ready) {
+    if (PyErr_CheckSignals() != 0) {
+      WithoutGil([&] { result = {}; });
+      throw nb::python_error();
+    }
+  }
+  return result.get();
+}
+
+// Lets Python's threads share what the engine has for one thread at a time.
+class Turns {
+ public:
+  // Without the GIL. Fails in a forked child, where the mutex may be held for ever.
+  template <typename Call>
+  auto Run(const Call& call) -> decltype(call()) {
+    TM_RETURN_IF_ERROR(birthplace_.Check());
+    const std::lock_guard lock(mutex_);
+    return call();
+  }
+
+ private:
+  const internal::Birthplace birthplace_;
+  std::mutex mutex_;
+};
+
+// A Python object's share of something whose destructor may wait.
+template <typename T>
+class Held {
+ public:
+  explicit Held(std::shared_ptr<T> object) : object_(std::move(object)) {}
+  Held(Held&&) noexcept = default;
+  ~Held() {
+    if (object_) WithoutGil([&] { object_.reset(); });
+  }
+
+  const std::shared_ptr<T>& share() const { return object_; }
+  T* operator->() const { return object_.get(); }
+
+ private:
+  std::shared_ptr<T> object_;
+};
+
+// Arguments come as they are, None included, so that values.h can say what is wrong with one.
+template <typename Argument>
+auto AnyValue() {
+  return nb::arg().none();
+}
+
+template <typename Class, typename Result, typename... Arguments>
+void Define(nb::class_<Class>& type, const char* name,
+            Result (Class::*method)(Arguments...) const) {
+  type.def(name, method, AnyValue<Arguments>()...);
+}
+
+template <typename Result, typename... Arguments>
+void Define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
+  module.def(name, function, AnyValue<Arguments>()...);
+}
+
+}  // namespace tidemark::python

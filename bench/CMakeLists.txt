@@ -1,5 +1,3 @@
-add_subdirectory(s3)
-
 find_package(benchmark REQUIRED)
 file(GLOB parts_sources CONFIGURE_DEPENDS parts/*.cc)
 add_executable(tidemark-bench-parts ${parts_sources})
@@ -23,10 +21,10 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 file(GLOB bench_sources CONFIGURE_DEPENDS *.cc)
-add_executable(tidemark-bench ${bench_sources})
+add_executable(tidemark-bench ${bench_sources} ../tests/s3/fake_s3.cc ../tests/s3/loopback_server.cc)
 target_compile_definitions(tidemark-bench PRIVATE TIDEMARK_DEV="${PROJECT_SOURCE_DIR}/dev")
 target_include_directories(tidemark-bench SYSTEM PRIVATE ${rocksdb_include})
-target_link_libraries(tidemark-bench PRIVATE tidemark_mock_s3 CLI11::CLI11
+target_link_libraries(tidemark-bench PRIVATE tidemark_internal pugixml::pugixml CLI11::CLI11
                       nlohmann_json::nlohmann_json rocksdb PkgConfig::TIDEMARK_CODECS)
 # RocksDB's prefix may bring the C++ library and the codecs that it needs. Both engines use those.
 get_filename_component(rocksdb_directory ${rocksdb_library} DIRECTORY)

@@ -87,7 +87,7 @@ class Tidemark:
         return sum(len(value or b"") for keys in pieces(self.wanted, BATCH) for value in get(keys))
 
     def scan(self) -> int:
-        return sum(len(value) for _, _, value, _ in self.writer.scan())
+        return sum(len(row.value) for row in self.writer.scan())
 
     def digest(self) -> int:
         return zlib.crc32(b"".join(row.key + row.value for row in self.writer.scan()))

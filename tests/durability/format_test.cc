@@ -10,6 +10,7 @@
 #include "base/coding.h"
 #include "tests/durability/ledger.h"
 #include "tests/durability/sample_store.h"
+#include "tests/support/every_feature.h"
 #include "tests/support/status_matchers.h"
 
 namespace tidemark::test {
@@ -77,9 +78,25 @@ void CheckFixtureStore(const fs::path& folder) {
 TEST(Format, TheStoresOfEveryReleaseOpenWithTheirContents) {
   ASSERT_TRUE(fs::exists(CurrentFixture())) << "see DISABLED_WriteTheFixture";
   for (const auto& release : fs::directory_iterator(FixtureFolder())) {
-    for (const char* name : {"killed", "closed", "exported"})
-      CheckFixtureStore(release.path() / name);
+    for (const auto& store : fs::directory_iterator(release)) {
+      if (fs::exists(store.path() / "manifest")) CheckFixtureStore(store);
+    }
   }
+}
+
+TEST(Format, TheFixtureHasEveryFeature) {
+  const Machine machine(DiskWith(ReadFixtureStore(CurrentFixture() / "featured")), /*seed=*/1);
+  EXPECT_EQ(MissingFeatures(kStorePath, {.runtime = machine.runtime}), "");
+}
+
+TEST(Format, ACommitThatAHostHasKeptIsAssembled) {
+  const fs::path folder = FixtureFolder() / "format-2/part";
+  Machine machine(DiskWith(ReadFixtureStore(folder)), /*seed=*/1);
+  const Options options = {.runtime = machine.runtime};
+  const StorePart part = {ReadFixtureFile(folder / "commit"), std::string(kStorePath)};
+  ASSERT_OK(Store::Assemble("/assembled", {&part, 1}, {.check_files = true}, options));
+  EXPECT_OK(ExpectSameText(DescribeInFull(*Must(Store::Open("/assembled", options))),
+                           ReadFixtureFile(folder.string() + ".txt")));
 }
 
 TEST(Format, AnOlderStoreOnAFullDiskCanBeEmptied) {
@@ -92,22 +109,51 @@ TEST(Format, AnOlderStoreOnAFullDiskCanBeEmptied) {
   EXPECT_LT(machine.disk->used_bytes(), full);
 }
 
+// Writes those of `files` that lie under `location`.
+void WriteFixtureFiles(const std::string& name, const FileImages& files,
+                       std::string_view location) {
+  for (const auto& [path, bytes] : files) {
+    if (!path.starts_with(location)) continue;
+    const fs::path target = CurrentFixture() / name / fs::path(path).lexically_relative(location);
+    fs::create_directories(target.parent_path());
+    std::ofstream(target, std::ios::binary) << bytes;
+  }
+}
+
+void WriteFixtureStore(const std::string& name, const FileImages& files,
+                       std::string_view location = kStorePath) {
+  WriteFixtureFiles(name, files, location);
+  Machine machine(DiskWith(ReadFixtureStore(CurrentFixture() / name)), /*seed=*/2);
+  std::ofstream(CurrentFixture() / (name + ".txt")) << DescribeInFull(*Must(machine.Open()));
+}
+
 // Run with --gtest_also_run_disabled_tests, when the format has been raised.
 TEST(Format, DISABLED_WriteTheFixture) {
   ASSERT_FALSE(fs::exists(CurrentFixture()));
   const SampleStore sample = Must(BuildSampleStore());
-  for (const auto& [name, files] : {std::pair{"killed", sample.killed},
-                                    {"closed", sample.closed},
-                                    {"exported", sample.exported}}) {
-    const fs::path folder = CurrentFixture() / name;
-    for (const auto& [path, bytes] : files) {
-      const fs::path target = folder / fs::path(path).lexically_relative(kStorePath);
-      fs::create_directories(target.parent_path());
-      std::ofstream(target, std::ios::binary) << bytes;
-    }
-    Machine machine(DiskWith(files));
-    std::ofstream(folder.string() + ".txt") << DescribeInFull(*Must(machine.Open()));
-  }
+  WriteFixtureStore("killed", sample.killed);
+  WriteFixtureStore("closed", sample.closed);
+  WriteFixtureStore("exported", sample.exported);
+
+  Machine machine(std::make_shared<SimulatedFileSystem>(), /*seed=*/0, FeatureSizes());
+  const Options options = {.runtime = machine.runtime};
+  const auto store = Must(machine.Open());
+  WriteEveryFeature(*store);
+  WriteFixtureStore("featured", machine.disk->Files());
+  ASSERT_OK(Store::Rescale("/rescaled", {{std::string(kStorePath)}}, 1, 2, {}, options));
+  WriteFixtureStore("rescaled", machine.disk->Files(), "/rescaled");
+
+  auto pending = store->CommitAsFiles(5);
+  ASSERT_OK(store->Commit(6));  // Runs the commit that is queued before it.
+  const CommitFiles commit = Must(pending.get());
+  const StorePart part = {std::string(commit.manifest()), std::string(kStorePath)};
+  FileImages files = {{Cat(kStorePath, "/commit"), part.manifest}};
+  for (const CommitFile& file : commit.files())
+    files[file.path] = machine.disk->Files().at(file.path);
+  WriteFixtureFiles("part", files, kStorePath);
+  ASSERT_OK(Store::Assemble("/assembled", {&part, 1}, {}, options));
+  std::ofstream(CurrentFixture() / "part.txt")
+      << DescribeInFull(*Must(Store::Open("/assembled", options)));
 }
 
 }  // namespace

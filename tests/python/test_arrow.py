@@ -40,6 +40,13 @@ def test_pyarrow_duckdb_and_polars_read_tables_and_scans(fill):
     assert polars.DataFrame(counts.scan(1, stop=(9,)))["key_0"].to_list() == [1, 5]
 
 
+def test_a_scan_that_has_moved_is_no_stream(fill):
+    scan = fill("f", [(0, b"a", b""), (0, b"b", b"")]).scan()
+    next(scan)
+    with pytest.raises(tidemark.FailedPreconditionError, match="moved"):
+        scan.to_arrow()
+
+
 def test_a_stream_holds_one_small_batch_at_a_time(store, fill):
     fill("f", [(0, b"%d" % n, bytes(1 << 20)) for n in range(64)])
     store.compact("f")

@@ -104,15 +104,20 @@ def test_threads_use_what_another_closes(store, seed):
     assert list(tidemark.Store("state").snapshot().table("t").scan()) == []
 
 
-@pytest.mark.parametrize("attempt", range(3))
+@pytest.mark.parametrize("attempt", range(8))
 def test_the_interpreter_ends_under_daemon_threads(run, attempt):
     program = """
         follower = tidemark.Store("state", read_only=True)
+        def fail():
+            try:
+                table.get(999, b"")
+            except tidemark.Error:
+                pass
         def repeat(call):
             while True:
                 call()
         for call in (lambda: writer.put(0, b"k", b"v"), lambda: list(table.scan()),
-                     store.snapshot, lambda: store.compact("t"),
+                     store.snapshot, lambda: store.compact("t"), lambda: table.options, fail,
                      lambda: follower.wait_for_commit(store.last_commit, 60)):
             threading.Thread(target=repeat, args=(call,), daemon=True).start()
         time.sleep(0.1)
@@ -135,6 +140,7 @@ def test_the_interpreter_ends_after_its_commits(run):
 def test_a_forked_child_is_refused_and_leaves_the_store_alone(run):
     program = """
         scan = writer.scan()
+        future = store.commit_async(1)
         stop = threading.Event()
         def write():
             while not stop.is_set():
@@ -144,7 +150,8 @@ def test_a_forked_child_is_refused_and_leaves_the_store_alone(run):
         for _ in range(20):
             if os.fork() == 0:
                 for call in (lambda: writer.get(0, b"k"), lambda: table.get(0, b"k"), store.flush,
-                             lambda: list(scan), lambda: store.commit_async(5).result()):
+                             lambda: list(scan), lambda: store.commit_async(5).result(),
+                             future.result, store.stats):
                     try:
                         call()
                         os._exit(1)
@@ -188,16 +195,24 @@ def test_a_wait_lets_other_threads_run_and_stops_on_ctrl_c(run, call):
     assert run(FILLED, program) == "b'v'\n"
 
 
-def test_an_interrupted_scan_skips_no_row_in_silence(fill):
-    scan = fill("f", [(0, b"%03d" % n, b"") for n in range(100)]).scan()
-
-    class Interrupted:
-        def next(self, count, batches=scan._batches):
-            batches.next(count)
-            raise KeyboardInterrupt
-
-    scan._batches = Interrupted()
-    with pytest.raises(KeyboardInterrupt):
-        next(scan)
-    with pytest.raises(tidemark.FailedPreconditionError, match="interrupted"):
-        next(scan)
+def test_a_scan_goes_on_after_signals_with_no_row_lost(run):
+    program = """
+        def interrupt(*_):
+            if is_inside:
+                raise KeyboardInterrupt
+        is_inside, interrupts, rows, scan = False, 0, [], iter(table.scan())
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+        while len(rows) < 20_000:
+            try:
+                is_inside = True
+                rows.extend(scan)
+                is_inside = False
+                break
+            except KeyboardInterrupt:
+                is_inside = False
+                interrupts += 1
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(rows == list(table.scan()), interrupts > 1)
+    """
+    assert run(FILLED, program) == "True True\n"

@@ -92,12 +92,15 @@ def test_a_writer_left_by_an_exception_commits_no_half_epoch(store):
 def test_a_snapshot_keeps_the_key_format_that_it_was_taken_with(store):
     write(store, 1, [(0, b"ada\0\1", b"1")])
     before = store.snapshot()
-    store.alter_table("t", key=["string"])
+    store.alter_table("t", key=iter(["string"]))
     store.alter_table("t", compression="zstd")
     assert store.tables == {"t": tidemark.TableOptions(key=("string",), compression="zstd")}
     assert store.snapshot().table("t").get(0, ("ada",)) == b"1"
     store.drop_table("t")
-    assert before.table("t").get(0, b"ada\0\1") == b"1"
+    with before:
+        assert before.table("t").get(0, b"ada\0\1") == b"1"
+    with pytest.raises(tidemark.FailedPreconditionError, match="closed"):
+        before.table("t")
 
 
 def test_history(store):
@@ -123,8 +126,9 @@ def test_history(store):
 
 
 def test_commits_in_the_background(store):
-    futures = [store.commit_async(epoch, b"%d" % epoch) for epoch in range(1, 100)]
-    assert [future.result() for future in futures] == [None] * 99
+    futures = [store.commit_async(epoch, b"%d" % epoch, sync=False) for epoch in range(1, 100)]
+    assert futures[-1].result() is None
+    assert [future.result(timeout=0) for future in futures] == [None] * 99
     assert store.last_commit.metadata == b"99"
     assert isinstance(store.commit_async(5).exception(), tidemark.Error)
 

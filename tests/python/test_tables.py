@@ -1,3 +1,4 @@
+import array
 import math
 import pickle
 import random
@@ -35,6 +36,8 @@ def test_keys_of_every_field_come_back_in_order(fill):
     key = ("int64", "uint64", "double", "string", "sized", "rest")
     table = fill("f", [(0, key, b"v") for key in reversed(ordered)], key=key)
     assert keys(table.scan()) == ordered
+    with pytest.raises(InvalidArgumentError, match="exactly"):
+        table.scan(start=(0, 0, 2**53 + 1))
     assert table.options == tidemark.TableOptions(key=key)
 
 
@@ -77,6 +80,7 @@ def test_any_stored_key_goes_back_in_as_the_same_bytes(store):
         ((0, b"raw", b""), TypeError, r"a tuple of \(int64,string\), not bytes"),
         ((0, (1, "a"), "text"), TypeError, "a value must be bytes, not str"),
         ((0, (1, "a"), 5), TypeError, "a value must be bytes, not int"),
+        ((0, (1, "a"), array.array("i", [1])), TypeError, "must be bytes, not array"),
         ((0, (1, "a"), None), TypeError, "not NoneType"),
         ((0, (1, "a" * 70_000), b""), InvalidArgumentError, "key"),
         ((-1, (1, "a"), b""), InvalidArgumentError, "vnode is out of range"),
@@ -162,6 +166,12 @@ def test_a_scan_keeps_its_place_across_loops_and_seeks(fill):
         next(scan)
 
 
+def test_a_row_that_is_kept_never_changes(fill):
+    table = fill("f", [(0, (n,), b"%d" % n) for n in range(100)], key=("int64",))
+    kept = {row for row in table.scan() if hash(row) and row.key[0] % 3 == 0}
+    assert kept == {(0, (n,), b"%d" % n, None) for n in range(0, 100, 3)}
+
+
 def test_lists_and_maps(store):
     store.create_table("lists", key=("string",), prefix_fields=1)
     store.create_table("maps", key=("string", "int64"), prefix_fields=1)
@@ -175,6 +185,8 @@ def test_lists_and_maps(store):
         assert keys(maps.scan()) == [("bob", 0), ("bob", 1)]
         with pytest.raises(InvalidArgumentError, match="prefix"):
             maps.delete_prefix(0, ("bob", 1))
+        with pytest.raises(InvalidArgumentError, match="would not fit"):
+            maps.append(0, ("bob",), b"")
 
 
 def test_watermarks_expire_rows(store):

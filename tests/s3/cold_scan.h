@@ -1,4 +1,4 @@
-// The cold scan of a dozen 2 MB files, which a test counts and a benchmark times.
+// The cold scan of a dozen 2 MB files.
 #pragma once
 
 #include <string>

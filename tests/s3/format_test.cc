@@ -7,6 +7,7 @@
 #include "admin/inspect/verify.h"
 #include "base/coding.h"
 #include "tests/s3/world.h"
+#include "tests/support/every_feature.h"
 
 namespace tidemark::test {
 namespace {
@@ -21,15 +22,41 @@ std::string ContentsOf(const std::filesystem::path& path) {
   return bytes.str();
 }
 
+FakeS3::Objects ObjectsOf(const std::filesystem::path& release) {
+  FakeS3::Objects objects;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(release / "bucket")) {
+    if (file.is_regular_file()) objects[file.path().lexically_relative(release)] = ContentsOf(file);
+  }
+  return objects;
+}
+
+std::string HistoryIn(const Store& store) {
+  std::string text;
+  for (const CommitInfo& commit : store.ListCommits())
+    text += Cat(commit.metadata, "\n", RowsIn(store, VnodeSet::All(), commit.epoch));
+  return text;
+}
+
+TEST(S3FormatTest, TheStoresWithEveryFeatureOpenWithTheirHistory) {
+  const std::filesystem::path release = BucketFixtures() / "format-2";
+  const auto server = std::make_shared<FakeS3>();
+  server->SetObjects(ObjectsOf(release));
+  const SimulatedHost host(server, 2);
+  EXPECT_EQ(MissingFeatures("s3://bucket/featured", host.options), "");
+  for (const std::string name : {"featured", "rescaled"}) {
+    const std::string location = "s3://bucket/" + name;
+    EXPECT_THAT(Must(internal::VerifyStore(location, host.options)).damage, IsEmpty());
+    const auto store = host.Open(location);
+    EXPECT_EQ(HistoryIn(*store), ContentsOf(release / (name + ".txt")));
+    for (const TableInfo& table : store->ListTables()) ASSERT_OK(store->Compact(table.name));
+    EXPECT_EQ(HistoryIn(*store), ContentsOf(release / (name + ".txt")));
+  }
+}
+
 TEST(S3FormatTest, TheBucketOfEveryReleaseOpensWithItsContents) {
   ASSERT_TRUE(exists(BucketFixtures() / Cat("format-", internal::kFormatVersion)));
   for (const auto& release : std::filesystem::directory_iterator(BucketFixtures())) {
-    FakeS3::Objects objects;
-    for (const auto& file :
-         std::filesystem::recursive_directory_iterator(release.path() / "bucket")) {
-      if (file.is_regular_file())
-        objects[file.path().lexically_relative(release)] = ContentsOf(file);
-    }
+    const FakeS3::Objects objects = ObjectsOf(release);
     const auto server = std::make_shared<FakeS3>();
     server->SetObjects(objects);
     const SimulatedHost host(server, 2);
@@ -57,11 +84,18 @@ TEST(S3FormatTest, DISABLED_WriteTheFixture) {
   const auto store = host.Open();
   ASSERT_OK(CommitKeys(*store, 2, 0, 15, ""));
   ASSERT_OK(CommitKeys(*store, 3, 10, 2, "small"));
+  const SimulatedHost other(server, 3, FeatureSizes());
+  const auto featured = other.Open("s3://bucket/featured");
+  WriteEveryFeature(*featured);
+  ASSERT_OK(
+      Store::Rescale("s3://bucket/rescaled", {{"s3://bucket/featured"}}, 1, 2, {}, other.options));
   for (const auto& [key, bytes] : server->objects()) {
     create_directories((folder / key).parent_path());
     std::ofstream(folder / key, std::ios::binary) << bytes;
   }
   std::ofstream(folder / "rows.txt") << RowsIn(*store);
+  std::ofstream(folder / "featured.txt") << HistoryIn(*featured);
+  std::ofstream(folder / "rescaled.txt") << HistoryIn(*other.OpenReadOnly("s3://bucket/rescaled"));
 }
 
 }  // namespace

@@ -1,27 +1,17 @@
 #include "bindings/python/native/calls.h"
 
-#include <cxxabi.h>
-#include <unistd.h>
-
 namespace tidemark::python {
 
 void Raise(const absl::Status& status) {
   const std::string text = status.ToString();
-  const nb::object error = nb::module_::import_("tidemark._errors")
-                               .attr("error_of")(nb::bytes(text.data(), text.size()));
+  const nb::object error = Made(PyObject_CallOneArg, Imported("tidemark._errors", "error_of").ptr(),
+                                nb::bytes(text.data(), text.size()).ptr());
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
 }
 
-GilReleased::~GilReleased() {
-  try {
-    PyEval_RestoreThread(thread_);
-  } catch (const abi::__forced_unwind&) {
-    // Before 3.14 Python ends such a thread by pthread_exit, which would abort in this destructor.
-    while (true) pause();
-  }
+nb::object Imported(const char* module, const char* name) {
+  return Made(PyImport_ImportModule, module).attr(name);
 }
-
-bool IsMainThread() { return gettid() == getpid(); }
 
 }  // namespace tidemark::python

@@ -5,7 +5,9 @@
 // the GIL, and the interpreter may end at any time.
 #pragma once
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <future>
@@ -34,24 +36,48 @@ T Take(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
+// For a call that may take the GIL, as any Python code does. Before 3.14, Python ends a daemon
+// thread that has outlived it by pthread_exit, whose unwinding would crash in our frames. This
+// stops it there.
+template <typename Call>
+auto OrPark(const Call& call) {
+  try {
+    return call();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+// Takes the new reference that a call of Python's C API gives, or throws its error.
+template <typename... Parameters, typename... Arguments>
+nb::object Made(PyObject* (*function)(Parameters...), Arguments... arguments) {
+  PyObject* object = OrPark([&] { return function(arguments...); });
+  if (object == nullptr) throw nb::python_error();
+  return nb::steal(object);
+}
+
+nb::object Imported(const char* module, const char* name);
+
 class GilReleased {
  public:
   GilReleased() : thread_(PyEval_SaveThread()) {}
   GilReleased(const GilReleased&) = delete;
   GilReleased& operator=(const GilReleased&) = delete;
-  ~GilReleased();  // Never returns in a daemon thread that has outlived the interpreter.
+  ~GilReleased() {
+    OrPark([&] { PyEval_RestoreThread(thread_); });
+  }
 
  private:
   PyThreadState* const thread_;
 };
 
 template <typename Call>
-auto WithoutGil(const Call& call) {
+auto WithoutGil(Call&& call) {
   const GilReleased released;
   return call();
 }
 
-bool IsMainThread();
+inline bool IsMainThread() { return gettid() == getpid(); }
 
 // As WithoutGil, but throws what a signal's handler raises meanwhile. The call then goes on by
 // itself, so it must own all that it uses.
@@ -87,6 +113,8 @@ class Turns {
     return call();
   }
 
+  bool is_here() const { return birthplace_.is_here(); }
+
  private:
   const internal::Birthplace birthplace_;
   std::mutex mutex_;
@@ -118,12 +146,18 @@ auto AnyValue() {
 template <typename Class, typename Result, typename... Arguments>
 void Define(nb::class_<Class>& type, const char* name,
             Result (Class::*method)(Arguments...) const) {
-  type.def(name, method, AnyValue<Arguments>()...);
+  const auto call = [method](const Class& self, Arguments... arguments) {
+    return OrPark([&] { return (self.*method)(arguments...); });
+  };
+  type.def(name, call, AnyValue<Arguments>()...);
 }
 
 template <typename Result, typename... Arguments>
 void Define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
-  module.def(name, function, AnyValue<Arguments>()...);
+  const auto call = [function](Arguments... arguments) {
+    return OrPark([&] { return function(arguments...); });
+  };
+  module.def(name, call, AnyValue<Arguments>()...);
 }
 
 }  // namespace tidemark::python

@@ -36,9 +36,13 @@ FieldValue ValueOf(Field field, std::string_view bytes) {
 }
 
 double ToDouble(nb::handle value) {
-  double number = 0;
-  if (!nb::try_cast(value, number)) RaiseWrongType(value, "a key's double field", "a float");
-  return number;
+  if (!PyNumber_Check(value.ptr())) RaiseWrongType(value, "a key's double field", "a float");
+  const nb::object number = Made(PyNumber_Float, value.ptr());
+  // Two ints must not become one key.
+  if (PyIndex_Check(value.ptr()) && !number.equal(Made(PyNumber_Index, value.ptr()))) {
+    Raise(internal::InvalidArgument("a key's double field cannot hold this int exactly"));
+  }
+  return PyFloat_AS_DOUBLE(number.ptr());
 }
 
 void AppendField(Field field, nb::handle value, Key& key) {
@@ -125,9 +129,8 @@ nb::object KeyCodec::Decode(std::string_view key, KeyExtent extent) const {
   if (format_.empty()) return FromBytes(key);
   std::vector<FieldValue> values;
   values.reserve(fields_.size());
-  if (!Split(key, extent, values)) return ValueType("RawKey")(FromBytes(key));
-  nb::object tuple = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(values.size())));
-  if (!tuple) throw nb::python_error();
+  if (!Split(key, extent, values)) return NewValue("RawKey", FromBytes(key));
+  nb::object tuple = Made(PyTuple_New, static_cast<Py_ssize_t>(values.size()));
   for (size_t i = 0; i < values.size(); ++i) {
     PyTuple_SET_ITEM(tuple.ptr(), i, FromField(fields_[i], values[i]).release().ptr());
   }

@@ -36,6 +36,7 @@ void DefineModule(nb::module_& module) {
   Define(module, "vnode_of", &VnodeOfKey);
   Define(module, "share", &Share);
   DefineOptions(module);
+  DefineRows(module);
   DefineScans(module);
   DefineTable(module);
   DefineSnapshot(module);

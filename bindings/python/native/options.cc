@@ -30,7 +30,7 @@ S3Credentials ToCredentials(nb::handle given) {
       .secret_access_key = ToText(given.attr("secret_access_key"), "secret_access_key"),
       .session_token = ToText(given.attr("session_token"), "session_token")};
   if (const nb::object expires = given.attr("expires"); !expires.is_none()) {
-    credentials.expires = ToWallTime(ValueType("unix_nanos")(expires));
+    credentials.expires = ToWallTime(NewValue("unix_nanos", expires));
   }
   return credentials;
 }

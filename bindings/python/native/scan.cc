@@ -1,6 +1,6 @@
 #include "bindings/python/native/scan.h"
 
-#include <vector>
+#include <algorithm>
 
 #include "bindings/python/native/arrow.h"
 #include "bindings/python/native/values.h"
@@ -8,159 +8,143 @@
 namespace tidemark::python {
 namespace {
 
-constexpr size_t kBatchBytes = size_t{256} << 10;
+constexpr size_t kBatchBytes = size_t{64} << 10;
 
-// Named tuples, which last as long as the process.
-PyTypeObject* row_type = nullptr;
-PyTypeObject* change_type = nullptr;
-
-PyTypeObject* NewTupleType(const char* name, const char* doc,
-                           std::vector<PyStructSequence_Field> fields) {
-  nb::list names;
-  for (const PyStructSequence_Field& field : fields) names.append(field.name);
-  fields.push_back({});
-  PyStructSequence_Desc description{name, doc, fields.data(), static_cast<int>(names.size())};
-  PyTypeObject* type = PyStructSequence_NewType(&description);
-  if (type == nullptr) throw nb::python_error();
-  nb::setattr(nb::handle(type), "_fields", nb::tuple(names));  // By which pandas names columns.
-  return type;
+void AddTo(RowBatch& batch, const Iterator& row) {
+  batch.entries.push_back(
+      {batch.bytes.size(), row.key().size(), row.value().size(), row.time(), row.vnode(), true});
+  batch.bytes.append(row.key()).append(row.value());
 }
 
-template <typename... Fields>
-nb::object NewTuple(PyTypeObject* type, Fields... fields) {
-  PyObject* tuple = PyStructSequence_New(type);
-  if (tuple == nullptr) throw nb::python_error();
-  Py_ssize_t index = 0;
-  (PyStructSequence_SetItem(tuple, index++, fields.release().ptr()), ...);
-  return nb::steal(tuple);
+void AddTo(RowBatch& batch, const ChangeIterator& change) {
+  for (const std::optional<Row>* row : {&change.before(), &change.after()}) {
+    const std::string_view value = *row ? (*row)->value : std::string_view();
+    batch.entries.push_back({batch.bytes.size(), change.key().size(), value.size(),
+                             *row ? (*row)->time : 0, change.vnode(), row->has_value()});
+    batch.bytes.append(change.key()).append(value);
+  }
 }
 
-struct RowBatch {
-  struct Entry {
-    Vnode vnode;
-    size_t key_size;
-    size_t value_size;
-    EventTime time;
-  };
-  std::vector<Entry> entries;
-  std::string bytes;  // Each row's key, and then its value.
-};
-
-absl::StatusOr<RowBatch> FetchRows(Cursor<Iterator>& cursor, size_t max_rows) {
-  RowBatch batch;
-  batch.entries.reserve(max_rows);
-  TM_RETURN_IF_ERROR(cursor.Drain(max_rows, [&](const Iterator& row) {
-    batch.entries.push_back({row.vnode(), row.key().size(), row.value().size(), row.time()});
-    batch.bytes.append(row.key()).append(row.value());
-    return batch.bytes.size() < kBatchBytes;
-  }));
-  return batch;
+// As a slot, since a bound method would cost more than making the row.
+template <typename Rows>
+PyObject* NextOf(PyObject* self) noexcept {
+  try {
+    return nb::inst_ptr<PyCursor<Rows>>(self)->Next().release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
 }
 
-struct Change {
-  Vnode vnode;
-  std::string key;
-  std::optional<Row> before;
-  std::optional<Row> after;
-};
-
-absl::StatusOr<std::vector<Change>> FetchChanges(Cursor<ChangeIterator>& cursor, size_t max_rows) {
-  std::vector<Change> changes;
-  size_t bytes = 0;
-  TM_RETURN_IF_ERROR(cursor.Drain(max_rows, [&](const ChangeIterator& at) {
-    changes.push_back({at.vnode(), std::string(at.key()), at.before(), at.after()});
-    bytes += at.key().size() + (at.before() ? at.before()->value.size() : 0) +
-             (at.after() ? at.after()->value.size() : 0);
-    return bytes < kBatchBytes;
-  }));
-  return changes;
+template <typename Rows>
+nb::class_<PyCursor<Rows>> DefineCursor(nb::module_& module, const char* name) {
+  static const PyType_Slot kSlots[] = {{Py_tp_iter, reinterpret_cast<void*>(PyObject_SelfIter)},
+                                       {Py_tp_iternext, reinterpret_cast<void*>(NextOf<Rows>)},
+                                       {}};
+  return nb::class_<PyCursor<Rows>>(module, name, nb::type_slots(kSlots))
+      .def("close", &PyCursor<Rows>::Close);
 }
 
 }  // namespace
 
-nb::object NewRow(const Source& source, Vnode vnode, std::string_view key, std::string_view value,
-                  EventTime time) {
-  return NewTuple(row_type, nb::int_(vnode), source.keys.Decode(key), FromBytes(value),
-                  source.FromTime(time));
-}
-
-nb::list PyScan::Next(size_t max_rows) const {
-  const Source& source = cursor_->source();
-  const RowBatch batch =
-      Take(source.Wait([=, cursor = cursor_.share()] { return FetchRows(*cursor, max_rows); }));
-  nb::list rows;
-  std::string_view bytes = batch.bytes;
-  for (const auto& [vnode, key_size, value_size, time] : batch.entries) {
-    rows.append(
-        NewRow(source, vnode, bytes.substr(0, key_size), bytes.substr(key_size, value_size), time));
-    bytes.remove_prefix(key_size + value_size);
+template <typename Rows>
+template <typename Call>
+auto PyCursor<Rows>::Move(Call call) {
+  if (std::exchange(is_moving_, true)) {
+    Raise(internal::FailedPrecondition(
+        "the scan was interrupted, or another thread is in it; begin a new one"));
   }
-  return rows;
+  is_fresh_ = false;
+  auto result = cursor_->source().Wait(
+      [call = std::move(call), cursor = cursor_.share()]() mutable { return call(*cursor); });
+  is_moving_ = false;
+  return result;
 }
 
-void PyScan::Seek(nb::handle vnode, nb::handle key) const {
-  const Source& source = cursor_->source();
-  Check(source.Wait([cursor = cursor_.share(), vnode = ToInt<Vnode>(vnode, "the vnode"),
-                     key = source.keys.Encode(key, KeyExtent::kLeading)] {
-    return cursor->With([&](Iterator& rows) {
-      rows.Seek(vnode, key);
-      return rows.status();
-    });
+template <typename Rows>
+bool PyCursor<Rows>::Fetch() {
+  if (OrPark(PyErr_CheckSignals) != 0) throw nb::python_error();
+  if (next_ < batch_.entries.size()) return true;  // A signal's handler may have moved it.
+  next_ = 0;
+  batch_.entries.clear();
+  batch_.bytes.clear();
+  batch_ = Take(Move([rows = batch_rows_, batch = std::move(batch_)](
+                         Cursor<Rows>& cursor) mutable -> absl::StatusOr<RowBatch> {
+    TM_RETURN_IF_ERROR(cursor.Drain(rows, [&](const Rows& at) {
+      AddTo(batch, at);
+      return batch.bytes.size() < kBatchBytes;
+    }));
+    return std::move(batch);
   }));
+  batch_rows_ = std::min(2 * batch_rows_, kMostBatchRows);
+  return !batch_.entries.empty();
 }
 
-void PyScan::Close() const {
-  cursor_->source().Wait([cursor = cursor_.share()] { cursor->Close(); });
-}
-
-nb::object PyScan::ToArrow() const { return NewArrowStream(cursor_.share()); }
-
-nb::list PyChanges::Next(size_t max_rows) const {
+template <typename Rows>
+nb::object PyCursor<Rows>::Next() {
+  if (next_ == batch_.entries.size() && !Fetch()) return {};
   const Source& source = cursor_->source();
-  const auto value = [](const std::optional<Row>& row) {
-    return row ? nb::object(FromBytes(row->value)) : nb::none();
+  const auto value_of = [&](const RowBatch::Entry& row) {
+    return row.exists
+               ? nb::object(FromBytes({&batch_.bytes[row.offset + row.key_size], row.value_size}))
+               : nb::none();
   };
-  const auto time = [&](const std::optional<Row>& row) {
-    return row ? source.FromTime(row->time) : nb::none();
+  const auto time_of = [&](const RowBatch::Entry& row) {
+    return row.exists ? source.FromTime(row.time) : nb::none();
   };
-  nb::list changes;
-  for (const auto& [vnode, key, before, after] : Take(source.Wait(
-           [=, cursor = cursor_.share()] { return FetchChanges(*cursor, max_rows); }))) {
-    changes.append(NewTuple(change_type, nb::int_(vnode), source.keys.Decode(key), value(before),
-                            value(after), time(before), time(after)));
+  // The key comes last: making a tuple may run the collector, and so any code, even this.
+  const RowBatch::Entry row = batch_.entries[next_++];
+  const std::string_view key(&batch_.bytes[row.offset], row.key_size);
+  nb::object value = value_of(row);
+  if constexpr (std::is_same_v<Rows, Iterator>) {
+    return tuples_.Make(nb::int_(row.vnode), source.keys.Decode(key), std::move(value),
+                        time_of(row));
+  } else {
+    const RowBatch::Entry after = batch_.entries[next_++];
+    nb::object new_value = value_of(after);
+    return tuples_.Make(nb::int_(row.vnode), source.keys.Decode(key), std::move(value),
+                        std::move(new_value), time_of(row), time_of(after));
   }
-  return changes;
 }
 
-void PyChanges::Close() const {
+template <typename Rows>
+void PyCursor<Rows>::Close() {
+  is_fresh_ = false;
   cursor_->source().Wait([cursor = cursor_.share()] { cursor->Close(); });
+  batch_ = {};
+  next_ = 0;
+}
+
+template <>
+void PyScan::Seek(nb::handle vnode, nb::handle key) {
+  const absl::Status status = Move(
+      [vnode = ToInt<Vnode>(vnode, "the vnode"),
+       key = cursor_->source().keys.Encode(key, KeyExtent::kLeading)](Cursor<Iterator>& cursor) {
+        return cursor.With([&](Iterator& rows) {
+          rows.Seek(vnode, key);
+          return rows.status();
+        });
+      });
+  next_ = batch_.entries.size();
+  batch_rows_ = kFirstBatchRows;
+  Check(status);
+}
+
+template <>
+nb::object PyScan::ToArrow() const {
+  return NewArrowStream(cursor_.share());
 }
 
 void DefineScans(nb::module_& module) {
-  row_type = NewTupleType("tidemark.Row", "One row of a table.",
-                          {{"vnode", "Its partition."},
-                           {"key", "A tuple in a table with a key format, and otherwise bytes."},
-                           {"value", "Bytes."},
-                           {"time", "Its event time in a time table, and otherwise None."}});
-  change_type = NewTupleType("tidemark.Change", "The net change of one key.",
-                             {{"vnode", "Its partition."},
-                              {"key", "As in a Row."},
-                              {"before", "The old value, or None if there was no row."},
-                              {"after", "The new value, or None if there is no row."},
-                              {"before_time", "The old event time, if any."},
-                              {"after_time", "The new event time, if any."}});
-  module.attr("Row") = nb::handle(row_type);
-  module.attr("Change") = nb::handle(change_type);
-
-  nb::class_<PyScan> scan(module, "Scan");
-  Define(scan, "next", &PyScan::Next);
-  Define(scan, "seek", &PyScan::Seek);
-  Define(scan, "close", &PyScan::Close);
-  Define(scan, "to_arrow", &PyScan::ToArrow);
-
-  nb::class_<PyChanges> changes(module, "Changes");
-  Define(changes, "next", &PyChanges::Next);
-  Define(changes, "close", &PyChanges::Close);
+  DefineCursor<Iterator>(module, "Scan")
+      .def("seek", &PyScan::Seek, AnyValue<Vnode>(), AnyValue<Key>())
+      .def("is_fresh", &PyScan::IsFresh)
+      .def("to_arrow", &PyScan::ToArrow);
+  DefineCursor<ChangeIterator>(module, "Changes");
 }
 
 }  // namespace tidemark::python

@@ -1,6 +1,7 @@
 #include "bindings/python/native/store.h"
 
 #include <functional>
+#include <map>
 
 #include "bindings/python/native/options.h"
 #include "bindings/python/native/snapshot.h"
@@ -45,13 +46,25 @@ class PyPending {
 using PendingCommit = PyPending<absl::Status>;
 using PendingFiles = PyPending<absl::StatusOr<CommitFiles>>;
 
+// Openings for writing take turns at a location. Otherwise one that Ctrl-C has left behind could
+// take the store over from the next. The GIL guards the map.
+std::shared_ptr<Turns> TurnsAt(const std::string& location) {
+  static auto& all = *new std::map<std::string, std::shared_ptr<Turns>>;
+  std::erase_if(all, [](const auto& entry) {
+    return entry.second.use_count() == 1 || !entry.second->is_here();
+  });
+  return all.try_emplace(location, std::make_shared<Turns>()).first->second;
+}
+
 class PyStore {
  public:
   static PyStore Open(nb::handle location, nb::handle opening) {
     const std::string path = ToPath(location);
-    return {Take(Interruptibly(
-                [path, options = ToOptions(opening)] { return Store::Open(path, options); })),
-            path.starts_with("s3://")};
+    const Options options = ToOptions(opening);
+    const auto turns = options.read_only ? std::make_shared<Turns>() : TurnsAt(path);
+    return {
+        Take(Interruptibly([=] { return turns->Run([&] { return Store::Open(path, options); }); })),
+        path.starts_with("s3://")};
   }
 
   void CreateTable(nb::handle name, nb::handle options) const {
@@ -146,6 +159,7 @@ class PyStore {
   template <typename Call, typename... Arguments>
   std::invoke_result_t<Call, Store&, Arguments...> Quickly(Call call,
                                                            const Arguments&... arguments) const {
+    Check(birthplace_.Check());
     return WithoutGil([&] { return std::invoke(call, *store_.share(), arguments...); });
   }
   template <typename Call, typename... Arguments>
@@ -157,13 +171,16 @@ class PyStore {
 
   Held<Store> store_;
   bool is_remote_;
+  internal::Birthplace birthplace_;
 };
 
 }  // namespace
 
 void DefineStore(nb::module_& module) {
-  nb::class_<PendingCommit>(module, "PendingCommit").def("wait", &PendingCommit::Wait);
-  nb::class_<PendingFiles>(module, "PendingFiles").def("wait", &PendingFiles::Wait);
+  nb::class_<PendingCommit> commit(module, "PendingCommit");
+  Define(commit, "wait", &PendingCommit::Wait);
+  nb::class_<PendingFiles> files(module, "PendingFiles");
+  Define(files, "wait", &PendingFiles::Wait);
 
   nb::class_<PyStore> store(module, "Store");
   Define(module, "open", &PyStore::Open);

@@ -46,7 +46,9 @@ nb::tuple ToTuple(nb::handle value, size_t least, size_t most, std::string_view 
 nb::object FromFound(const Source& source, Vnode vnode, std::string_view key,
                      const std::optional<Row>& row, bool as_row) {
   if (!row) return nb::none();
-  return as_row ? NewRow(source, vnode, key, row->value, row->time) : FromBytes(row->value);
+  if (!as_row) return FromBytes(row->value);
+  return TupleMaker::OfRows().Make(nb::int_(vnode), source.keys.Decode(key), FromBytes(row->value),
+                                   source.FromTime(row->time));
 }
 
 }  // namespace
@@ -162,6 +164,12 @@ void PyTable::DeletePrefix(nb::handle vnode, nb::handle prefix) const {
 
 nb::object PyTable::Append(nb::handle vnode, nb::handle prefix, nb::handle value,
                            nb::handle time) const {
+  if (const auto fields = source().keys.fields();
+      !fields.empty() && fields.back() != Field::kRest) {
+    Raise(internal::InvalidArgument(
+        "an appended key would not fit (", options_.key_format.ToString(),
+        "); in a table of lists all fields are the prefix, or the last is rest"));
+  }
   const nb::bytes owner = ToBytes(value, "a value");
   return source().keys.Decode(
       Take(Write([vnode = ToInt<Vnode>(vnode, "the vnode"),

@@ -17,8 +17,8 @@ std::optional<std::string> ToMetadata(nb::handle value) {
 nb::list FromFiles(std::span<const CommitFile> files) {
   nb::list list;
   for (const CommitFile& file : files) {
-    list.append(ValueType("CommitFile")(FromText(file.name), FromText(file.path), file.bytes,
-                                        FromVnodes(file.vnodes)));
+    list.append(NewValue("CommitFile", FromText(file.name), FromText(file.path), file.bytes,
+                         FromVnodes(file.vnodes)));
   }
   return list;
 }

@@ -12,9 +12,13 @@ namespace {
 constexpr std::string_view kWatermarkKinds[] = {"ascending", "descending", "time"};
 constexpr std::string_view kCompressions[] = {"auto", "none", "lz4", "zstd"};
 
-nb::object Made(PyObject* object) {
-  if (object == nullptr) throw nb::python_error();
-  return nb::steal(object);
+// NumPy's strings, numbers and arrays are buffers too.
+bool IsBufferOfBytes(nb::handle value) {
+  if (!PyObject_CheckBuffer(value.ptr()) || !PySequence_Check(value.ptr()) ||
+      PyUnicode_Check(value.ptr()))
+    return false;
+  const nb::object view = Made(PyMemoryView_FromObject, value.ptr());
+  return PyMemoryView_GET_BUFFER(view.ptr())->itemsize == 1;
 }
 
 }  // namespace
@@ -35,25 +39,24 @@ size_t PlaceOfName(nb::handle value, std::string_view what,
 
 nb::bytes ToBytes(nb::handle value, std::string_view what) {
   if (PyBytes_Check(value.ptr())) return nb::borrow<nb::bytes>(value);
-  // NumPy's numbers are buffers too.
-  if (!PyObject_CheckBuffer(value.ptr()) || !PySequence_Check(value.ptr()))
-    RaiseWrongType(value, what, "bytes");
-  return nb::borrow<nb::bytes>(Made(PyBytes_FromObject(value.ptr())));
+  if (!IsBufferOfBytes(value)) RaiseWrongType(value, what, "bytes");
+  return nb::borrow<nb::bytes>(Made(PyBytes_FromObject, value.ptr()));
 }
 
 std::string ToText(nb::handle value, std::string_view what) {
   if (!PyUnicode_Check(value.ptr())) RaiseWrongType(value, what, "a str");
-  return ToString(Made(PyUnicode_AsEncodedString(value.ptr(), "utf-8", "surrogateescape")), what);
+  return ToString(Made(PyUnicode_AsEncodedString, value.ptr(), "utf-8", "surrogateescape"), what);
 }
 
 nb::object FromText(std::string_view text) {
-  return Made(
-      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
+  return Made(PyUnicode_DecodeUTF8, text.data(), static_cast<Py_ssize_t>(text.size()),
+              "surrogateescape");
 }
 
 std::string ToPath(nb::handle value) {
   PyObject* bytes = nullptr;
-  if (PyUnicode_FSConverter(value.ptr(), static_cast<void*>(&bytes)) == 0) throw nb::python_error();
+  if (OrPark([&] { return PyUnicode_FSConverter(value.ptr(), static_cast<void*>(&bytes)); }) == 0)
+    throw nb::python_error();
   std::string path = ToString(nb::steal(bytes), "a location");
   if (path.starts_with("s3:/") && !path.starts_with("s3://")) {
     Raise(internal::InvalidArgument(
@@ -76,7 +79,7 @@ nb::object FromVnodes(const VnodeSet& vnodes) {
   if (vnodes.is_all()) return nb::none();
   nb::list members;
   for (const Vnode vnode : vnodes) members.append(vnode);
-  return Made(PyFrozenSet_New(members.ptr()));
+  return Made(PyFrozenSet_New, members.ptr());
 }
 
 WallTime ToWallTime(nb::handle unix_nanos) {
@@ -94,9 +97,9 @@ CommitInfo ToCommit(nb::handle commit) {
 }
 
 nb::object FromCommit(const CommitInfo& commit) {
-  return ValueType("Commit")(commit.epoch,
-                             std::chrono::nanoseconds(commit.time.time_since_epoch()).count(),
-                             FromBytes(commit.metadata), commit.id);
+  return NewValue("Commit", commit.epoch,
+                  std::chrono::nanoseconds(commit.time.time_since_epoch()).count(),
+                  FromBytes(commit.metadata), commit.id);
 }
 
 TableOptions ToTableOptions(nb::handle options) {
@@ -115,14 +118,10 @@ nb::object FromTableOptions(const TableOptions& options) {
   nb::list fields;
   for (const Field field : options.key_format)
     fields.append(FromText(KeyFormat({field}).ToString()));
-  return ValueType("TableOptions")(
-      nb::tuple(fields), options.vnode_count,
-      FromText(kWatermarkKinds[static_cast<size_t>(options.watermark)]), options.prefix_length,
-      options.prefix_fields, FromText(kCompressions[static_cast<size_t>(options.compression)]));
-}
-
-nb::object ValueType(const char* name) {
-  return nb::module_::import_("tidemark._values").attr(name);
+  return NewValue("TableOptions", nb::tuple(fields), options.vnode_count,
+                  FromText(kWatermarkKinds[static_cast<size_t>(options.watermark)]),
+                  options.prefix_length, options.prefix_fields,
+                  FromText(kCompressions[static_cast<size_t>(options.compression)]));
 }
 
 }  // namespace tidemark::python

@@ -21,7 +21,10 @@ template <typename Int>
 Int ToInt(nb::handle value, std::string_view what) {
   if (!PyIndex_Check(value.ptr())) RaiseWrongType(value, what, "an int");
   Int number = 0;
-  if (nb::try_cast(value, number)) return number;
+  if (nb::try_cast(
+          PyLong_Check(value.ptr()) ? nb::borrow(value) : Made(PyNumber_Index, value.ptr()),
+          number))
+    return number;
   Raise(internal::InvalidArgument(what, " is out of range; it takes ",
                                   std::numeric_limits<Int>::min(), " to ",
                                   std::numeric_limits<Int>::max()));
@@ -38,7 +41,7 @@ inline bool ToBool(nb::handle value) { return static_cast<bool>(nb::bool_(value)
 size_t PlaceOfName(nb::handle value, std::string_view what,
                    std::span<const std::string_view> names);
 
-// Of bytes, or a copy of any other buffer, which another thread could change.
+// Of bytes, or a copy of another buffer of bytes, which another thread could change.
 nb::bytes ToBytes(nb::handle value, std::string_view what);
 inline std::string_view View(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 inline std::string ToString(nb::handle bytes, std::string_view what) {
@@ -60,6 +63,11 @@ nb::object FromCommit(const CommitInfo& commit);
 TableOptions ToTableOptions(nb::handle options);
 nb::object FromTableOptions(const TableOptions& options);
 
-nb::object ValueType(const char* name);  // A class of tidemark._values.
+inline nb::object ValueType(const char* name) { return Imported("tidemark._values", name); }
+
+template <typename... Arguments>
+nb::object NewValue(const char* type, const Arguments&... arguments) {
+  return Made(PyObject_CallObject, ValueType(type).ptr(), nb::make_tuple(arguments...).ptr());
+}
 
 }  // namespace tidemark::python

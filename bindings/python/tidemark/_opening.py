@@ -10,6 +10,8 @@ from tidemark._values import Location, S3Credentials, S3Options
 
 Log: TypeAlias = Callable[[str], object]
 
+_LOG_PATIENCE_SECONDS = 5  # The log may be waiting for a lock that the closing thread holds.
+
 
 class Runtime:
     """Memory, caches and threads, which any number of stores can share.
@@ -46,6 +48,8 @@ class Opening:
     ) -> None:
         _check_type("runtime", runtime, Runtime)
         _check_type("s3", s3, S3Options)
+        if log is not None and not callable(log):
+            raise TypeError(f"log must be a function, like print, not {type(log).__name__}")
         self.create = create
         self.read_only = read_only
         self.durable = durable
@@ -61,7 +65,7 @@ class Opening:
             _start("tidemark-credentials", _answer_requests, self.credential_requests, refresh)
 
     def close(self) -> None:
-        """Returns once the log has had all its lines."""
+        """Waits a while for the log to have had all its lines."""
         for mailbox in (self.log_lines, self.credential_requests):
             if mailbox:
                 mailbox.close()
@@ -70,7 +74,7 @@ class Opening:
             and self._logger is not threading.current_thread()
             and not sys.is_finalizing()
         ):
-            self._logger.join()
+            self._logger.join(_LOG_PATIENCE_SECONDS)
 
 
 def _check_type(name: str, value: object, kind: type) -> None:

@@ -1,6 +1,8 @@
 """Reading the past."""
 
-from tidemark import _native, _vnodes
+from tidemark import _vnodes
+from tidemark._errors import FailedPreconditionError
+from tidemark._native import Snapshot as NativeSnapshot
 from tidemark._scan import Changes
 from tidemark._table import Table
 from tidemark._values import Commit, Location, Vnodes
@@ -9,20 +11,32 @@ from tidemark._values import Commit, Location, Vnodes
 class Snapshot:
     """All tables at one committed epoch. Thread-safe.
 
-    It keeps its answers and its files until it is collected, or the store is closed. In a read-only
-    store it is good for as long as the writer retains its commit.
+    It keeps its answers and its files until it is closed or collected. In a read-only store it is
+    good for as long as the writer retains its commit.
     """
 
-    def __init__(self, native: _native.Snapshot) -> None:
-        self._native = native
+    def __init__(self, native: NativeSnapshot) -> None:
+        self.epoch: int = native.epoch()
+        self._held: NativeSnapshot | None = native
 
     def __repr__(self) -> str:
         return f"<tidemark.Snapshot at epoch {self.epoch}>"
 
+    def close(self) -> None:
+        """Lets go of its files, but for those of tables and scans that are still in use."""
+        self._held = None
+
+    def __enter__(self) -> "Snapshot":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     @property
-    def epoch(self) -> int:
-        """The epoch that it reads."""
-        return self._native.epoch()
+    def _native(self) -> NativeSnapshot:
+        if (held := self._held) is None:
+            raise FailedPreconditionError("the snapshot is closed")
+        return held
 
     @property
     def commit(self) -> Commit:

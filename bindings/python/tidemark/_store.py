@@ -3,15 +3,15 @@
 import dataclasses
 import math
 import os
-import threading
 import time as clock
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from tidemark import _native, _vnodes
 from tidemark._errors import DeadlineExceededError, InvalidArgumentError, NotFoundError
+from tidemark._futures import Waiters
 from tidemark._opening import Log, Opening, Runtime
 from tidemark._snapshot import Snapshot
 from tidemark._table import Writer
@@ -30,8 +30,6 @@ from tidemark._values import (
     unix_nanos,
 )
 
-_Result = TypeVar("_Result")
-
 _LONGEST_WAIT_SECONDS = 2  # A wait that Ctrl-C leaves behind goes on for at most so long.
 
 
@@ -43,7 +41,8 @@ class Store:
     thread of its own. A local store that is not `durable` syncs nothing, and is refused once the
     machine has restarted.
 
-    It closes at the end of a `with`, or else once it and all that came from it are collected.
+    It closes at the end of a `with`, or else once it and all that came from it are collected. A
+    callback that refers to it keeps it from that.
     """
 
     def __init__(
@@ -59,6 +58,7 @@ class Store:
     ) -> None:
         self.location = os.fspath(location)
         self._process = os.getpid()
+        self._waiters = Waiters()
         self._opening = Opening(
             runtime, log, s3, durable=durable, create=create, read_only=read_only
         )
@@ -168,8 +168,11 @@ class Store:
     def commit_async(
         self, epoch: int, metadata: Bytes = b"", *, sync: bool = True, time: datetime | None = None
     ) -> Future[None]:
-        """Begins a `commit`, which cannot be cancelled. With 64 under way, it waits for one."""
-        return _future_of(
+        """Begins a `commit`, which cannot be cancelled. With 64 under way, it waits for one.
+
+        The futures end in order, so a callback of one must not wait for a later one.
+        """
+        return self._waiters.future_of(
             self._native.commit_async(epoch, _commit_options(metadata, sync, time)).wait
         )
 
@@ -178,7 +181,7 @@ class Store:
     ) -> Future[CommitFiles]:
         """As `commit_async`, but gives the commit as files, for a host that keeps checkpoints."""
         pending = self._native.commit_as_files(epoch, _commit_options(metadata, sync, time))
-        return _future_of(lambda: CommitFiles(pending.wait()))
+        return self._waiters.future_of(lambda: CommitFiles(pending.wait()))
 
     # History.
 
@@ -231,11 +234,13 @@ class Store:
         """Catches a read-only store up with the writer."""
         self._native.refresh()
 
-    def wait_for_commit(self, after: Commit, timeout: float | None = None) -> Commit:
+    def wait_for_commit(self, after: Commit, timeout: float | timedelta | None = None) -> Commit:
         """Waits until the last commit is other than `after`, and returns it.
 
         Raises DeadlineExceededError after `timeout` seconds.
         """
+        if isinstance(timeout, timedelta):
+            timeout = timeout.total_seconds()
         if timeout is not None and not timeout >= 0:
             raise InvalidArgumentError(f"timeout is {timeout}; it takes seconds from 0, or None")
         deadline = clock.monotonic() + (math.inf if timeout is None else timeout)
@@ -279,28 +284,11 @@ def prometheus(stores: Iterable[tuple[Store, Mapping[str, str]]], *, vnodes: boo
 
 
 def _fields(key: Sequence[Field]) -> tuple[Field, ...]:
-    if isinstance(key, str) or not all(isinstance(field, str) for field in key):
+    fields = tuple(key)
+    if isinstance(key, str | set) or not all(isinstance(field, str) for field in fields):
         raise TypeError(f'key must be names of fields, like ("int64", "string"), not {key!r}')
-    return tuple(key)
+    return fields
 
 
 def _commit_options(metadata: Bytes, sync: bool, time: datetime | None) -> tuple[object, ...]:
     return metadata, sync, None if time is None else unix_nanos(time)
-
-
-def _future_of(wait: Callable[[], _Result]) -> Future[_Result]:
-    future: Future[_Result] = Future()
-    future.set_running_or_notify_cancel()
-    pending = [wait]
-
-    def run() -> None:
-        try:
-            result = pending.pop()()  # So that the store is let go before anyone hears of it.
-        except Exception as error:
-            future.set_exception(error)
-        else:
-            future.set_result(result)
-
-    # No daemon, so that the interpreter ends only after the commit.
-    threading.Thread(name="tidemark-commit", target=run, daemon=False).start()
-    return future

@@ -1,6 +1,6 @@
 """Reading and writing one table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -89,7 +89,7 @@ class Table:
         return self._native.watermark(vnode)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.scan().__arrow_c_stream__()
+        return self.scan()._native.to_arrow()
 
     def to_arrow(self) -> "pyarrow.Table":
         """All rows as a table of pyarrow, which must be installed. A `scan` gives just some."""
@@ -143,6 +143,10 @@ class Writer(Table):
         `watermark` expires rows in all the writer's vnodes. Then each (vnodes, watermark) of
         `watermarks` does so in some. One is a key's leading fields, or in a time table a time.
         """
+        if isinstance(watermarks, Mapping):
+            raise TypeError(
+                "watermarks must be pairs of (vnodes, watermark), like a dict's items()"
+            )
         bounds = [(_vnodes.plain(vnodes), bound) for vnodes, bound in watermarks]
         self._native.seal(epoch, bounds if watermark is None else [(None, watermark), *bounds])
 

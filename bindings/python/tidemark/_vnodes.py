@@ -20,6 +20,6 @@ def plain(vnodes: Vnodes) -> int | str | list[int] | None:
     """As the native module takes them."""
     if vnodes is None or isinstance(vnodes, int | str):
         return vnodes
-    if isinstance(vnodes, bytes):
+    if isinstance(vnodes, bytes | bytearray | memoryview):
         raise TypeError("vnodes must be ints, not bytes; is it a key?")
     return list(vnodes) if isinstance(vnodes, Iterable) else vnodes

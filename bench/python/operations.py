@@ -7,6 +7,7 @@ import argparse
 import gc
 import json
 import random
+import statistics
 import sys
 import tempfile
 import time
@@ -50,7 +51,9 @@ def pieces(items: list[Item], size: int) -> Iterator[list[Item]]:
 # Each engine has the same methods. One that reads returns how many bytes of values it got.
 class Tidemark:
     def __init__(self, folder: str, given: Input) -> None:
-        self.rows, self.wanted = given.rows, given.wanted
+        self.rows = given.rows
+        # Copied, so that they lie in memory in the order of their use, as rocksdict's do.
+        self.wanted = [(vnode, bytes(memoryview(key))) for vnode, key in given.wanted]
         self.store = tidemark.Store(folder, runtime=tidemark.Runtime(memory_bytes=MEMORY_BYTES))
         self.store.create_table("t", compression="lz4")
         self.writer = self.store.writer("t")
@@ -165,11 +168,14 @@ def run(
     seconds: dict[str, float] = {}
     answers: list[int | None] = []
 
-    def measure(name: str, operation: Callable[[], int | None]) -> None:
+    def measure(name: str, operation: Callable[[], int | None], repeats: int = 1) -> None:
         gc.freeze()  # So that the collector does not walk the input.
-        began = time.perf_counter()
-        answers.append(operation())
-        seconds[name] = time.perf_counter() - began
+        times = []
+        for _ in range(repeats):
+            began = time.perf_counter()
+            answers.append(operation())
+            times.append(time.perf_counter() - began)
+        seconds[name] = statistics.median(times)
 
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         engine = kind(f"{folder}/batches", given)
@@ -180,9 +186,9 @@ def run(
         measure("puts", engine.put)
         engine.compact()
         answers += [engine.digest(), engine.get()]  # These fill the cache.
-        measure("gets", engine.get)
-        measure(f"gets, {BATCH} at a time", engine.get_batches)
-        measure("a scan", engine.scan)
+        measure("gets", engine.get, repeats=3)
+        measure(f"gets, {BATCH} at a time", engine.get_batches, repeats=3)
+        measure("a scan", engine.scan, repeats=9)
         engine.close()
     return seconds, answers
 

@@ -29,6 +29,9 @@ void CommitFeatures(Store& store, int epoch, int rows, std::chrono::hours clock)
     ASSERT_OK(
         lists.Append(i % 2 * 7, FeatureUser(i % 4), internal::Cat(epoch, "/", i), 100 * epoch + i));
   }
+  if (epoch == 3) {
+    ASSERT_OK(store.WaitForIdle());  // Lets the spill run.
+  }
   ASSERT_OK(fields.Seal(epoch));
   ASSERT_OK(lists.Seal(epoch, {{{VnodeSet::Of({7}), EventTime{100 * epoch - 80}}}}));
   ASSERT_OK(
@@ -39,7 +42,7 @@ void CommitFeatures(Store& store, int epoch, int rows, std::chrono::hours clock)
 
 internal::Tuning FeatureSizes() {
   internal::Tuning tuning;
-  tuning.block_bytes = 512;
+  tuning.block_bytes = 256;
   tuning.partition_blocks = 4;
   tuning.sample_bytes = 256;
   tuning.buffer_block_bytes = 512;

@@ -26,7 +26,7 @@ PyTable PySnapshot::Table(nb::handle name, bool raw_keys) const {
 }
 
 template <typename Open>
-PyChanges PySnapshot::OpenChanges(nb::handle table, bool raw_keys, Open open) const {
+PyChanges PySnapshot::OpenChanges(nb::handle table, bool raw_keys, const Open& open) const {
   return PyChanges(Take(Interruptibly(
       [open, raw_keys, opened = opened_.share(), name = ToText(table, "a table's name")]()
           -> absl::StatusOr<std::shared_ptr<Cursor<ChangeIterator>>> {

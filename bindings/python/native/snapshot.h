@@ -28,7 +28,7 @@ class PySnapshot {
  private:
   // `open` takes the snapshot and the table's name.
   template <typename Open>
-  PyChanges OpenChanges(nb::handle table, bool raw_keys, Open open) const;
+  PyChanges OpenChanges(nb::handle table, bool raw_keys, const Open& open) const;
 
   Held<const OpenSnapshot> opened_;
 };

@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import org.apache.flink.api.common.state.AppendingState;
 import org.apache.flink.api.common.state.MapState;
@@ -32,12 +34,15 @@ class FormatTest {
   private static final List<String> KEYS = List.of("", "ada", "k".repeat(200), "k".repeat(2100));
 
   @TempDir Path folder;
+  private final Map<Object, KeyGroupedInternalPriorityQueue<TimerHeapInternalTimer<String, String>>>
+      queues = new HashMap<>();
 
   private interface Visit {
     void accept(State state, String key) throws Exception;
   }
 
-  private static void visit(AbstractKeyedStateBackend<String> backend, Visit visit) throws Exception {
+  private static void visit(AbstractKeyedStateBackend<String> backend, Visit visit)
+      throws Exception {
     for (var descriptor : RandomOperations.STATES) {
       for (String key : KEYS) {
         backend.setCurrentKey(key);
@@ -48,14 +53,17 @@ class FormatTest {
     }
   }
 
-  private static KeyGroupedInternalPriorityQueue<TimerHeapInternalTimer<String, String>> timers(
+  private KeyGroupedInternalPriorityQueue<TimerHeapInternalTimer<String, String>> timers(
       AbstractKeyedStateBackend<String> backend) {
-    return backend.create("timers", new TimerSerializer<>(TEXT, TEXT));
+    return queues.computeIfAbsent(
+        backend, unused -> backend.create("timers", new TimerSerializer<>(TEXT, TEXT)));
   }
 
   @SuppressWarnings("unchecked")
-  private static void fill(AbstractKeyedStateBackend<String> backend, int round) throws Exception {
-    visit(backend, (state, key) -> {
+  private void fill(AbstractKeyedStateBackend<String> backend, int round) throws Exception {
+    visit(
+        backend,
+        (state, key) -> {
           String value = round + "/" + key.length();
           if (round == 2 && key.equals("ada")) {
             state.clear();
@@ -75,7 +83,7 @@ class FormatTest {
     }
   }
 
-  private static List<Object> contents(AbstractKeyedStateBackend<String> backend) throws Exception {
+  private List<Object> contents(AbstractKeyedStateBackend<String> backend) throws Exception {
     List<Object> contents = new ArrayList<>();
     visit(backend, (state, key) -> contents.add(RandomOperations.read(state)));
     var timers = timers(backend);
@@ -100,14 +108,22 @@ class FormatTest {
   void releasedCheckpointHasWhatTheHeapBackendWould() throws Exception {
     List<HandleAndLocalPath> files = new ArrayList<>();
     for (Path file : TaskSlot.filesIn(FIXTURE.resolve("shared"))) {
-      files.add(HandleAndLocalPath.of(read(file), FIXTURE.resolve("shared").relativize(file).toString()));
+      files.add(
+          HandleAndLocalPath.of(read(file), FIXTURE.resolve("shared").relativize(file).toString()));
     }
     try (TaskSlot slot = new TaskSlot(folder)) {
       var heap = slot.open(new HashMapStateBackend(), slot.rangeOf(0, 1), List.of());
       fill(heap, 1);
       fill(heap, 2);
-      var restored = slot.open(new IncrementalRemoteKeyedStateHandle(
-          UUID.randomUUID(), slot.rangeOf(0, 1), 2, files, List.of(), read(FIXTURE.resolve("metadata"))));
+      var restored =
+          slot.open(
+              new IncrementalRemoteKeyedStateHandle(
+                  UUID.randomUUID(),
+                  slot.rangeOf(0, 1),
+                  2,
+                  files,
+                  List.of(),
+                  read(FIXTURE.resolve("metadata"))));
       assertThat(contents(restored)).isEqualTo(contents(heap)).doesNotContainNull();
     }
   }

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "base/raw_bytes.h"
-#include "base/tuning.h"
+#include "base/shares.h"
 
 namespace tidemark::internal {
 namespace {

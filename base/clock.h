@@ -11,6 +11,10 @@ namespace tidemark::internal {
 
 using Duration = std::chrono::nanoseconds;
 
+inline uint64_t Micros(Duration duration) {
+  return static_cast<uint64_t>(duration / std::chrono::microseconds(1));
+}
+
 class Clock {
  public:
   virtual ~Clock() = default;

@@ -28,11 +28,11 @@ class Segment {
  public:
   // Keeps the newest row of each key, unless a later marker is over it.
   Segment(std::shared_ptr<const RowArena> arena, MemoryBudget& budget);
-  explicit Segment(MemoryBudget& budget);  // Empty, for a merge to fill.
+  explicit Segment(MemoryBudget& budget);  // Empty, for a fusion to fill.
 
   size_t rows() const { return refs_.size(); }  // Markers count as rows of their own vnodes.
   bool has_markers() const { return !parts_.empty() && IsMarkerVnode(parts_.back().vnode); }
-  // Of keys and values. It may still count rows that were replaced in a merge.
+  // Of keys and values. It may still count rows that were replaced in a fusion.
   size_t raw_bytes() const { return raw_bytes_; }
   size_t memory_bytes() const { return arena_bytes_ + charge_.bytes(); }
   // The lowest and the highest key, regardless of vnode. It must have a row.
@@ -61,7 +61,7 @@ class Segment {
 
   std::vector<std::shared_ptr<const RowArena>> arenas_;
   HeapVector<RowRef> refs_;
-  std::vector<Epoch> epochs_;  // Only after a merge.
+  std::vector<Epoch> epochs_;  // Only after a fusion.
   std::vector<Part> parts_;
   size_t raw_bytes_ = 0;
   size_t arena_bytes_ = 0;

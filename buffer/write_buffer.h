@@ -31,7 +31,7 @@ class WriteBuffer {
   };
 
   // The writer's rows will be of epochs above `after_epoch`.
-  WriteBuffer(MemoryBudget& budget, const Tuning& tuning, Epoch after_epoch, PrefixRule prefix = {})
+  WriteBuffer(MemoryBudget& budget, const Tuning& tuning, Epoch after_epoch, PrefixRule prefix)
       : budget_(budget),
         block_bytes_(tuning.buffer_block_bytes),
         prefix_(prefix),

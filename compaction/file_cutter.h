@@ -4,6 +4,7 @@
 // never overlap: a vnode that a cut splits gets an entry of its own on both sides.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -23,6 +24,22 @@ class FileKeeper {
                                           CacheFileId cache_id) = 0;
   // The file will never be whole, and may not exist.
   virtual void Abandon(FileId id, CacheFileId cache_id) = 0;
+};
+
+// A keeper that only names the files, where their storage is cleaned up as a whole.
+class FileNamer final : public FileKeeper {
+ public:
+  explicit FileNamer(std::function<FileId()> next) : next_(std::move(next)) {}
+
+  FileId NewFileId() override { return next_(); }
+  std::shared_ptr<SstReader> Keep(std::shared_ptr<const FileInfo> /*info*/,
+                                  CacheFileId /*cache_id*/) override {
+    return nullptr;
+  }
+  void Abandon(FileId /*id*/, CacheFileId /*cache_id*/) override {}
+
+ private:
+  std::function<FileId()> next_;
 };
 
 // Their contents are durable, but not yet their names.

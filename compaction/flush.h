@@ -6,8 +6,8 @@
 
 namespace tidemark::internal {
 
-// Writes the rows in `vnodes` of these layers, as one run in the storage of
-// `io`. Threads that are free take slices of it.
+// Writes the rows of these layers, as one run in the storage of `io`. Threads that are free take
+// slices of it.
 absl::StatusOr<WrittenFiles> FlushLayers(const std::shared_ptr<IoContext>& io,
                                          const TableOptions& options, std::span<const Layer> layers,
                                          const RewriteRules& rules, FileKeeper& keeper);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "version/codec.h"
+#include "version/vnode_sizes.h"
 #include "version/waste.h"
 
 namespace tidemark::internal {
@@ -19,26 +20,6 @@ uint64_t FileBytesOf(const FileList& entries, std::set<FileId>& seen) {
   return bytes;
 }
 
-void AddVnodes(const FileEntry& entry, std::map<Vnode, VnodeStats>& vnodes) {
-  double rows = 0;
-  double raw_bytes = 0;
-  for (const VnodeUsage& usage : entry.file->vnodes) {
-    if (!entry.vnodes.Contains(usage.vnode)) continue;
-    rows += static_cast<double>(usage.rows);
-    raw_bytes += static_cast<double>(usage.raw_bytes);
-  }
-  const auto part = [](uint64_t total, uint64_t share, double of) {
-    return static_cast<uint64_t>(static_cast<double>(total) * static_cast<double>(share) /
-                                 std::max(of, 1.0));
-  };
-  for (const VnodeUsage& usage : entry.file->vnodes) {
-    if (!entry.vnodes.Contains(usage.vnode)) continue;
-    VnodeStats& vnode = vnodes.try_emplace(usage.vnode, VnodeStats{usage.vnode}).first->second;
-    vnode.rows += part(entry.usage.rows, usage.rows, rows);
-    vnode.bytes += part(entry.usage.bytes, usage.raw_bytes, raw_bytes);
-  }
-}
-
 TableStats StatsOf(const TableVersion& table, const TableView& view, Epoch safe_epoch) {
   TableStats stats;
   stats.name = table.name;
@@ -47,13 +28,7 @@ TableStats StatsOf(const TableVersion& table, const TableView& view, Epoch safe_
   stats.files = files.size();
   stats.depth = view.files->depth();
   stats.watermark_bytes = EncodedSize(table.watermarks);
-  std::map<Vnode, VnodeStats> vnodes;
-
-  for (const FileEntryPtr& entry : *table.files) {
-    stats.rows += entry->usage.rows;
-
-    AddVnodes(*entry, vnodes);
-  }
+  for (const FileEntryPtr& entry : *table.files) stats.rows += entry->usage.rows;
   for (const Waste& waste : Weigh(*table.files, HorizonOf(table, safe_epoch)))
     stats.dead_bytes += static_cast<uint64_t>(waste.dead.sum());
   std::set<FileId> damaged;
@@ -61,7 +36,7 @@ TableStats StatsOf(const TableVersion& table, const TableView& view, Epoch safe_
     if (view.files->reader(i)->is_damaged()) damaged.insert(view.files->entry(i).file->id);
   }
   stats.damaged_files = damaged.size();
-  for (const auto& [vnode, usage] : vnodes) stats.vnodes.push_back(usage);
+  for (const auto& [vnode, usage] : SizesByVnode(*table.files)) stats.vnodes.push_back(usage);
   for (const Layer& layer : view.layers)
     stats.buffered_rows += layer.spill ? 0 : layer.rows.segment->rows();
   return stats;

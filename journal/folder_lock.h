@@ -1,7 +1,7 @@
 // Keeps every other writer out of a local store, until it is destroyed.
 //
-// It locks the directory, which is all that release 0.1 looks at, and a regular file in it: over
-// NFS or FUSE, the lock on a directory may hold on this host alone.
+// It locks the directory, which is all that a writer of format 1 looks at, and a regular file in
+// it: over NFS or FUSE, the lock on a directory may hold on this host alone.
 #pragma once
 
 #include <memory>

@@ -15,6 +15,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/status.h"
 
 namespace tidemark::internal {
 
@@ -35,7 +36,14 @@ struct JournalContents {
   std::vector<JournalEntry> records;
   std::string torn_tail;          // If an incomplete write was passed over: a line for the log.
   bool may_be_cut_short = false;  // Nothing tells that torn tail from a synced record's damage.
+  uint32_t format = 0;            // The store's: a release of an earlier one refuses it.
 };
+
+inline absl::Status CheckPayloadSize(std::string_view what, std::string_view payload) {
+  if (payload.size() <= kMaxPayloadBytes) return absl::OkStatus();
+  return InvalidArgument(what, " of ", payload.size(), " bytes is over the limit of ",
+                         kMaxPayloadBytes);
+}
 
 // All that can still be read of a damaged journal.
 struct JournalRemains {

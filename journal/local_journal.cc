@@ -19,12 +19,6 @@ constexpr uint64_t kMaxGrowthBytes = 1 * kMiB;
 // Above this, writing zeros ahead of a record costs more than it saves in the record's sync.
 constexpr uint64_t kZeroAheadRecordBytes = 64 * kKiB;
 
-absl::Status CheckPayloadSize(std::string_view what, std::string_view payload) {
-  if (payload.size() <= kMaxPayloadBytes) return absl::OkStatus();
-  return InvalidArgument(what, " of ", payload.size(), " bytes is over the limit of ",
-                         kMaxPayloadBytes);
-}
-
 template <typename Volumes>
 uint64_t SizeOfVolumes(const Volumes& volumes) {
   uint64_t size = 0;
@@ -134,7 +128,7 @@ absl::StatusOr<JournalContents> LocalJournal::Recover(LocalJournalState state) {
   TM_ASSIGN_OR_RETURN(
       writer_, VolumeWriter::Open(folder_, OpenMode::kWrite, {store_id_, last.sequence}, last.size,
                                   state.end));
-  has_older_format_ = state.format < kFormatVersion;
+  has_older_format_ = state.contents.format < kFormatVersion;
   if (has_older_format_) {
     const MutexLock lock(manifest_mutex_);
     older_manifest_ = {state.manifest, state.contents.manifest.payload};

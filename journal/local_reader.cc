@@ -62,7 +62,7 @@ class LocalJournalReader {
       }
     }
     state_.manifest = manifest.header;
-    state_.format = manifest.format;
+    state_.contents.format = manifest.format;
     state_.contents.manifest = {manifest.header.number, std::move(manifest.payload), file};
     return absl::OkStatus();
   }

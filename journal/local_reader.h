@@ -27,7 +27,6 @@ struct VolumeWrite {
 struct LocalJournalState {
   JournalContents contents;
   ManifestHeader manifest;
-  uint32_t format = 0;              // The manifest's.
   std::vector<VolumeInfo> volumes;  // Never empty.
   RecordNumber next_number = 0;
   uint64_t end = 0;        // In the last volume.

@@ -239,10 +239,7 @@ class ObjectJournal final : public Journal {
   }
 
   absl::StatusOr<RecordNumber> PutRecord(ObjectKind kind, std::string_view payload) {
-    if (payload.size() > kMaxPayloadBytes) {
-      return InvalidArgument("a record has at most ", kMaxPayloadBytes, " bytes, not ",
-                             payload.size());
-    }
+    TM_RETURN_IF_ERROR(CheckPayloadSize("a record", payload));
     TM_RETURN_IF_ERROR(Failure());
     const RecordNumber number = Last() + 1;
 

@@ -79,7 +79,8 @@ absl::StatusOr<RecordObject> DecodeRecordObject(std::string bytes, std::string_v
   if (Hash({bytes.data(), covered}) != LoadFixed<uint64_t>(&bytes[covered])) {
     return DataLoss(file, " is damaged: wrong checksum");
   }
-  TM_RETURN_IF_ERROR(CheckStoredFormat(LoadFixed<uint32_t>(&bytes[8]), file));
+  const auto format = LoadFixed<uint32_t>(&bytes[8]);
+  TM_RETURN_IF_ERROR(CheckStoredFormat(format, file));
   const ObjectHeader header = {.kind = ObjectKind{LoadFixed<uint32_t>(&bytes[12])},
                                .store_id = LoadFixed<uint64_t>(&bytes[16]),
                                .number = LoadFixed<uint64_t>(&bytes[24]),
@@ -90,7 +91,7 @@ absl::StatusOr<RecordObject> DecodeRecordObject(std::string bytes, std::string_v
   }
   bytes.resize(covered);
   bytes.erase(0, kObjectHeaderBytes);
-  return RecordObject{header, std::move(bytes)};
+  return RecordObject{header, std::move(bytes), format};
 }
 
 }  // namespace tidemark::internal

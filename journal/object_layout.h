@@ -75,6 +75,7 @@ struct ObjectHeader {
 struct RecordObject {
   ObjectHeader header;
   std::string payload;
+  uint32_t format = 0;
 };
 
 std::string EncodeObject(const ObjectHeader& header, std::string_view payload);

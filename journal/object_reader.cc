@@ -156,6 +156,8 @@ JournalContents ObjectReader::TakeContents(RecordNumber above) {
             storage_.Describe(RecordName{number}.Path())};
   };
   JournalContents contents;
+  contents.format =
+      std::max(manifest_->format, records_.empty() ? 0 : records_.rbegin()->second.format);
   if (const ManifestName name = {manifest().number, manifest().keep_from}; name.number >= origin) {
     contents.manifest = {name.number - origin, std::move(manifest_->payload),
                          storage_.Describe(name.Path())};

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/shares.h"
 #include "base/status.h"
-#include "base/tuning.h"
 #include "journal/folder_lock.h"
 #include "journal/local_layout.h"
 

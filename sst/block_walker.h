@@ -43,7 +43,6 @@ class BlockWalker {
   const BlockHandle& handle() const { return handle_; }  // Lasts until the next move.
   Place place() const { return place_; }
   const BlockQuery& query() const { return query_; }
-  void Release() { partition_ = {}; }
 
  private:
   // The parts [begin, end) of an index that are still to be looked at.

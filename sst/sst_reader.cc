@@ -19,13 +19,6 @@ bool LiesIn(const Index& index, Extent area) {
   return true;
 }
 
-absl::StatusOr<BlockRef> DecodeDataBlock(std::string_view frame, FileId file, uint64_t offset,
-                                         MemoryBudget& budget) {
-  absl::StatusOr<BlockRef> block = DecodeFrame(frame, file, offset, budget);
-  if (!block.ok() || DataBlock::IsWellFormed(block->bytes())) return block;
-  return DataLoss("the block at byte ", offset, " is malformed");
-}
-
 // What a file takes in memory before it is opened: its reader, and its places in the version.
 size_t FootprintOf(const FileInfo& info) {
   constexpr size_t kEntryAndHandles = 1536;
@@ -38,6 +31,13 @@ size_t FootprintOf(const FileInfo& info) {
 }
 
 }  // namespace
+
+absl::StatusOr<BlockRef> DecodeDataBlock(std::string_view frame, FileId file, uint64_t offset,
+                                         MemoryBudget& budget) {
+  absl::StatusOr<BlockRef> block = DecodeFrame(frame, file, offset, budget);
+  if (!block.ok() || DataBlock::IsWellFormed(block->bytes())) return block;
+  return DataLoss("the block at byte ", offset, " is malformed");
+}
 
 SstReader::SstReader(std::shared_ptr<CachedFile> file, std::shared_ptr<const FileInfo> info)
     : file_(std::move(file)),

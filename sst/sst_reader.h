@@ -56,8 +56,7 @@ class SstReader {
     return place.pinned.Borrow();
   }
   // A well-formed DataBlock's bytes, or null.
-  BlockRef FindBlock(Extent extent, CacheUse use,
-                     const WantedBytes& wanted = {.head = DataBlock::kUsualKeyBytes});
+  BlockRef FindBlock(Extent extent, CacheUse use, const WantedBytes& wanted);
   // The same, from storage if need be. `ranges` may be null.
   absl::StatusOr<BlockRef> LoadBlock(Extent extent, CacheUse use, Blocking blocking,
                                      PrefetchRanges* ranges);
@@ -112,5 +111,9 @@ class SstReader {
   std::condition_variable opened_;
   bool opening_ TM_GUARDED_BY(mutex_) = false;
 };
+
+// DecodeFrame, and DATA_LOSS unless it is a well-formed data block.
+absl::StatusOr<BlockRef> DecodeDataBlock(std::string_view frame, FileId file, uint64_t offset,
+                                         MemoryBudget& budget);
 
 }  // namespace tidemark::internal

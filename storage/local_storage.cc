@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "base/shares.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/tuning.h"
 
 namespace tidemark::internal {
 namespace {

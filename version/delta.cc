@@ -8,11 +8,6 @@
 namespace tidemark::internal {
 namespace {
 
-size_t CommitsBelow(const Version& version, Epoch epoch) {
-  return PartitionPoint(0, version.commits.size(),
-                        [&](size_t i) { return version.commits[i].epoch < epoch; });
-}
-
 // Puts a copy in the table's place, and returns it for changing.
 TableVersion& Unshare(std::shared_ptr<const TableVersion>& table) {
   auto copy = std::make_shared<TableVersion>(*table);
@@ -23,7 +18,7 @@ TableVersion& Unshare(std::shared_ptr<const TableVersion>& table) {
 absl::Status ApplyRollback(Epoch epoch, Version& version) {
   if (!version.CommitAt(epoch).ok())
     return DataLoss("it rolls back to ", epoch, ", which is no commit");
-  version.commits.Narrow(0, CommitsBelow(version, epoch) + 1);
+  version.commits.Narrow(0, CommitsBelow(version.commits, epoch) + 1);
   version.clock_doubt = {};
   version.last_drop = std::min(version.last_drop, std::optional(epoch));
   for (auto& shared : version.tables) {
@@ -125,7 +120,7 @@ absl::StatusOr<Version> Apply(const Version& version, const Delta& delta) {
     if (!next.CheckReadable(*delta.safe_epoch).ok())
       return DataLoss("its safe epoch is not retained");
     next.safe_epoch = *delta.safe_epoch;
-    next.commits.Narrow(CommitsBelow(next, next.safe_epoch), next.commits.size());
+    next.commits.Narrow(CommitsBelow(next.commits, next.safe_epoch), next.commits.size());
     for (auto& table : next.tables) {
       if (table->watermarks.CanFold(next.safe_epoch))
         Unshare(table).watermarks.Fold(next.safe_epoch);

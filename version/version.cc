@@ -46,8 +46,7 @@ absl::Status Version::CheckReadable(Epoch epoch) const {
 }
 
 absl::StatusOr<const CommitInfo*> Version::CommitAt(Epoch epoch) const {
-  const size_t i =
-      PartitionPoint(0, commits.size(), [&](size_t c) { return commits[c].epoch < epoch; });
+  const size_t i = CommitsBelow(commits, epoch);
   if (i < commits.size() && commits[i].epoch == epoch) return &commits[i];
   return OutOfRange("epoch ", epoch, " is not a retained commit; there are ", commits.size(),
                     ", from ", commits.front().epoch, " to ", committed_epoch());
@@ -79,6 +78,12 @@ void Version::AddSession(uint64_t session) {
 
 void Version::AddSessionsOf(const FileList& files) {
   for (const FileEntryPtr& entry : files) AddSession(entry->file->id.session);
+}
+
+absl::Status CheckMetadata(std::string_view metadata) {
+  if (metadata.size() <= kMaxMetadataBytes) return absl::OkStatus();
+  return InvalidArgument("a commit's metadata has at most ", kMaxMetadataBytes,
+                         " bytes (16 MiB), not ", metadata.size());
 }
 
 absl::Status CheckTableInfo(std::string_view name, const TableOptions& options) {

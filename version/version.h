@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/hash.h"
 #include "tidemark/commit.h"
 #include "tidemark/table.h"
 #include "version/commit_times.h"
@@ -50,6 +51,13 @@ inline bool IsSameCommit(const CommitInfo& a, const CommitInfo& b) {
   if (a.id == b.id) return a.epoch == b.epoch && (a.id != 0 || a.time == b.time);
   return (a.id == 0 || b.id == 0) && a == b;
 }
+
+inline size_t CommitsBelow(const History<CommitInfo>& commits, Epoch epoch) {
+  return PartitionPoint(0, commits.size(), [&](size_t i) { return commits[i].epoch < epoch; });
+}
+
+// Never 0, and it fits a double, for those who keep it in JSON.
+inline uint64_t CommitIdFrom(uint64_t seed) { return Mix(seed) >> 11 | 1; }
 
 // Where an export came from. Any change to the store's contents clears it.
 struct ExportOrigin {
@@ -105,6 +113,7 @@ struct Version {
   std::optional<CopyOrigin> copied_from;
 };
 
+absl::Status CheckMetadata(std::string_view metadata);  // INVALID_ARGUMENT past its limit.
 // INVALID_ARGUMENT for a name or options past a limit.
 absl::Status CheckTableInfo(std::string_view name, const TableOptions& options);
 // The same, or if they differ from the table's in what never changes.

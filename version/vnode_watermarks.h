@@ -35,9 +35,8 @@ class VnodeWatermarks {
     uint64_t steps_back = 0;
   };
 
-  // The vnodes from `begin` up to `end`, which have one watermark or none.
+  // A vnode and those after it up to `end`, which have one watermark or none.
   struct Span {
-    uint32_t begin;
     uint32_t end;
     const Alive& alive;
   };
@@ -51,7 +50,7 @@ class VnodeWatermarks {
   Span SpanOf(Vnode vnode) const {
     const size_t i = IndexOf(vnode);
     const uint32_t end = i + 1 < spans_.size() ? spans_[i + 1].begin : kEnd;
-    return {spans_[i].begin, end, spans_[i].mark ? spans_[i].mark->alive : kAllAlive};
+    return {end, spans_[i].mark ? spans_[i].mark->alive : kAllAlive};
   }
   std::optional<Bound> BoundOf(Vnode vnode) const;
   // Whether `holds` is true of what is alive in each of `vnodes`.

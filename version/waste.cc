@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 
 namespace tidemark::internal {
 namespace {
@@ -54,7 +54,7 @@ class Overwrites {
     size_t next;
   };
 
-  absl::flat_hash_map<KeyHash, size_t> last_;
+  HashMap<KeyHash, size_t> last_;
   std::vector<Link> links_;
 };
 

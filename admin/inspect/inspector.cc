@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/status.h"
-#include "base/text.h"
 #include "engine/runtime/access.h"
 #include "engine/runtime/backend.h"
 #include "engine/runtime/resources.h"
@@ -113,6 +112,7 @@ absl::StatusOr<StoreSurvey> Inspector::ReadMetadata() {
   StoreSurvey survey;
   const absl::StatusOr<JournalContents> contents = journal_->Read();
   if (contents.ok()) {
+    survey.format = contents->format;
     survey.torn_tail = contents->torn_tail;
     survey.may_be_cut_short = contents->may_be_cut_short;
     survey.journal_damage = ReplayInto(survey, *contents, io_->budget);

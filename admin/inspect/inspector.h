@@ -38,7 +38,8 @@ struct StoreSurvey {
   // If the journal is damaged: the manifest's, or none.
   std::optional<Version> version;
   VersionNumber manifest = 0;
-  std::vector<JournalDelta> deltas;            // Oldest first.
+  uint32_t format = 0;               // As in JournalContents; 0 if the journal is damaged.
+  std::vector<JournalDelta> deltas;  // Oldest first.
   std::map<TableId, std::string> table_names;  // Of dropped tables too, where they are known.
   std::string torn_tail;
   bool may_be_cut_short = false;  // As in JournalContents.

@@ -74,10 +74,7 @@ class SstWalk {
     TakeFrame(extent, frame);
     ++summary_.blocks;
     absl::StatusOr<BlockRef> bytes =
-        DecodeFrame(frame, reader_.footer().id, extent.offset, reader_.io().budget);
-    if (bytes.ok() && !DataBlock::IsWellFormed(bytes->bytes())) {
-      bytes = DataLoss("the block at byte ", extent.offset, " is malformed");
-    }
+        DecodeDataBlock(frame, reader_.footer().id, extent.offset, reader_.io().budget);
     if (!bytes.ok()) {
       Damaged(bytes.status().message());
       return visit_(block);

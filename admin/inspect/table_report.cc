@@ -7,6 +7,7 @@
 
 #include "version/codec.h"
 #include "version/runs.h"
+#include "version/vnode_sizes.h"
 #include "version/waste.h"
 
 namespace tidemark::internal {
@@ -58,19 +59,7 @@ void AddFreedFiles(const StoreSurvey& survey, TableReport& report) {
 }
 
 std::vector<VnodeStats> UsageByVnode(const Version& version, const TableVersion& table) {
-  std::vector<VnodeStats> all(table.options.vnode_count);
-  for (const FileEntryPtr& entry : *table.files) {
-    double raw_bytes = 1;
-    for (const VnodeUsage& usage : entry->file->vnodes) {
-      if (entry->vnodes.Contains(usage.vnode)) raw_bytes += static_cast<double>(usage.raw_bytes);
-    }
-    const double scale = static_cast<double>(entry->usage.bytes) / raw_bytes;
-    for (const VnodeUsage& usage : entry->file->vnodes) {
-      if (usage.vnode >= all.size() || !entry->vnodes.Contains(usage.vnode)) continue;
-      all[usage.vnode].rows += usage.rows;
-      all[usage.vnode].bytes += static_cast<uint64_t>(static_cast<double>(usage.raw_bytes) * scale);
-    }
-  }
+  std::map<Vnode, VnodeStats> all = SizesByVnode(*table.files);
   std::vector<VnodeStats> held;
   for (const Vnode vnode : version.VnodesOf(table)) {
     held.push_back({vnode, all[vnode].bytes, all[vnode].rows});

@@ -89,10 +89,7 @@ absl::StatusOr<Version> Combine(std::span<const Source> sources,
                                 const std::optional<Holding>& share,
                                 std::optional<std::string> metadata) {
   if (sources.empty()) return InvalidArgument("a new store needs at least one source");
-  if (metadata && metadata->size() > kMaxMetadataBytes) {
-    return InvalidArgument("a commit's metadata has at most ", kMaxMetadataBytes, " bytes, not ",
-                           metadata->size());
-  }
+  if (metadata) TM_RETURN_IF_ERROR(CheckMetadata(*metadata));
   Version version;
   TM_ASSIGN_OR_RETURN(version.holding, MergedHolding(sources, share));
   version.retention = sources[0].version.retention;

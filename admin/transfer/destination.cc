@@ -21,10 +21,10 @@ absl::StatusOr<Destination> Destination::At(std::string_view location, const Opt
 absl::Status Destination::Publish(Version version, std::span<const TableExtract> tables) {
   if (old_) TM_RETURN_IF_ERROR(transfer_.Replace(*old_, tables));
   version.store_id = old_ ? old_->store_id : resources_.random().Next();
-  if (!version
-           .copied_from) {  // Its rows are not its source's, so no consumer may go on from there.
+  if (!version.copied_from) {
+    // Its rows are not its source's, so no consumer may go on from there.
     CommitInfo commit = version.commits.back();
-    commit.id = Mix(commit.id ^ version.store_id) >> 11 | 1;
+    commit.id = CommitIdFrom(commit.id ^ version.store_id);
     version.commits = {};
     version.commits.PushBack(std::move(commit));
   }

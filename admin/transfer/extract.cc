@@ -17,22 +17,6 @@
 namespace tidemark::internal {
 namespace {
 
-// An id is part of a file's bytes, so these follow from the table alone.
-class RepeatableIds final : public FileKeeper {
- public:
-  explicit RepeatableIds(std::string_view table) : last_{Hash(table), 0} {}
-
-  FileId NewFileId() override { return {last_.session, ++last_.number}; }
-  std::shared_ptr<SstReader> Keep(std::shared_ptr<const FileInfo> /*info*/,
-                                  CacheFileId /*cache_id*/) override {
-    return nullptr;
-  }
-  void Abandon(FileId /*id*/, CacheFileId /*cache_id*/) override {}
-
- private:
-  FileId last_;
-};
-
 // What is left of the entry in `vnodes`, unless that is nothing a reader could see.
 std::optional<FileEntry> NarrowEntry(FileEntry entry, const VnodeSet& vnodes, WatermarkKind kind,
                                      const VnodeWatermarks& watermarks) {
@@ -59,7 +43,10 @@ absl::Status AddJournalRows(const TableVersion& table, const TableView& view, Ep
     const IoContext& io = *view.io;
     const auto scratch = std::make_shared<IoContext>(io.budget, io.cache, io.executor, io.clock,
                                                      io.tuning, NewScratchStorage(io.budget));
-    RepeatableIds ids(table.name);
+    // An id is part of a file's bytes, so these follow from the table alone.
+    FileNamer ids([last = FileId{Hash(table.name), 0}]() mutable {
+      return FileId{last.session, ++last.number};
+    });
     TM_ASSIGN_OR_RETURN(Rewritten written, Rewrite({view.io, view.options, nullptr, {layer}},
                                                    vnodes, rules, *scratch, ids));
     for (FileEntry& entry : written.files.entries) {
@@ -142,7 +129,7 @@ absl::StatusOr<Extract> ExtractFrom(const Snapshot& snapshot, const Holding& hol
   const Version& version = state->version;
   const Epoch epoch = snapshot.epoch();
   TM_ASSIGN_OR_RETURN(const CommitInfo* commit, version.CommitAt(epoch));
-  Extract extract = {snapshot, *commit, holding, version.retention, {}};
+  Extract extract = {snapshot, *commit, version.retention, {}};
   for (const auto& table : version.tables) {
     const VnodeSet wanted = version.VnodesOf(*table) & holding.In(table->options.vnode_count);
     TableExtract& out = extract.tables.emplace_back(

@@ -38,7 +38,6 @@ struct TableExtract {
 struct Extract {
   Snapshot snapshot;  // Pins the files.
   CommitInfo commit;
-  Holding holding;
   Retention retention;
   std::vector<TableExtract> tables;
 };

@@ -8,7 +8,6 @@
 #include "admin/inspect/sst_walk.h"
 #include "admin/transfer/destination.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "buffer/row_codec.h"
 #include "compaction/runner.h"
 #include "engine/runtime/access.h"
@@ -16,21 +15,6 @@
 
 namespace tidemark::internal {
 namespace {
-
-class DestinationKeeper final : public FileKeeper {
- public:
-  explicit DestinationKeeper(Destination& destination) : destination_(destination) {}
-
-  FileId NewFileId() override { return destination_.NewFileId(); }
-  std::shared_ptr<SstReader> Keep(std::shared_ptr<const FileInfo> /*info*/,
-                                  CacheFileId /*cache_id*/) override {
-    return nullptr;
-  }
-  void Abandon(FileId /*id*/, CacheFileId /*cache_id*/) override {}
-
- private:
-  Destination& destination_;
-};
 
 // Lost records can leave entries of one sequence that overlap. Their order by age is kept.
 void Renumber(std::vector<LocatedEntry>& files) {
@@ -56,7 +40,7 @@ class Salvager {
       : inspector_(inspector),
         io_(inspector.io()),
         destination_(destination),
-        keeper_(destination),
+        keeper_([&destination] { return destination.NewFileId(); }),
         survey_(journal.survey),
         version_(*survey_.version) {
     report_.commit = version_.commits.back();
@@ -307,7 +291,7 @@ class Salvager {
   Inspector& inspector_;
   const std::shared_ptr<IoContext> io_;
   Destination& destination_;
-  DestinationKeeper keeper_;
+  FileNamer keeper_;
   const StoreSurvey& survey_;
   const Version& version_;
   std::vector<TableExtract> tables_;

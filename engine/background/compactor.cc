@@ -475,7 +475,7 @@ void Compactor::PaceWriter(TableId table) {
   clock.Sleep(kDelayPerRun * (std::max(depth, tuning.slowdown_depth) - tuning.slowdown_depth));
   WriteStats& stats = context.io->stats().write;
   Count(stats.depth_stalls);
-  Count(stats.depth_stall_micros, static_cast<uint64_t>((clock.Steady() - start).count()) / 1000);
+  Count(stats.depth_stall_micros, Micros(clock.Steady() - start));
 }
 
 }  // namespace tidemark::internal

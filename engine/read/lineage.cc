@@ -14,8 +14,7 @@ absl::StatusOr<std::shared_ptr<const TableView>> Lineage::Renew(Epoch oldest) co
   if (version.store_id != store_id_) return lost("another store has taken its place");
   if (const Epoch needed = std::min(oldest, epoch_); needed < version.safe_epoch)
     return lost("retains only epochs from ", version.safe_epoch, " on, not ", needed);
-  const CommitInfo& made_by = commits_[PartitionPoint(
-      0, commits_.size(), [&](size_t i) { return commits_[i].epoch < epoch_; })];
+  const CommitInfo& made_by = commits_[CommitsBelow(commits_, epoch_)];
   const absl::StatusOr<const CommitInfo*> now = version.CommitAt(made_by.epoch);
   if (!now.ok() || !IsSameCommit(**now, made_by)) return lost("has rolled it back");
   if (version.FindTable(table_) == nullptr) return lost("has dropped the table");

@@ -39,10 +39,10 @@ void BackgroundWork::PostAfter(Duration delay, Lane lane, Task task) {
   });
 }
 
-bool BackgroundWork::RunNow(absl::FunctionRef<void()> work) {
+void BackgroundWork::RunNow(absl::FunctionRef<void()> work) {
   {
     const MutexLock lock(mutex_);
-    if (closed_) return false;
+    if (closed_) return;
     ++running_;
   }
   const absl::Cleanup end = [&] {
@@ -50,7 +50,6 @@ bool BackgroundWork::RunNow(absl::FunctionRef<void()> work) {
     if (--running_ == 0 && closed_) changed_.notify_all();
   };
   work();
-  return true;
 }
 
 FailedIn BackgroundWork::NoteFailure(const absl::Status& status) {

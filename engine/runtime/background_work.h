@@ -33,8 +33,8 @@ class BackgroundWork : public std::enable_shared_from_this<BackgroundWork> {
   void Post(Lane lane, Task task);
   // For a brief task. The store counts as idle until it is due.
   void PostAfter(Duration delay, Lane lane, Task task);
-  // Runs `work` here and now, holding Close back. False if it is too late.
-  bool RunNow(absl::FunctionRef<void()> work);
+  // Runs `work` here and now, holding Close back, unless it is too late.
+  void RunNow(absl::FunctionRef<void()> work);
 
   FailedIn NoteFailure(const absl::Status& status);
   void NoteSuccess();

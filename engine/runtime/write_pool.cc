@@ -134,8 +134,7 @@ absl::Status WritePool::MakeRoom(BufferOwner& owner, Counters& counters) {
   if (round > 0) {
     WriteStats& stats = counters.Local().write;
     Count(stats.memory_stalls);
-    Count(stats.memory_stall_micros,
-          static_cast<uint64_t>((clock_.Steady() - start).count()) / 1000);
+    Count(stats.memory_stall_micros, Micros(clock_.Steady() - start));
   }
   return status;
 }

@@ -21,7 +21,7 @@ absl::Status Lifecycle::stopped() const {
 
 bool Lifecycle::is_closing() const {
   const MutexLock lock(mutex_);
-  return phase_ != Phase::kOpen;
+  return is_closing_;
 }
 
 bool Lifecycle::Stop(const absl::Status& status) {
@@ -34,19 +34,19 @@ bool Lifecycle::Stop(const absl::Status& status) {
 
 void Lifecycle::BeginClosing() {
   const MutexLock lock(mutex_);
-  if (phase_ == Phase::kOpen) phase_ = Phase::kClosing;
+  is_closing_ = true;
   refuses_writes_ = true;
 }
 
 void Lifecycle::Close() {
   const MutexLock lock(mutex_);
-  phase_ = Phase::kClosed;
+  is_closing_ = true;
   closed_ = refuses_writes_ = true;
 }
 
 void Lifecycle::NoteOutage(const absl::Status& status) {
   const MutexLock lock(mutex_);
-  if (phase_ != Phase::kOpen) given_up_.Update(status);
+  if (is_closing_) given_up_.Update(status);
 }
 
 }  // namespace tidemark::internal

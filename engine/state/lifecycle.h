@@ -1,6 +1,6 @@
 // Whether a store still takes calls, and whether it still writes. Thread-safe.
 //
-// The phase only moves forward, and a store that has stopped stays so.
+// A store that is closing, closed or stopped stays so.
 #pragma once
 
 #include <atomic>
@@ -41,8 +41,6 @@ class Lifecycle {
   void NoteOutage(const absl::Status& status);
 
  private:
-  enum class Phase : uint8_t { kOpen, kClosing, kClosed };
-
   const Birthplace birthplace_;
   const bool is_read_only_;
   // These two follow from the rest, and spare each row the mutex.
@@ -50,7 +48,7 @@ class Lifecycle {
   std::atomic<bool> closed_ = false;
 
   mutable Mutex mutex_;
-  Phase phase_ TM_GUARDED_BY(mutex_) = Phase::kOpen;
+  bool is_closing_ TM_GUARDED_BY(mutex_) = false;  // Or closed.
   absl::Status stopped_ TM_GUARDED_BY(mutex_);
   absl::Status given_up_ TM_GUARDED_BY(mutex_);
 };

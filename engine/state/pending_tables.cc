@@ -14,7 +14,7 @@ PendingTables::Admission::~Admission() {
 
 Epoch PendingTables::last_admitted() const {
   const MutexLock lock(mutex_);
-  return admitted_.empty() ? committed_ : admitted_.back();
+  return LastAdmitted();
 }
 
 std::shared_ptr<PendingRows> PendingTables::Find(TableId table) const {
@@ -33,7 +33,7 @@ std::vector<std::shared_ptr<PendingRows>> PendingTables::List() const {
 
 absl::StatusOr<PendingTables::Admission> PendingTables::Admit(Epoch epoch) {
   const MutexLock lock(mutex_);
-  if (const Epoch last = admitted_.empty() ? committed_ : admitted_.back(); epoch <= last) {
+  if (const Epoch last = LastAdmitted(); epoch <= last) {
     return FailedPrecondition("cannot commit epoch ", epoch, "; it must be above the last commit, ",
                               last);
   }

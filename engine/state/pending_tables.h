@@ -46,6 +46,10 @@ class PendingTables {
   void Follow(const Delta& delta, const StoreState& state);
 
  private:
+  Epoch LastAdmitted() const TM_REQUIRES(mutex_) {
+    return admitted_.empty() ? committed_ : admitted_.back();
+  }
+
   Executor& executor_;
   mutable Mutex mutex_;
   std::map<TableId, std::shared_ptr<PendingRows>> tables_ TM_GUARDED_BY(mutex_);

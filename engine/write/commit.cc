@@ -191,9 +191,8 @@ class CommitRun {
     }
 
     const VersionLog::Turn turn(store_.log);
-    // It fits a double, for those who keep it in JSON.
     change.delta.commit->id =
-        Mix(Mix(store_.files.session()) + turn.state().version.number) >> 11 | 1;
+        CommitIdFrom(Mix(store_.files.session()) + turn.state().version.number);
     for (size_t i = 0; i < shares_.size(); ++i) {
       if (!shares_[i].goes_to_files) continue;
       TableDelta& delta = change.delta.tables[i];
@@ -227,10 +226,7 @@ class CommitRun {
 absl::StatusOr<PendingTables::Admission> AdmitCommit(StoreParts store, Epoch epoch,
                                                      const CommitOptions& options) {
   TM_RETURN_IF_ERROR(store.context.life.CheckWritable());
-  if (options.metadata.size() > kMaxMetadataBytes) {
-    return InvalidArgument("a commit's metadata has at most ", kMaxMetadataBytes,
-                           " bytes (16 MiB), not ", options.metadata.size());
-  }
+  TM_RETURN_IF_ERROR(CheckMetadata(options.metadata));
   if (const auto state = store.log.Current();
       !options.metadata.empty() &&
       state->commit_bytes + options.metadata.size() > kMaxRetainedBytes) {

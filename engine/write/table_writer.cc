@@ -182,8 +182,7 @@ void TableWriter::PaceSpills() {
   wait();
   WriteStats& stats = context_->io->stats().write;
   Count(stats.depth_stalls);
-  Count(stats.depth_stall_micros,
-        static_cast<uint64_t>((context_->io->clock.Steady() - start).count()) / 1000);
+  Count(stats.depth_stall_micros, Micros(context_->io->clock.Steady() - start));
 }
 
 std::optional<PendingRows::Spillable> TableWriter::Freeze() {

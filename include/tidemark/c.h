@@ -144,7 +144,7 @@ typedef struct tidemark_runtime tidemark_runtime;
 typedef struct tidemark_runtime_options {
   size_t struct_size;
   uint64_t memory_bytes;           // 0: 256 MiB.
-  uint64_t background_threads;     // 0: by the number of cores.
+  uint64_t background_threads;     // 0: by the cores and the CPU quota, up to 8.
   tidemark_slice cache_directory;  // For copies of the files of stores on S3. Empty: none.
   uint64_t cache_bytes;            // 0: 8 GiB.
 } tidemark_runtime_options;

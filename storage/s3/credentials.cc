@@ -19,10 +19,6 @@ WallTime RenewalTime(const S3Credentials& credentials, WallTime now) {
   return end - std::min<Duration>(kRenewalMargin, (end - now) / 2);
 }
 
-bool FitsInHeader(const std::string& text) {
-  return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
-}
-
 }  // namespace
 
 CredentialCache::CredentialCache(const S3Options& options, const S3Context& context)

@@ -1,6 +1,7 @@
 // One exchange with an HTTP server: no redirect, no proxy, and nothing of S3.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -59,5 +60,10 @@ class HttpClient {
 
 // Keeps its connections open.
 std::shared_ptr<HttpClient> NewCurlClient();
+
+// Whether it is one word of printable ASCII.
+inline bool FitsInHeader(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+}
 
 }  // namespace tidemark::internal

@@ -37,7 +37,6 @@ class Settings {
  public:
   explicit Settings(const Surroundings& surroundings);
 
-  const Surroundings& surroundings() const { return surroundings_; }
   const Profile& profile() const { return profile_; }  // That of AWS_PROFILE.
   // INVALID_ARGUMENT if AWS_PROFILE names none.
   absl::Status CheckProfile() const;

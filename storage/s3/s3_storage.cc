@@ -269,7 +269,7 @@ absl::StatusOr<std::shared_ptr<ObjectStorage>> NewS3Storage(std::string_view loc
     return InvalidArgument("the S3 timeout is from a millisecond to a day");
   if (options.retry_for.count() < 0 || options.retry_for > kLongestWait)
     return InvalidArgument("S3 requests are retried for between no time and a day");
-  if (!std::ranges::all_of(options.kms_key_id, [](char c) { return c > ' ' && c <= '~'; }))
+  if (!FitsInHeader(options.kms_key_id))
     return InvalidArgument("the KMS key id holds a space, a line break or other than ASCII");
   TM_ASSIGN_OR_RETURN(S3Address address, FindAddress(location, options, context.surroundings));
   return std::make_shared<S3Storage>(

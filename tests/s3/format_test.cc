@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "admin/inspect/inspector.h"
 #include "admin/inspect/verify.h"
 #include "base/coding.h"
 #include "tests/s3/world.h"
@@ -63,8 +64,13 @@ TEST(S3FormatTest, TheBucketOfEveryReleaseOpensWithItsContents) {
     EXPECT_THAT(Must(internal::VerifyStore(kStoreOnS3, host.options)).damage, IsEmpty());
     EXPECT_EQ(RowsAt(kStoreOnS3, host.options), ContentsOf(release.path() / "rows.txt"));
     EXPECT_TRUE(server->objects() == objects);
+    const auto format = [&] {
+      return Must(Must(internal::Inspector::Open(kStoreOnS3, host.options))->Survey()).format;
+    };
+    EXPECT_EQ(Cat("format-", format()), release.path().filename());
 
     const auto store = host.Open();
+    EXPECT_EQ(format(), internal::kFormatVersion);
     // Every release reads the last record, and refuses one of a later format.
     const std::string last = server->objects().at(server->Keys("bucket/store/journal/").back());
     EXPECT_EQ(internal::LoadFixed<uint32_t>(&last[8]), internal::kFormatVersion);

@@ -2,6 +2,7 @@
 
 import html.parser
 import json
+import pathlib
 import re
 import unittest
 
@@ -77,6 +78,14 @@ class DumpTest(ProgramTest):
 
         self.tidemark("compact", "s")
         self.assertIn("(delete-prefix) epoch=2", self.tidemark("sst-dump", *self.ssts(), "--rows"))
+
+    def test_the_format_shown_is_that_of_the_files(self):
+        fixtures = pathlib.Path(__file__).resolve().parents[1] / "durability/fixtures"
+        for number in (1, 2):
+            store = fixtures / f"format-{number}/closed"
+            self.assertEqual(self.dump(store=store)["format"], number)
+            self.assertIn(f"format {number}", self.tidemark("version-dump", store))
+            self.assertIn(f"format {number}", self.tidemark("sst-dump", min(store.glob("sst/*"))))
 
     def test_the_page_can_go_to_standard_output(self):
         self.shell(WINDOWS)

@@ -14,6 +14,13 @@
 namespace tidemark::tools {
 namespace {
 
+std::optional<TableOptions> FindTable(const Store& store, std::string_view name) {
+  for (const TableInfo& table : store.ListTables()) {
+    if (table.name == name) return table.options;
+  }
+  return std::nullopt;
+}
+
 absl::StatusOr<std::unique_ptr<RecordReader>> OpenRecords(const LoadFlags& flags) {
   std::vector<WantedColumn> columns = {{flags.key_column.value_or("key"), "--key"}};
   if (flags.value_column) columns.push_back({*flags.value_column, "--value"});

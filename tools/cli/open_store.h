@@ -1,4 +1,4 @@
-// What the commands share in opening a store and finding their table.
+// What the commands share in opening a store .
 #pragma once
 
 #include <functional>
@@ -20,10 +20,9 @@ inline absl::Status RetryBesideJob(const std::function<absl::Status()>& attempt)
   return status;
 }
 
-// Opens the store read-only, and calls `read` with it, with such retries.
-inline absl::Status ReadPast(
-    const std::string& location, const ViewFlags& view, Options options,
-    const std::function<absl::Status(const Store&, const Snapshot&)>& read) {
+// Opens the store read-only, and calls `read` with a snapshot, with such retries.
+inline absl::Status ReadPast(const std::string& location, const ViewFlags& view, Options options,
+                             const std::function<absl::Status(const Snapshot&)>& read) {
   options.read_only = true;
   return RetryBesideJob([&] {
     TM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, Store::Open(location, options));
@@ -32,15 +31,8 @@ inline absl::Status ReadPast(
       TM_ASSIGN_OR_RETURN(epoch, store->EpochAt(EndOfMillisecond(*view.as_of)));
     }
     TM_ASSIGN_OR_RETURN(const Snapshot snapshot, store->NewSnapshot(epoch));
-    return read(*store, snapshot);
+    return read(snapshot);
   });
-}
-
-inline std::optional<TableOptions> FindTable(const Store& store, std::string_view name) {
-  for (const TableInfo& table : store.ListTables()) {
-    if (table.name == name) return table.options;
-  }
-  return std::nullopt;
 }
 
 }  // namespace tidemark::tools

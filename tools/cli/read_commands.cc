@@ -27,9 +27,9 @@ void PrintRowJson(Vnode vnode, std::string_view key, const KeyFormat& format,
   std::cout << '\n';
 }
 
-absl::Status GetRow(const GetFlags& flags, const Store& store, const Snapshot& snapshot) {
+absl::Status GetRow(const GetFlags& flags, const Snapshot& snapshot) {
   TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
-  const TableOptions table = FindTable(store, flags.table).value_or(TableOptions());
+  const TableOptions table = reader.table_options();
   TM_ASSIGN_OR_RETURN(const std::string key, flags.key.In(table.key_format));
   Row row;
   TM_ASSIGN_OR_RETURN(const bool found, reader.Get(flags.vnode, key, &row.value, &row.time));
@@ -60,9 +60,9 @@ absl::StatusOr<ScanOptions> ScanOptionsOf(const ScanFlags& flags, const KeyForma
   return options;
 }
 
-absl::Status ScanRows(const ScanFlags& flags, const Store& store, const Snapshot& snapshot) {
+absl::Status ScanRows(const ScanFlags& flags, const Snapshot& snapshot) {
   TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
-  const TableOptions table = FindTable(store, flags.table).value_or(TableOptions());
+  const TableOptions table = reader.table_options();
   const bool has_times = table.watermark == WatermarkKind::kTime;
   TM_ASSIGN_OR_RETURN(const ScanOptions options, ScanOptionsOf(flags, table.key_format));
   Progress progress("scanning");
@@ -93,9 +93,10 @@ absl::Status ScanRows(const ScanFlags& flags, const Store& store, const Snapshot
 }
 
 // Prints what turns a copy of the table at `seen`, or an empty one, into the snapshot's.
-absl::Status PrintBatch(const FollowFlags& flags, const Store& store, const Snapshot& snapshot,
+absl::Status PrintBatch(const FollowFlags& flags, const Snapshot& snapshot,
                         const std::optional<CommitInfo>& seen) {
-  const TableOptions table = FindTable(store, flags.table).value_or(TableOptions());
+  TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
+  const TableOptions table = reader.table_options();
   const auto print = [&](std::string_view sign, const auto& at, std::string_view value,
                          EventTime time) {
     const auto shown = table.watermark == WatermarkKind::kTime ? std::optional(time) : std::nullopt;
@@ -112,7 +113,6 @@ absl::Status PrintBatch(const FollowFlags& flags, const Store& store, const Snap
     }
     TM_RETURN_IF_ERROR(change.status());
   } else {
-    TM_ASSIGN_OR_RETURN(const Reader reader, snapshot.Read(flags.table));
     Iterator row = reader.Scan(VnodeSet::All());
     for (; row.Valid(); row.Next()) {
       TM_RETURN_IF_ERROR(CheckOutput(std::cout));
@@ -136,7 +136,7 @@ absl::Status Follow(const FollowFlags& flags, Store& store) {
   while (true) {
     {
       TM_ASSIGN_OR_RETURN(const Snapshot snapshot, store.NewSnapshot());
-      TM_RETURN_IF_ERROR(PrintBatch(flags, store, snapshot, seen));
+      TM_RETURN_IF_ERROR(PrintBatch(flags, snapshot, seen));
       TM_ASSIGN_OR_RETURN(seen, snapshot.Commit());
     }
     absl::Status waited;

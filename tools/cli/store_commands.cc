@@ -93,7 +93,7 @@ absl::Status Run(const RollbackFlags& flags, const Options& options) {
 }
 
 absl::Status Run(const ExportFlags& flags, const Options& options) {
-  return ReadPast(flags.store, flags.view, options, [&](const Store&, const Snapshot& snapshot) {
+  return ReadPast(flags.store, flags.view, options, [&](const Snapshot& snapshot) {
     TM_RETURN_IF_ERROR(AwaitWithProgress(
         "exporting", [&] { return snapshot.Export(flags.destination, flags.vnodes); }));
     std::cout << "exported epoch " << snapshot.epoch() << " to " << Quote(flags.destination)

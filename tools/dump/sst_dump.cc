@@ -72,7 +72,7 @@ absl::Status ForEachRow(SstReader& reader, const std::ostream& out,
 void PrintSummary(const SstReader& reader, const SstSummary& summary, std::ostream& out) {
   const internal::FileInfo& info = reader.info();
   const BlockHandle& rows = summary.rows;
-  out << "file      " << info.id.ToString() << ", format " << internal::kFormatVersion << '\n'
+  out << "file      " << info.id.ToString() << ", format " << reader.footer().format << '\n'
       << "size      " << SizeText(info.bytes) << ", of which " << SizeText(info.tail_bytes)
       << " are index and filter; " << SizeText(RawBytesIn(summary)) << " of keys and values\n"
       << "blocks    " << CountText(summary.blocks) << " in "
@@ -122,7 +122,7 @@ void WriteBounds(JsonWriter& json, const BlockHandle& rows, bool show_times) {
 
 void WriteSummary(JsonWriter& json, const SstReader& reader, const SstSummary& summary) {
   const internal::FileInfo& info = reader.info();
-  json.Name("format").Number(internal::kFormatVersion).Name("id").Text(info.id.ToString());
+  json.Name("format").Number(reader.footer().format).Name("id").Text(info.id.ToString());
   json.Name("bytes").Number(info.bytes).Name("tail_bytes").Number(info.tail_bytes);
   json.Name("raw_bytes").Number(RawBytesIn(summary));
   const internal::PrefixRule prefix = reader.footer().prefix;

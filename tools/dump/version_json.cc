@@ -160,7 +160,7 @@ void WriteDeltas(JsonWriter& json, const VersionDump& dump) {
 
 void PrintVersionJson(const VersionDump& dump, DumpDetail detail, std::ostream& out) {
   JsonWriter json(out);
-  json.BeginObject().Name("format").Number(internal::kFormatVersion);
+  json.BeginObject().Name("format").Number(dump.survey.format);
   if (const std::optional<internal::Version>& version = dump.survey.version) {
     json.Name("version").Number(version->number);
     json.Name("manifest_version").Number(dump.survey.manifest);

@@ -46,8 +46,9 @@ class TextDump {
 
   void Print() {
     const internal::StoreSurvey& survey = dump_.survey;
-    Item("store", Cat(Quote(dump_.location), ", format ", internal::kFormatVersion,
-                      survey.version ? Cat(", version ", survey.version->number) : ""));
+    Item("store",
+         Cat(Quote(dump_.location), survey.format != 0 ? Cat(", format ", survey.format) : "",
+             survey.version ? Cat(", version ", survey.version->number) : ""));
     for (const absl::Status& damage : dump_.Damage()) {
       Item("DAMAGED", OneLine(std::string(damage.message())));
     }

@@ -175,7 +175,7 @@ absl::Status Session::Refresh() {
 
 absl::Status Session::TakeSnapshot(const std::string& name, std::optional<Epoch> epoch) {
   TM_ASSIGN_OR_RETURN(Snapshot snapshot, store_->NewSnapshot(epoch));
-  snapshots_.insert_or_assign(name, NamedSnapshot{std::move(snapshot), store_->ListTables()});
+  snapshots_.insert_or_assign(name, std::move(snapshot));
   return absl::OkStatus();
 }
 
@@ -189,10 +189,8 @@ absl::StatusOr<Session::Source> Session::Read(const std::string& table, const Vi
     if (view.epoch) return InvalidArgument("a read takes at= or snapshot=, not both");
     const auto found = snapshots_.find(*view.snapshot);
     if (found == snapshots_.end()) return NoSnapshot(*view.snapshot);
-    const auto& [snapshot, tables] = found->second;
-    TM_ASSIGN_OR_RETURN(source.past, snapshot.Read(table));
-    if (const auto info = std::ranges::find(tables, table, &TableInfo::name); info != tables.end())
-      source.options = info->options;
+    TM_ASSIGN_OR_RETURN(source.past, found->second.Read(table));
+    source.options = source.past->table_options();
     return source;
   }
   const auto found = tables_.find(table);

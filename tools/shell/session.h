@@ -73,10 +73,6 @@ class Session {
     SealOptions next_seal = {};
     bool has_unsealed = false;
   };
-  struct NamedSnapshot {
-    Snapshot snapshot;
-    std::vector<TableInfo> tables;  // They may be dropped, or made anew, later.
-  };
 
   absl::Status CheckWritable() const;
   absl::StatusOr<Writer*> WriterOf(const std::string& table);
@@ -88,7 +84,7 @@ class Session {
   Options options_;
   std::unique_ptr<Store> store_;
   std::map<std::string, Table> tables_;
-  std::map<std::string, NamedSnapshot, std::less<>> snapshots_;
+  std::map<std::string, Snapshot, std::less<>> snapshots_;
   Epoch last_seal_ = 0;  // At least the last commit.
 };
 

@@ -20,8 +20,8 @@ import tidemark.flink.rows.WorkingStore;
 import tidemark.flink.state.StateCatalog;
 
 /**
- * Takes a backend's checkpoints and native savepoints. The task's thread only seals an epoch; its
- * commit as files runs in the store's threads, and the upload in Flink's.
+ * Takes a backend's checkpoints and native savepoints. The task's thread only describes the states
+ * and seals an epoch; its commit as files runs in the store's threads, and the upload in Flink's.
  */
 public final class Checkpoints {
   final UUID backendId = UUID.randomUUID();

@@ -110,7 +110,7 @@ final class KeyedListState<K, N, T> extends KeyedState<K, N, List<T>>
   }
 
   @Override
-  byte[] serializedValue(Row prefix, TypeSerializer<List<T>> safeValues) throws IOException {
+  byte[] serializedValue(Row prefix) throws IOException {
     DataOutputSerializer joined = new DataOutputSerializer(128);
     RowCursor rows = table.scan(prefix, Reader.ALL_ROWS);
     StoredRow stored = rows.next();

@@ -111,7 +111,7 @@ final class KeyedMapState<K, N, U, V> extends KeyedState<K, N, Map<U, V>>
   }
 
   @Override
-  byte[] serializedValue(Row prefix, TypeSerializer<Map<U, V>> safeValues) throws IOException {
+  byte[] serializedValue(Row prefix) throws IOException {
     DataOutputSerializer all = new DataOutputSerializer(128);
     RowCursor rows = table.scan(prefix, Reader.ALL_ROWS);
     for (StoredRow stored = rows.next(); stored != null; stored = rows.next()) {

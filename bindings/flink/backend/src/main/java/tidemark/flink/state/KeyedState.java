@@ -94,11 +94,11 @@ abstract class KeyedState<K, N, V> implements InternalKvState<K, N, V> {
     other.setCurrentKey(asked.f0);
     other.setCurrentKeyGroupIndex(
         KeyGroupRangeAssignment.assignToKeyGroup(asked.f0, key.getNumberOfKeyGroups()));
-    return serializedValue(other.prefix(new Row(), asked.f1, safeNamespaces, hasSizes), safeValues);
+    return serializedValue(other.prefix(new Row(), asked.f1, safeNamespaces, hasSizes));
   }
 
   /** Null if there is nothing under the prefix. */
-  abstract byte[] serializedValue(Row prefix, TypeSerializer<V> safeValues) throws IOException;
+  abstract byte[] serializedValue(Row prefix) throws IOException;
 
   /** Flink then leaves the cleaning of expired state to the backend. */
   @Override

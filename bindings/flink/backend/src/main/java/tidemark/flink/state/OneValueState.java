@@ -1,7 +1,6 @@
 package tidemark.flink.state;
 
 import java.io.IOException;
-import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import tidemark.flink.rows.Row;
 
@@ -27,7 +26,7 @@ abstract class OneValueState<K, N, V> extends KeyedState<K, N, V> {
   }
 
   @Override
-  final byte[] serializedValue(Row prefix, TypeSerializer<V> safeValues) throws IOException {
+  final byte[] serializedValue(Row prefix) throws IOException {
     DataInputDeserializer value = table.get(prefix);
     if (value == null) {
       return null;

@@ -257,13 +257,14 @@ class Variants {
         for (const uint32_t runs : {2, 8, 64}) {
           for (const uint32_t expired : {0, 50, 90}) {
             Case& c = Add(
-                "merges", "compaction-expired",
+                "merges", expired == 0 ? "compaction" : "compaction-expired",
                 absl::StrCat("merge-", runs, "-", layout.second, "-", expired, "-", codec.second));
             c.shape.operations = c.shape.rows = 1'000'000;
             c.shape.runs = runs;
             c.shape.layout = layout.first;
             c.shape.expired_percent = expired;
             c.shape.codec = codec.first;
+            c.peer_configs.emplace_back("leveled+filter+block=64+mmap");
           }
         }
       }
@@ -295,14 +296,14 @@ std::vector<Case> Catalog(Size size) {
   std::vector<Case> cases = MainCases(size);
   std::ranges::move(CasesWithPrefixes(size), std::back_inserter(cases));
   std::ranges::move(CasesBeyondMemory(size), std::back_inserter(cases));
+  if (size == Size::kQuick) {
+    for (Case& c : cases) c.peer_configs.resize(1);
+  }
   Variants variants(cases);
   variants.AddThreadsLayersAndZstd();
   variants.AddShapes();
   variants.AddCommits();
   variants.AddMerges();
-  if (size == Size::kQuick) {
-    for (Case& c : cases) c.peer_configs.resize(1);
-  }
   return cases;
 }
 

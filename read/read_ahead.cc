@@ -73,16 +73,29 @@ void ReadAhead::WarmAhead(const CursorFile& file, const BlockQuery& query) {
   if (!IsWarm(*file.reader, query)) Warm(file, query);
 }
 
-void ReadAhead::Leave(const CursorFile& file, Vnode vnode) {
+void ReadAhead::Enter(const CursorFile& file, BlockWalker& walker) {
+  if (partitions_.empty()) return;
+  const auto held = partitions_.find(&file.entry);
+  if (held == partitions_.end()) return;
+  walker.Adopt(std::move(held->second));
+  partitions_.erase(&file.entry);
+}
+
+void ReadAhead::Leave(const CursorFile& file, BlockWalker& walker) {
   if (!warming_.empty()) warming_.erase(&file.entry);
-  if (Find(file) != nullptr && !plan_.VnodeAfter(vnode, file.entry))
+  if (loaded_blocks_ < kBlocksBeforePlanning && Find(file) == nullptr) return;
+  if (!plan_.VnodeAfter(walker.query().vnode, file.entry)) {
     prefetchers_.erase(&file.entry);
+  } else if (auto held = walker.TakePartition()) {
+    partitions_[&file.entry] = *std::move(held);
+  }
 }
 
 void ReadAhead::Forget() {
   prefetchers_.clear();
   warming_.clear();
   looked_at_.clear();
+  partitions_.clear();
 }
 
 }  // namespace tidemark::internal

@@ -41,8 +41,10 @@ class ReadAhead {
            (has_waited_ || io_.storage->habits().always_warms_ahead);
   }
   void WarmAhead(const CursorFile& file, const BlockQuery& query);
-  // The cursor has read all that it wants of the file in this vnode.
-  void Leave(const CursorFile& file, Vnode vnode);
+  // The cursor has started `walker` in the file.
+  void Enter(const CursorFile& file, BlockWalker& walker);
+  // It has read all that it wants of the file in the walker's vnode.
+  void Leave(const CursorFile& file, BlockWalker& walker);
   // For a seek.
   void Forget();
 
@@ -55,6 +57,8 @@ class ReadAhead {
   HashMap<const FileEntry*, std::unique_ptr<FilePrefetcher>> prefetchers_;
   HashMap<const FileEntry*, std::monostate> warming_;  // Until the cursor has its first block.
   HashMap<const FileEntry*, std::monostate> looked_at_;
+  // From one vnode to the next, or a full cache would have them read again for each.
+  HashMap<const FileEntry*, BlockWalker::HeldPartition> partitions_;
   uint64_t loaded_blocks_ = 0;
   bool has_waited_ = false;
   bool was_cached_ = false;

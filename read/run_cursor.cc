@@ -71,12 +71,13 @@ absl::Status RunCursor::Settle(Blocking blocking) {
     if (state_ == State::kAtFile) {
       TM_RETURN_IF_ERROR(file.reader->Open(blocking));
       walker_.Start(*file.reader, query_);
+      ahead_.Enter(file, walker_);
       state_ = State::kBetweenBlocks;
     }
     if (state_ == State::kBetweenBlocks) {
       TM_ASSIGN_OR_RETURN(const bool more, walker_.Next(blocking));
       if (!more) {
-        ahead_.Leave(file, query_.vnode);
+        ahead_.Leave(file, walker_);
         member_ += step_;
         EnterFile();
         continue;

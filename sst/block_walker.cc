@@ -1,11 +1,13 @@
 #include "sst/block_walker.h"
 
+#include <utility>
+
 #include "base/status.h"
 
 namespace tidemark::internal {
 
 void BlockWalker::Start(SstReader& reader, const BlockQuery& query) {
-  reader_ = &reader;
+  if (std::exchange(reader_, &reader) != &reader) held_.place = SIZE_MAX;
   query_ = query;
   if (reader.footer().prefix != query.filter_rule) query_.filter_hash.reset();
   partitions_ = WindowOf(reader.top(), reader.top_guide());
@@ -80,11 +82,14 @@ absl::StatusOr<bool> BlockWalker::NextPartition(Blocking blocking) {
   const size_t first = partitions_.begin;
   const std::optional<size_t> next = Peek(reader_->top(), partitions_, handle_);
   if (!next) return false;
-  TM_ASSIGN_OR_RETURN(partition_, reader_->ReadPartition(*next, blocking));
+  if (held_.place != *next) {
+    TM_ASSIGN_OR_RETURN(held_.partition, reader_->ReadPartition(*next, blocking));
+    held_.place = *next;
+  }
   if (query_.filter_hash && *next == first) {
     ReadStats& stats = reader_->io().stats().read;
     Count(stats.filter_probes);
-    if (!partition_.filter().MayContain(*query_.filter_hash)) {
+    if (!held_.partition.filter().MayContain(*query_.filter_hash)) {
       Count(stats.filter_rejections);
       partitions_ = {};
       return false;
@@ -93,8 +98,8 @@ absl::StatusOr<bool> BlockWalker::NextPartition(Blocking blocking) {
   query_.filter_hash.reset();
   Pop(partitions_);
   place_.partition = *next;
-  index_ = partition_.index();
-  blocks_ = WindowOf(index_, partition_.guide());
+  index_ = held_.partition.index();
+  blocks_ = WindowOf(index_, held_.partition.guide());
   if (resume_after_ && resume_after_->partition == *next) {
     if (query_.selection.reverse) {
       blocks_.end = resume_after_->block;
@@ -115,6 +120,15 @@ absl::StatusOr<bool> BlockWalker::Next(Blocking blocking) {
     TM_ASSIGN_OR_RETURN(const bool more, NextPartition(blocking));
     if (!more) return false;
   }
+}
+
+std::optional<BlockWalker::HeldPartition> BlockWalker::TakePartition() {
+  if (held_.place == SIZE_MAX) return std::nullopt;
+  const BlockHandle handle = reader_->top()[held_.place];
+  const bool goes_on = query_.selection.reverse ? handle.first_vnode < query_.stored_vnode()
+                                                : handle.last_vnode > query_.stored_vnode();
+  if (!goes_on) return std::nullopt;
+  return std::exchange(held_, {});
 }
 
 }  // namespace tidemark::internal

@@ -32,6 +32,10 @@ class BlockWalker {
     size_t partition = 0;
     size_t block = 0;
   };
+  struct HeldPartition {
+    size_t place = SIZE_MAX;
+    Partition partition;
+  };
 
   // `reader` is open, and outlives the walk.
   void Start(SstReader& reader, const BlockQuery& query);
@@ -39,6 +43,10 @@ class BlockWalker {
   void StartAfter(SstReader& reader, const BlockQuery& query, Place place);
   // Moves to the next block in the query's direction. False at the end.
   absl::StatusOr<bool> Next(Blocking blocking);
+  // After a walk: the partition that it ended in, if that goes on into the vnodes to come.
+  std::optional<HeldPartition> TakePartition();
+  // After Start: one that was taken from a walk of the same file, and so need not be read.
+  void Adopt(HeldPartition held) { held_ = std::move(held); }
 
   const BlockHandle& handle() const { return handle_; }  // Lasts until the next move.
   Place place() const { return place_; }
@@ -65,7 +73,7 @@ class BlockWalker {
   Window partitions_;
   Window blocks_;
   std::optional<Place> resume_after_;
-  Partition partition_;
+  HeldPartition held_;
   Index index_;
   Place place_;
   BlockHandle handle_;

@@ -15,7 +15,9 @@ uint64_t LooksOf(const Stats& stats) {
 
 TEST(EpochsTest, ALongOneKeepsReadsDiskAndMemoryInBounds) {
   constexpr uint64_t kBudget = 8 * kMiB;
-  for (const uint64_t seed : Seeds(6, 1)) {
+  std::vector<uint64_t> seeds = Seeds(6, 1);
+  seeds.push_back(503478846003);  // A block in each of many vnodes, and no room to cache indexes.
+  for (const uint64_t seed : seeds) {
     Shape shape(seed + 100, {.live_bytes = 16 * kMiB, .largest_value = 200'000, .writers = 30});
     SCOPED_TRACE(shape.ToString());
     Job job(shape, {.memory_bytes = kBudget});
